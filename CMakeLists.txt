@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(circa VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CIRCA_TESTS "Build the C++ tests" OFF)
+option(CIRCA_BENCH "Build the native benchmark driver" OFF)
+option(CIRCA_PYTHON "Build the Python module" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+circa_layer(base PRIVATE circa_cctz PUBLIC fmt::fmt)
+circa_layer(kernels PUBLIC circa_base PRIVATE PkgConfig::hwy)
+circa_layer(stats PUBLIC circa_base)
+circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgConfig::lz4)
+circa_layer(expression PUBLIC circa_base TBB::tbb PRIVATE PkgConfig::utf8proc PkgConfig::re2)
+circa_layer(planner PUBLIC circa_expression PRIVATE circa_pg_query)
+circa_layer(runtime PUBLIC circa_planner circa_storage circa_stats PRIVATE PkgConfig::xxhash)
+
+# Highway 1.0.3 reaches vector popcount only on request. One list of targets serves every kernel.
+target_compile_definitions(circa_kernels PRIVATE HWY_WANT_AVX3_DL
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+add_library(circa INTERFACE)
+add_library(circa::circa ALIAS circa)
+target_include_directories(circa INTERFACE include)
+target_compile_features(circa INTERFACE cxx_std_20)
+target_link_libraries(circa INTERFACE $<LINK_ONLY:circa_runtime>)
+
+if(CIRCA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(CIRCA_BENCH)
+  add_subdirectory(bench)
+endif()
+if(CIRCA_PYTHON)
+  add_subdirectory(python)
+endif()

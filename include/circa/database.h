@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "circa/arrow.h"
+#include "circa/error.h"
+#include "circa/load.h"
+#include "circa/query.h"
+#include "circa/result.h"
+#include "circa/value.h"
+
+namespace circa {
+
+struct DatabaseOptions {
+  // The database folder, created by the first load. Empty keeps all tables in memory.
+  std::filesystem::path path;
+  // The most threads that a load or a query uses; 0 takes every core that the process may use.
+  int threads = 0;
+};
+
+struct QueryOptions {
+  // Picks the sample. The same data, query and seeds give the same answer on any thread count.
+  uint64_t seed = 0;
+  // The values of $1, $2, … or of each ? in turn.
+  std::vector<Value> parameters;
+  // Makes Query report as Stream does: called on the querying thread with each interim result.
+  // Returning false stops the query, which then returns that result.
+  std::function<bool(const Result&)> on_progress;
+};
+
+// A running query that yields ever narrower results. It works only inside Next, and stops when it
+// is destroyed. The intervals of all its results hold together, however many the caller takes.
+// It keeps its snapshot of the table alive. Use it from one thread at a time.
+class ResultStream {
+ public:
+  class State;
+  explicit ResultStream(std::unique_ptr<State> state);
+  ResultStream(ResultStream&&) noexcept;
+  ResultStream& operator=(ResultStream&&) noexcept;
+  ~ResultStream();
+
+  // The next result, or nothing after the last one. The last one meets the budget, or is exact if
+  // there is none.
+  std::optional<Result> Next();
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+class Engine;
+
+// A parsed statement. Each run sees the tables as they are then. Safe to run from many threads.
+class Statement {
+ public:
+  int parameter_count() const;
+  Result Query(const QueryOptions& options = {}) const;
+  ResultStream Stream(const QueryOptions& options = {}) const;
+
+ private:
+  friend class Database;
+  struct Parsed;
+  Statement(std::shared_ptr<Engine> engine, std::shared_ptr<const Parsed> parsed);
+
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+// A set of tables. All methods may be called from many threads, and throw Error for a caller's
+// mistake. A query sees the table as it was when the query began. Copies share the same tables.
+class Database {
+ public:
+  explicit Database(const DatabaseOptions& options = {});
+
+  // Each consumes and releases `rows`, even if it fails, and returns the number of rows taken.
+  // A failure leaves the database as it was.
+  uint64_t Load(std::string_view table, ArrowArrayStream* rows, const LoadOptions& options = {});
+  uint64_t Replace(std::string_view table, ArrowArrayStream* rows, const LoadOptions& options = {});
+  uint64_t Append(std::string_view table, ArrowArrayStream* rows, const LoadOptions& options = {});
+
+  void Drop(std::string_view table);
+  std::vector<TableInfo> Tables() const;
+
+  Statement Prepare(std::string_view sql) const;
+  Result Query(std::string_view sql, const QueryOptions& options = {}) const;
+  Result Query(const QueryDescription& query, const QueryOptions& options = {}) const;
+  ResultStream Stream(std::string_view sql, const QueryOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<Engine> engine_;
+};
+
+// The instruction set that the kernels use, and those this machine could use, best first.
+// The environment variable CIRCA_SIMD, read once, forces one of them.
+std::string SimdTarget();
+std::vector<std::string> SimdTargets();
+
+}  // namespace circa

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "circa/arrow.h"
+#include "circa/types.h"
+#include "circa/value.h"
+
+namespace circa {
+
+enum class Guarantee : uint8_t {
+  kExact,
+  kDeterministic,  // the intervals surely hold
+  kProbabilistic,  // all intervals together hold at the stated confidence, on any data
+  kAsymptotic,     // they hold only in the limit of large samples
+};
+
+// "exact", "deterministic", "probabilistic" or "asymptotic".
+std::string_view GuaranteeName(Guarantee guarantee);
+
+struct QueryInfo {
+  Guarantee guarantee = Guarantee::kExact;
+  double confidence = 1;
+  bool budget_met = true;  // false for the interim results of a running query
+  bool all_groups = true;  // whether the list of rows is proven to be the right one
+  // If all_groups is false: the most rows that a group which was never seen can have.
+  uint64_t unlisted_group_rows = 0;
+  std::string limited_by;  // the value that took the most reading; empty without a budget
+  std::string plan;        // "statistics", "exact scan" or "row sample"
+  int rounds = 0;
+  uint64_t rows_read = 0;
+  uint64_t rows_total = 0;
+  uint64_t bytes_read = 0;
+  double seconds = 0;
+};
+
+// In a budgeted or streamed result, each aggregate column `x` is followed by `x_lo` and `x_hi`.
+enum class ColumnRole : uint8_t { kValue, kLower, kUpper };
+
+struct ResultColumn {
+  std::string name;
+  Type type;
+  ColumnRole role = ColumnRole::kValue;
+};
+
+// An immutable table of answers. Copies share their data, outlive the database, and may be read
+// from any thread.
+class Result {
+ public:
+  struct Data;
+  explicit Result(std::shared_ptr<const Data> data);
+
+  const std::vector<ResultColumn>& columns() const;
+  size_t row_count() const;
+  const QueryInfo& info() const;
+
+  // Both throw Error for a position outside the result.
+  Value At(size_t row, size_t column) const;
+  // The cell as CAST(… AS VARCHAR) spells it in the query's time zone; empty for NULL.
+  std::string TextAt(size_t row, size_t column) const;
+
+  // Fills `out` with a stream of all rows, which the caller releases. May be called repeatedly.
+  void Export(ArrowArrayStream* out) const;
+
+ private:
+  std::shared_ptr<const Data> data_;
+};
+
+}  // namespace circa

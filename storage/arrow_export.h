@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/vector.h"
+#include "circa/arrow.h"
+
+namespace circa {
+
+// Fills `out` with a stream of the equally long `columns`, in the Arrow types that DuckDB exports.
+// The stream and its arrays keep `columns` alive. `time_zone` labels TIMESTAMPTZ columns.
+void ExportVectors(const std::vector<std::string>& names,
+                   std::shared_ptr<const std::vector<Vector>> columns, const std::string& time_zone,
+                   ArrowArrayStream* out);
+
+}  // namespace circa

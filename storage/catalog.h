@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "circa/arrow.h"
+#include "circa/load.h"
+#include "storage/table.h"
+
+namespace circa {
+
+// The tables of one database, in memory or in a folder. Thread-safe. Table names ignore case.
+class Catalog {
+ public:
+  // An empty path keeps the tables in memory.
+  explicit Catalog(const std::filesystem::path& folder);
+  ~Catalog();
+
+  // The current snapshot, which is the same pointer until the table changes. Throws Error, naming
+  // the tables that exist, if there is none.
+  std::shared_ptr<const Table> Find(std::string_view name) const;
+  std::vector<TableInfo> List() const;
+
+  // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
+  uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
+                const LoadOptions& options);
+  void Drop(std::string_view name);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace circa

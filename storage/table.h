@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "circa/types.h"
+#include "storage/segment.h"
+
+namespace circa {
+
+class Domain;
+
+// An immutable snapshot of a table. Every change makes a new one, which shares segments with the
+// old one.
+struct Table {
+  std::string name;
+  std::vector<Field> fields;
+  // In input order. A head directly follows its body.
+  std::vector<std::shared_ptr<const Segment>> segments;
+  uint64_t rows = 0;
+
+  // Filled on demand by DomainOf.
+  mutable std::mutex domains_mutex;
+  mutable std::map<size_t, std::shared_ptr<const Domain>> domains;
+};
+
+}  // namespace circa
