@@ -1,0 +1,218 @@
+// circa._core: the C++ API as it is, without the interpreter lock. The package makes it Pythonic.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "circa/database.h"
+#include "python/binding/values.h"
+
+namespace circa::python {
+namespace {
+
+namespace nb = nanobind;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+constexpr const char* kStreamCapsule = "arrow_array_stream";
+
+void BindError(nb::module_& module) {
+  PyObject* error = PyErr_NewExceptionWithDoc(
+      "circa.Error", "A mistake that the caller can mend: bad SQL, bad data, an unreadable file.",
+      nullptr, nullptr);
+  module.attr("Error") = nb::handle(error);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error& mistake) {
+          PyErr_SetObject(static_cast<PyObject*>(type), ToText(mistake.what()).ptr());
+        }
+      },
+      error);
+}
+
+void BindValues(nb::module_& module) {
+  nb::enum_<TypeId>(module, "TypeId")
+      .value("NULL", TypeId::kNull)
+      .value("BOOLEAN", TypeId::kBoolean)
+      .value("TINYINT", TypeId::kTinyInt)
+      .value("SMALLINT", TypeId::kSmallInt)
+      .value("INTEGER", TypeId::kInteger)
+      .value("BIGINT", TypeId::kBigInt)
+      .value("HUGEINT", TypeId::kHugeInt)
+      .value("UTINYINT", TypeId::kUTinyInt)
+      .value("USMALLINT", TypeId::kUSmallInt)
+      .value("UINTEGER", TypeId::kUInteger)
+      .value("UBIGINT", TypeId::kUBigInt)
+      .value("FLOAT", TypeId::kFloat)
+      .value("DOUBLE", TypeId::kDouble)
+      .value("DECIMAL", TypeId::kDecimal)
+      .value("DATE", TypeId::kDate)
+      .value("TIME", TypeId::kTime)
+      .value("TIMESTAMP", TypeId::kTimestamp)
+      .value("TIMESTAMPTZ", TypeId::kTimestampTz)
+      .value("INTERVAL", TypeId::kInterval)
+      .value("VARCHAR", TypeId::kVarchar);
+  nb::class_<Type>(module, "Type")
+      .def_ro("id", &Type::id)
+      .def_ro("scale", &Type::scale)
+      .def_prop_ro("name", &Type::Name);
+  nb::class_<Value>(module, "Value")
+      .def(
+          "__init__",
+          [](Value* self, TypeId id, nb::handle stored, uint8_t precision, uint8_t scale) {
+            new (self) Value(FromStored({id, precision, scale}, stored));
+          },
+          nb::arg("id"), nb::arg("stored").none(), nb::arg("precision") = 0, nb::arg("scale") = 0);
+}
+
+nb::dict InfoOf(const Result& result) {
+  const QueryInfo& info = result.info();
+  nb::dict entries;
+  entries["guarantee"] = GuaranteeName(info.guarantee);
+  entries["confidence"] = info.confidence;
+  entries["budget_met"] = info.budget_met;
+  entries["all_groups"] = info.all_groups;
+  entries["unlisted_group_rows"] = info.unlisted_group_rows;
+  entries["limited_by"] = ToText(info.limited_by);
+  entries["plan"] = info.plan;
+  entries["engine"] = "circa";
+  entries["rounds"] = info.rounds;
+  entries["rows_read"] = info.rows_read;
+  entries["rows_total"] = info.rows_total;
+  entries["bytes_read"] = info.bytes_read;
+  entries["seconds"] = info.seconds;
+  return entries;
+}
+
+nb::capsule ExportResult(const Result& result) {
+  auto stream = std::make_unique<ArrowArrayStream>();
+  result.Export(stream.get());
+  return {stream.release(), kStreamCapsule, [](void* pointer) noexcept {
+            const std::unique_ptr<ArrowArrayStream> owned(static_cast<ArrowArrayStream*>(pointer));
+            if (owned->release != nullptr) owned->release(owned.get());
+          }};
+}
+
+void BindResults(nb::module_& module) {
+  nb::enum_<ColumnRole>(module, "ColumnRole")
+      .value("VALUE", ColumnRole::kValue)
+      .value("LOWER", ColumnRole::kLower)
+      .value("UPPER", ColumnRole::kUpper);
+  nb::class_<ResultColumn>(module, "ResultColumn")
+      .def_ro("name", &ResultColumn::name)
+      .def_ro("type", &ResultColumn::type)
+      .def_ro("role", &ResultColumn::role);
+  nb::class_<Result>(module, "Result")
+      .def("columns", &Result::columns, nb::rv_policy::copy)
+      .def("row_count", &Result::row_count)
+      .def("info", &InfoOf)
+      .def("export", &ExportResult)
+      .def("stored",
+           [](const Result& result, size_t column) {
+             nb::list cells;
+             for (size_t row = 0; row < result.row_count(); ++row) {
+               cells.append(ToStored(result.At(row, column)));
+             }
+             return cells;
+           })
+      .def("text", [](const Result& result, size_t row, size_t column) -> nb::object {
+        if (result.At(row, column).is_null()) return nb::none();
+        return ToText(result.TextAt(row, column));
+      });
+  nb::class_<ResultStream>(module, "ResultStream").def("next", &ResultStream::Next, Unlocked());
+}
+
+uint64_t Load(Database& database, std::string_view table, const nb::capsule& rows, LoadMode mode,
+              uint64_t seed, const nb::callable& on_progress) {
+  auto* offered = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(rows.ptr(), kStreamCapsule));
+  if (offered == nullptr) throw nb::python_error();
+  if (offered->release == nullptr) throw Error("cannot load an Arrow stream that was already read");
+  ArrowArrayStream stream = std::exchange(*offered, {});
+
+  const LoadOptions options{.seed = seed, .on_progress = [&](uint64_t taken) {
+                              const nb::gil_scoped_acquire locked;
+                              if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                              on_progress(taken);
+                              return true;
+                            }};
+  const nb::gil_scoped_release unlocked;
+  if (mode == LoadMode::kAppend) return database.Append(table, &stream, options);
+  if (mode == LoadMode::kReplace) return database.Replace(table, &stream, options);
+  return database.Load(table, &stream, options);
+}
+
+void BindDatabase(nb::module_& module) {
+  nb::enum_<LoadMode>(module, "LoadMode")
+      .value("CREATE", LoadMode::kCreate)
+      .value("REPLACE", LoadMode::kReplace)
+      .value("APPEND", LoadMode::kAppend);
+  nb::class_<Field>(module, "Field").def_ro("name", &Field::name).def_ro("type", &Field::type);
+  nb::class_<TableInfo>(module, "TableInfo")
+      .def_ro("name", &TableInfo::name)
+      .def_ro("fields", &TableInfo::fields)
+      .def_ro("rows", &TableInfo::rows)
+      .def_ro("bytes", &TableInfo::bytes);
+  nb::class_<Statement>(module, "Statement")
+      .def("parameter_count", &Statement::parameter_count)
+      .def(
+          "query",
+          [](const Statement& statement, uint64_t seed, std::vector<Value> parameters) {
+            return statement.Query({.seed = seed, .parameters = std::move(parameters)});
+          },
+          Unlocked())
+      .def(
+          "stream",
+          [](const Statement& statement, uint64_t seed, std::vector<Value> parameters) {
+            return statement.Stream({.seed = seed, .parameters = std::move(parameters)});
+          },
+          Unlocked());
+  nb::class_<Database>(module, "Database")
+      .def(
+          "__init__",
+          [](Database* self, const std::optional<std::filesystem::path>& path, int threads) {
+            new (self) Database({.path = path.value_or(""), .threads = threads});
+          },
+          nb::arg("path").none(), nb::arg("threads"))
+      .def("load", &Load)
+      .def("drop", &Database::Drop, Unlocked())
+      .def("tables", &Database::Tables, Unlocked())
+      .def("prepare", &Database::Prepare, Unlocked())
+      .def(
+          "query",
+          [](const Database& database, std::string_view sql, uint64_t seed,
+             std::vector<Value> parameters) {
+            return database.Query(sql, {.seed = seed, .parameters = std::move(parameters)});
+          },
+          Unlocked());
+  nb::class_<StatementNames>(module, "StatementNames")
+      .def_ro("tables", &StatementNames::tables)
+      .def_ro("columns", &StatementNames::columns)
+      .def_ro("all_columns", &StatementNames::all_columns)
+      .def_ro("has_budget", &StatementNames::has_budget);
+  module.def("inspect_statement", &InspectStatement);
+}
+
+}  // namespace
+}  // namespace circa::python
+
+NB_MODULE(_core, module) {
+  // A database that a daemon thread or a traceback still holds at exit is no leak.
+  nanobind::set_leak_warnings(false);
+  circa::python::BindError(module);
+  circa::python::BindValues(module);
+  circa::python::BindResults(module);
+  circa::python::BindDatabase(module);
+  module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");
+  module.def("simd_targets", &circa::SimdTargets, "Those this machine could use, best first.");
+  module.attr("version") = CIRCA_VERSION;
+}

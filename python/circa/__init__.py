@@ -1,0 +1,18 @@
+"""Circa answers SQL aggregates within an error budget, with intervals that hold on any data."""
+
+from circa._core import Error, simd_target, simd_targets
+from circa._core import version as __version__
+from circa.database import Database, Statement, Table, connect
+from circa.result import Result
+
+__all__ = [
+    "Database",
+    "Error",
+    "Result",
+    "Statement",
+    "Table",
+    "__version__",
+    "connect",
+    "simd_target",
+    "simd_targets",
+]

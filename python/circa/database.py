@@ -1,0 +1,148 @@
+"""Databases and prepared statements."""
+
+import os
+from collections.abc import Callable, Generator, Iterable
+from typing import NamedTuple, Unpack
+
+from circa import _core
+from circa._core import Error, LoadMode
+from circa.result import Result
+from circa.sources import ReadOptions, Source, open_source
+from circa.values import to_parameters
+
+
+class Table(NamedTuple):
+    """A table's description. `columns` maps names to SQL types; `bytes` is the stored size."""
+
+    name: str
+    columns: dict[str, str]
+    rows: int
+    bytes: int
+
+
+class Statement:
+    """Parsed SQL. Each run sees the tables as they are then. Safe to run from many threads."""
+
+    def __init__(self, native: _core.Statement) -> None:
+        self._native = native
+
+    @property
+    def parameter_count(self) -> int:
+        return self._native.parameter_count()
+
+    def sql(self, *, seed: int = 0, parameters: Iterable[object] | None = None) -> Result:
+        """Runs the statement as `Database.sql` would."""
+        return Result(self._native.query(*_query_options(seed, parameters)))
+
+    def stream(
+        self, *, seed: int = 0, parameters: Iterable[object] | None = None
+    ) -> Generator[Result, None, None]:
+        """Runs the statement as `Database.stream` would."""
+        running = self._native.stream(*_query_options(seed, parameters))
+        # A generator refuses a second thread while one is inside it, as the engine requires.
+        return (Result(native) for native in iter(running.next, None))
+
+
+class Database:
+    """A set of tables, in memory or in a folder. Safe to use from many threads."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> None:
+        if not 0 <= threads < 2**16:
+            raise Error(f"cannot use {threads} threads: give 1 to 65535, or 0 for every core")
+        self._native = _core.Database(path, threads)
+        self._threads = threads
+
+    def load(
+        self,
+        table: str,
+        source: Source,
+        *,
+        replace: bool = False,
+        seed: int = 0,
+        on_progress: Callable[[int], object] | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> int:
+        """Makes a table from files or an Arrow stream, and returns the number of its rows.
+
+        `seed` picks the shuffle. `on_progress` is given the rows taken so far, and may raise to
+        abandon the load. A failure leaves the database as it was.
+        """
+        mode = LoadMode.REPLACE if replace else LoadMode.CREATE
+        return self._take(table, source, mode, seed, on_progress, options, {})
+
+    def append(
+        self,
+        table: str,
+        source: Source,
+        *,
+        seed: int = 0,
+        on_progress: Callable[[int], object] | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> int:
+        """Adds rows to a table, matching columns by name, and returns how many. See `load`."""
+        known = (found.columns for found in self.tables() if found.name.lower() == table.lower())
+        return self._take(
+            table, source, LoadMode.APPEND, seed, on_progress, options, next(known, {})
+        )
+
+    def drop(self, table: str) -> None:
+        self._native.drop(table)
+
+    def tables(self) -> list[Table]:
+        return [
+            Table(
+                table.name,
+                {field.name: field.type.name for field in table.fields},
+                table.rows,
+                table.bytes,
+            )
+            for table in self._native.tables()
+        ]
+
+    def sql(self, sql: str, *, seed: int = 0, parameters: Iterable[object] | None = None) -> Result:
+        """Runs one statement. `seed` picks the sample; `parameters` fill $1, $2, … or each ?."""
+        return Result(self._native.query(sql, *_query_options(seed, parameters)))
+
+    def prepare(self, sql: str) -> Statement:
+        return Statement(self._native.prepare(sql))
+
+    def stream(
+        self, sql: str, *, seed: int = 0, parameters: Iterable[object] | None = None
+    ) -> Generator[Result, None, None]:
+        """Yields ever narrower results, the last of which meets the budget or is exact.
+
+        The query works only while the next result is awaited, so leaving the loop stops it.
+        """
+        return self.prepare(sql).stream(seed=seed, parameters=parameters)
+
+    def _take(
+        self,
+        table: str,
+        source: Source,
+        mode: LoadMode,
+        seed: int,
+        on_progress: Callable[[int], object] | None,
+        options: ReadOptions,
+        table_types: dict[str, str],
+    ) -> int:
+        _check_seed(seed)
+        with open_source(source, options, table_types, self._threads) as stream:
+            return self._native.load(table, stream, mode, seed, on_progress or (lambda _: None))
+
+
+def connect(path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> Database:
+    """Opens the database folder `path`, which the first load creates, or a database in memory.
+
+    `threads` is the most that a load or a query uses; 0 takes every core.
+    """
+    return Database(path, threads=threads)
+
+
+def _check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**64:
+        raise Error(f"cannot use the seed {seed}: give a whole number from 0 to 2^64 - 1")
+
+
+def _query_options(seed: int, parameters: Iterable[object] | None) -> tuple[int, list[_core.Value]]:
+    _check_seed(seed)
+    return seed, [] if parameters is None else to_parameters(parameters)

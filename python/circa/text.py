@@ -1,0 +1,36 @@
+"""Plain text for people, shared by `repr` and the command line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# Control characters, line separators and the marks that reorder text.
+_UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNSAFE}
+
+
+def printable(text: str | None) -> str:
+    """`text` on one line, with everything that a terminal would act on spelled as an escape."""
+    return "NULL" if text is None else text.translate(_ESCAPES)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def share_read(info: Mapping[str, Any]) -> str:
+    share = info["rows_read"] / max(info["rows_total"], 1)
+    return f"{share:.1%}" if share >= 0.001 or share == 0 else f"{share:.4%}"
+
+
+def summary(info: Mapping[str, Any]) -> str:
+    """One line on what a result guarantees and what it cost."""
+    parts = [info["guarantee"]]
+    if info["guarantee"] != "exact":
+        parts.append(f"{info['confidence'] * 100:.10g}% confidence")
+    if not info["budget_met"]:
+        parts.append("not final")
+    if not info["all_groups"]:
+        parts.append("groups may be missing")
+    parts.append(f"read {share_read(info)} of {info['rows_total']:,} rows")
+    parts.append(duration(info["seconds"]))
+    return ", ".join(parts)
