@@ -7,8 +7,11 @@ from typing import NamedTuple, Unpack
 from circa import _core
 from circa._core import Error, LoadMode
 from circa.result import Result
-from circa.sources import ReadOptions, Source, open_source
+from circa.sources import Source, open_source
+from circa.sources.options import ReadOptions
 from circa.values import to_parameters
+
+Progress = Callable[[int, int | None], object]
 
 
 class Table(NamedTuple):
@@ -59,13 +62,13 @@ class Database:
         *,
         replace: bool = False,
         seed: int = 0,
-        on_progress: Callable[[int], object] | None = None,
+        on_progress: Progress | None = None,
         **options: Unpack[ReadOptions],
     ) -> int:
         """Makes a table from files or an Arrow stream, and returns the number of its rows.
 
-        `seed` picks the shuffle. `on_progress` is given the rows taken so far, and may raise to
-        abandon the load. A failure leaves the database as it was.
+        `seed` picks the shuffle. `on_progress` is given the rows taken so far and their total, if
+        known, and may raise to abandon the load. A failure leaves the database as it was.
         """
         mode = LoadMode.REPLACE if replace else LoadMode.CREATE
         return self._take(table, source, mode, seed, on_progress, options, {})
@@ -76,7 +79,7 @@ class Database:
         source: Source,
         *,
         seed: int = 0,
-        on_progress: Callable[[int], object] | None = None,
+        on_progress: Progress | None = None,
         **options: Unpack[ReadOptions],
     ) -> int:
         """Adds rows to a table, matching columns by name, and returns how many. See `load`."""
@@ -121,13 +124,14 @@ class Database:
         source: Source,
         mode: LoadMode,
         seed: int,
-        on_progress: Callable[[int], object] | None,
+        on_progress: Progress | None,
         options: ReadOptions,
         table_types: dict[str, str],
     ) -> int:
         _check_seed(seed)
-        with open_source(source, options, table_types, self._threads) as stream:
-            return self._native.load(table, stream, mode, seed, on_progress or (lambda _: None))
+        with open_source(source, options, table_types, self._threads) as (stream, total):
+            report = on_progress or (lambda *_: None)
+            return self._native.load(table, stream, mode, seed, lambda rows: report(rows, total))
 
 
 def connect(path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> Database:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from circa import _core
-from circa.text import printable, summary
+from circa.text import summary, table_lines
 from circa.values import decoder
 
 _REPR_ROWS = 20
@@ -49,6 +50,13 @@ class Result:
         for row in range(len(self)):
             yield [self._native.text(row, column) for column in columns]
 
+    def to_text(self, most_rows: int | None = None) -> str:
+        """An aligned table, with a last line on the guarantee and the cost."""
+        lines = table_lines([self.columns, *islice(self.text_rows(), most_rows)], self.types)
+        if most_rows is not None and len(self) > most_rows:
+            lines.append(f"... and {len(self) - most_rows:,} more")
+        return "\n".join([*lines, f"({summary(self.info)})"])
+
     def _values(self, column: int, sql_type: _core.Type) -> list[Any]:
         cells = self._native.stored(column)
         if decode := decoder(sql_type):
@@ -69,10 +77,4 @@ class Result:
         return iter(self.rows)
 
     def __repr__(self) -> str:
-        shown = [row for _, row in zip(range(_REPR_ROWS), self.text_rows(), strict=False)]
-        cells = [[printable(cell) for cell in row] for row in (self.columns, *shown)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
-        if len(self) > _REPR_ROWS:
-            lines.append(f"… and {len(self) - _REPR_ROWS:,} more")
-        return "\n".join([*lines, f"({summary(self.info)})"])
+        return self.to_text(_REPR_ROWS)

@@ -1,6 +1,7 @@
 """Plain text for people, shared by `repr` and the command line."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 # Control characters, line separators and the marks that reorder text.
@@ -11,6 +12,26 @@ _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNSAF
 def printable(text: str | None) -> str:
     """`text` on one line, with everything that a terminal would act on spelled as an escape."""
     return "NULL" if text is None else text.translate(_ESCAPES)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def table_lines(rows: Iterable[Sequence[str | None]], types: Sequence[str]) -> list[str]:
+    """Aligns rows of which the first is the header: text to the left, all else to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+
+    def pad(cell: str, width: int, sql_type: str) -> str:
+        space = " " * (width - _width(cell))
+        return cell + space if sql_type == "VARCHAR" else space + cell
+
+    return ["  ".join(map(pad, row, widths, types)).rstrip(" ") for row in cells]
 
 
 def duration(seconds: float) -> str:

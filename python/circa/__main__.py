@@ -1,0 +1,5 @@
+import sys
+
+from circa.cli import main
+
+sys.exit(main())

@@ -1,0 +1,122 @@
+"""The command line's grammar."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn, cast
+
+from circa import Error, __version__
+from circa.sources.options import ReadOptions
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Error(f"{message}. See `{self.prog} --help`")
+
+
+def _text(argument: str) -> str:
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise argparse.ArgumentTypeError("it is not UTF-8") from None
+
+
+def _typed_column(argument: str) -> tuple[str, str]:
+    name, _, sql_type = _text(argument).rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError("write it as COLUMN=TYPE, such as zip=VARCHAR")
+    return name, sql_type
+
+
+def _delimiter(argument: str) -> str:
+    return "\t" if argument == r"\t" else _text(argument)
+
+
+def _command(name: str, description: str) -> _Parser:
+    parser = _Parser(prog=f"circa {name}", description=description)
+    parser.set_defaults(command=name)
+    parser.add_argument("--seed", type=int, default=0, help="picks the shuffle and the sample")
+    parser.add_argument("--threads", type=int, default=0, help="default: every core")
+    return parser
+
+
+def _add_read_options(parser: _Parser) -> None:
+    add = parser.add_argument_group("reading CSV and JSON Lines").add_argument
+    add(
+        "--type",
+        dest="types",
+        action="append",
+        type=_typed_column,
+        metavar="COLUMN=TYPE",
+        help="a column's SQL type; may be repeated",
+    )
+    add("--null", action="append", type=_text, metavar="TEXT", help="means NULL; may be repeated")
+    add("--decimal", metavar="MARK", help="the decimal mark, . or , (allows thousands separators)")
+    add("--date-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%Y")
+    add("--encoding", help="default: utf-8")
+    add(
+        "--delimiter", type=_delimiter, help="default: the commonest of , ; | and \\t in the header"
+    )
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row has names")
+    add("--skip", type=int, metavar="LINES", help="lines above the header")
+
+
+def _commands() -> dict[str, _Parser]:
+    query = _command("query", "Run SQL on files or on a database folder.")
+    query.add_argument("sql", metavar="SQL", type=_text)
+    query.add_argument(
+        "files", metavar="FILE", nargs="*", default=[], help="a table named after its stem"
+    )
+    query.add_argument("--db", metavar="DIR", help="a folder made by `circa load`")
+    query.add_argument("--format", choices=("table", "csv", "json"), default="table")
+    _add_read_options(query)
+
+    load = _command("load", "Store files as one table of a database folder.")
+    load.add_argument("db", metavar="DIR")
+    load.add_argument("table", metavar="TABLE", type=_text)
+    load.add_argument("files", metavar="FILE", nargs="+")
+    mode = load.add_mutually_exclusive_group()
+    mode.add_argument("--append", action="store_true", help="add to the table")
+    mode.add_argument("--replace", action="store_true", help="replace the table if it exists")
+    load.add_argument(
+        "--column",
+        dest="columns",
+        action="append",
+        type=_text,
+        metavar="NAME",
+        help="load only this column; may be repeated",
+    )
+    _add_read_options(load)
+
+    demo = _command("demo", "Watch intervals narrow on a generated table.")
+    demo.add_argument("--rows", type=int, default=40_000_000)
+    return {"query": query, "load": load, "demo": demo}
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    commands = _commands()
+    parser = _Parser(
+        prog="circa",
+        description="SQL aggregates within an error budget.",
+        epilog="\n".join(f"{name:7}{each.description}" for name, each in commands.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        usage="circa {query,load,demo} ...",
+    )
+    parser.add_argument("--version", action="version", version=f"circa {__version__}")
+    parser.add_argument("command", choices=commands)
+    parser.add_argument(
+        "rest", nargs=argparse.REMAINDER, default=[], help=argparse.SUPPRESS
+    ).required = False
+    # In two steps, since subparsers do not allow options between the positional arguments.
+    first = parser.parse_args(argv)
+    return commands[first.command].parse_intermixed_args(first.rest)
+
+
+def read_options(arguments: argparse.Namespace) -> ReadOptions:
+    given: dict[str, Any] = {
+        name: value
+        for name, value in vars(arguments).items()
+        if name in ReadOptions.__annotations__ and value is not None
+    }
+    if "types" in given:
+        given["types"] = dict(given["types"])
+    return cast(ReadOptions, given)

@@ -1,0 +1,74 @@
+"""Writes a result as a table, CSV or JSON."""
+
+import csv
+import json
+import math
+import re
+import sys
+from decimal import Decimal
+
+from circa import Result
+from circa.text import printable, summary
+
+# A spreadsheet runs a cell that starts like this, unless it is just a number.
+_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@]|[\t\r])")
+
+
+def write_result(result: Result, output_format: str) -> None:
+    if not result.columns:  # a statement such as DROP TABLE
+        return
+    if output_format == "csv":
+        _write_csv(result)
+        print(f"({summary(result.info)})", file=sys.stderr)
+    elif output_format == "json":
+        _write_json(result)
+    else:
+        print(result.to_text())
+
+
+def _write_csv(result: Result) -> None:
+    on_terminal = sys.stdout.isatty()
+
+    def inert(text: str | None) -> str | None:
+        if text is None:
+            return None
+        text = f"'{text}" if _FORMULA.match(text) else text
+        return printable(text) if on_terminal else text
+
+    is_text = [sql_type == "VARCHAR" for sql_type in result.types]
+    # With its default line end, CRLF, the writer quotes both characters inside values.
+    writer = csv.writer(_LineFeeds())
+    writer.writerow(map(inert, result.columns))
+    for row in result.text_rows():
+        writer.writerow(
+            inert(cell) if text else cell for cell, text in zip(row, is_text, strict=True)
+        )
+
+
+class _LineFeeds:
+    def write(self, line: str) -> None:
+        print(line.removesuffix("\r\n"))
+
+
+def _json_value(value: object, text: str | None) -> str:
+    """Numbers keep all their digits. What JSON has no literal for becomes a string."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'"{json.dumps(value)}"'
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return json.dumps(value if isinstance(value, int | float) else text)
+
+
+def _write_json(result: Result) -> None:
+    keys: list[str] = []
+    for name in result.columns:
+        while name in keys:
+            name += "_"
+        keys.append(name)
+    labels = [json.dumps(key) for key in keys]
+    print('{"rows": [', end="")
+    for i, (values, texts) in enumerate(zip(result.rows, result.text_rows(), strict=True)):
+        cells = zip(labels, map(_json_value, values, texts), strict=True)
+        row = ", ".join(f"{label}: {cell}" for label, cell in cells)
+        print(f"{',' if i else ''}\n  {{{row}}}", end="")
+    print(f'\n], "info": {json.dumps(result.info)}}}')

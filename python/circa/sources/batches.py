@@ -1,0 +1,53 @@
+"""Record batches on their way to the engine."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from circa._core import Error
+from circa.sources.options import ReadOptions, select_columns
+
+BATCH_ROWS = 1 << 17
+
+
+@dataclass
+class Batches:
+    schema: pa.Schema
+    batches: Generator[pa.RecordBatch, None, None]
+    rows: int | None
+
+    @contextmanager
+    def export(self) -> Iterator[object]:
+        """Gives a stream capsule. What the batches raise reaches the caller as it was raised."""
+        failures: list[BaseException] = []
+
+        def watched() -> Iterator[pa.RecordBatch]:
+            try:
+                yield from self.batches
+            except (Exception, KeyboardInterrupt) as failure:
+                failures.append(failure)
+                raise
+
+        try:
+            with closing(self.batches):
+                yield pa.RecordBatchReader.from_batches(self.schema, watched()).__arrow_c_stream__()
+        except Error:
+            # The C stream carries only a failure's text, which the engine has wrapped.
+            if failures:
+                raise failures[0] from None
+            raise
+
+
+def select_fields(schema: pa.Schema, options: ReadOptions, source: str) -> list[str]:
+    """The wanted columns. If there is none, one that is cheap to load stands for the rows."""
+    cheap = [field.name for field in schema if pa.types.is_primitive(field.type)]
+    return select_columns(schema.names, options, source) or (cheap or schema.names)[:1]
+
+
+def select_from_stream(source: object, options: ReadOptions) -> Batches:
+    reader = pa.RecordBatchReader.from_stream(source)
+    names = select_fields(reader.schema, options, "the Arrow stream")
+    schema = pa.schema([reader.schema.field(name) for name in names])
+    return Batches(schema, (batch.select(names) for batch in reader), None)

@@ -1,0 +1,136 @@
+"""Converts a column of text to its type, and refuses a value that the type would change."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from circa._core import Error
+from circa.sources.options import ReadOptions, option
+
+# These mean NULL in a column of any type but text, where "NA" may well be Namibia.
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N")
+GROUP_SPACES = " '\u00a0\u202f"
+
+_UNITS = {"_S": "s", "_MS": "ms", "": "us", "_NS": "ns"}
+_TYPES = {
+    "BOOLEAN": pa.bool_(),
+    **{
+        sign + name: pa.type_for_alias(f"{sign.lower()}int{bits}")
+        for name, bits in (("TINYINT", 8), ("SMALLINT", 16), ("INTEGER", 32), ("BIGINT", 64))
+        for sign in ("", "U")
+    },
+    "HUGEINT": pa.decimal128(38, 0),
+    "FLOAT": pa.float32(),
+    "DOUBLE": pa.float64(),
+    "DATE": pa.date32(),
+    "TIME_S": pa.time32("s"),
+    "TIME_MS": pa.time32("ms"),
+    "TIME": pa.time64("us"),
+    "TIME_NS": pa.time64("ns"),
+    **{f"TIMESTAMP{suffix}": pa.timestamp(unit) for suffix, unit in _UNITS.items()},
+    **{f"TIMESTAMPTZ{suffix}": pa.timestamp(unit, "UTC") for suffix, unit in _UNITS.items()},
+    "VARCHAR": pa.string(),
+    "TEXT": pa.string(),
+    "NULL": pa.string(),
+}
+
+
+def arrow_type(sql: str) -> pa.DataType:
+    name = sql.upper().replace(" ", "")
+    decimal = re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", name)
+    if decimal and 1 <= int(decimal[1]) <= 38 and int(decimal[2]) <= int(decimal[1]):
+        return pa.decimal128(int(decimal[1]), int(decimal[2]))
+    if name not in _TYPES:
+        raise Error(
+            f"cannot read text as {sql}: choose BOOLEAN, BIGINT, DOUBLE, DECIMAL(18,2), DATE, "
+            "TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR or the like"
+        )
+    return _TYPES[name]
+
+
+def _blank(cells: pa.Array, markers: list[str]) -> pa.Array:
+    marked = pc.is_in(cells, pa.array(markers, cells.type))
+    return pc.if_else(marked, pa.scalar(None, cells.type), cells) if marked.true_count else cells
+
+
+def tidy(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    """Cells that may be other than text: trimmed, and NULL where they say so."""
+    return _blank(pc.utf8_trim_whitespace(cells), [*_MISSING, *options.get("null", ())])
+
+
+def plain_numbers(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    """Rewrites the numbers that use the caller's decimal mark, dropping thousands separators."""
+    if (mark := options.get("decimal")) is None:
+        return cells
+    separator = f"[{',' if mark == '.' else '.'}{GROUP_SPACES}]"
+    digits = rf"\d*|[1-9]\d{{0,2}}({separator}\d{{3}})+"
+    is_number = pc.match_substring_regex(cells, rf"^[-+]?({digits})([{mark}]\d*)?([eE][-+]?\d+)?$")
+    plain = pc.replace_substring(pc.replace_substring_regex(cells, separator, ""), mark, ".")
+    return pc.if_else(is_number, plain, cells)
+
+
+@dataclass
+class Conversion:
+    name: str
+    type: pa.DataType
+    options: ReadOptions
+    date_format: str | None = None
+
+    def apply(self, cells: pa.Array, path: Path) -> pa.Array:
+        if self.type == pa.string():
+            return _blank(cells, list(self.options.get("null", ()))).cast(self.type)
+        cells = tidy(cells, self.options)
+        try:
+            return self._convert(cells)
+        except ValueError:
+            value = self._first_failure(cells)
+        sql = next((name for name, known in _TYPES.items() if known == self.type), self.type)
+        raise Error(
+            f'cannot read {path}: column "{self.name}" holds "{value}", which does not fit its '
+            f"type {sql}. Mend it, or if it means NULL pass {option('null', [value])}"
+        )
+
+    def _first_failure(self, cells: pa.Array) -> str:
+        while len(cells) > 1:
+            half = len(cells) // 2
+            try:
+                self._convert(cells[:half])
+                cells = cells[half:]
+            except ValueError:
+                cells = cells[:half]
+        return str(cells[0].as_py())
+
+    def _convert(self, cells: pa.Array) -> pa.Array:
+        if pa.types.is_temporal(self.type):
+            return self._convert_temporal(cells)
+        cells = plain_numbers(cells, self.options)
+        if pa.types.is_integer(self.type):
+            try:
+                return cells.cast(self.type)
+            except ValueError:  # as in +3 or 3.0
+                return cells.cast(pa.decimal256(76, 38)).cast(self.type)
+        values = cells.cast(self.type)
+        if pa.types.is_floating(self.type):
+            infinite = cells.filter(pc.is_inf(values))
+            if pc.match_substring_regex(infinite, r"\d").true_count:
+                raise ValueError("out of range")
+        return values
+
+    def _convert_temporal(self, cells: pa.Array) -> pa.Array:
+        if self.date_format:
+            encoded = cells.dictionary_encode()
+            parsed = [
+                datetime.strptime(text, self.date_format).isoformat()
+                for text in encoded.dictionary.to_pylist()
+            ]
+            cells = pa.array(parsed, pa.string()).take(encoded.indices)
+            if pa.types.is_date(self.type):
+                cells = pc.replace_substring(cells, "T00:00:00", "")
+        elif pa.types.is_time(self.type):
+            stamps = pc.utf8_replace_slice(cells, 0, 0, "1970-01-01 ")
+            return stamps.cast(pa.timestamp(self.type.unit)).cast(self.type)
+        return cells.cast(self.type)

@@ -1,0 +1,85 @@
+"""What a caller can say about how to read a source."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypedDict
+
+from circa._core import Error
+
+
+class ReadOptions(TypedDict, total=False):
+    """docs/python.md describes each. The command line has them under the same names."""
+
+    columns: Sequence[str] | Callable[[str], bool]
+    types: Mapping[str, str]
+    null: Sequence[str]
+    decimal: str
+    date_format: str
+    delimiter: str
+    header: bool
+    skip: int
+    encoding: str
+
+
+def option(name: str, value: object) -> str:
+    """How to set an option, for a message that may be read in a shell or in Python."""
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        typed = f"--{flag}" if value else f"--no-{flag}"
+    elif isinstance(value, dict):
+        typed = " ".join(f"--type {_shell_word(f'{key}={item}')}" for key, item in value.items())
+    else:
+        typed = f"--{flag} {_shell_word(str(value[0] if isinstance(value, list) else value))}"
+    return f"{typed} (in Python, {name}={value!r})"
+
+
+def _shell_word(text: str) -> str:
+    import shlex
+
+    return shlex.quote(text)
+
+
+def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -> None:
+    for name in options:
+        if name not in ReadOptions.__annotations__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if name not in allowed:
+            raise Error(f"the option {name} does not apply to {source}: leave it out")
+    for name, value in options.items():
+        if name in ("columns", "null") and isinstance(value, str):
+            raise Error(f"the option {name} takes a list, such as [{value!r}]")
+    if options.get("decimal", ".") not in (".", ","):
+        raise Error("the option decimal must be . or ,")
+    if len(options.get("delimiter", ",")) != 1 or options.get("delimiter", ",") in '"\r\n':
+        raise Error("the option delimiter must be one character, and no quote or line end")
+    if options.get("skip", 0) < 0:
+        raise Error("the option skip must not be negative")
+
+
+def require_columns(wanted: Collection[str], names: Sequence[str], source: str) -> None:
+    present = {name.lower() for name in names}
+    for name in wanted:
+        if name.lower() not in present:
+            raise Error(f'{source} has no column "{name}". It has: {", ".join(names)}')
+
+
+def select_columns(names: Sequence[str], options: ReadOptions, source: str) -> list[str]:
+    """The wanted ones of `names`, in their order. May be empty."""
+    wanted = options.get("columns", names)
+    if callable(wanted):
+        selected = [name for name in names if wanted(name)]
+    else:
+        require_columns(wanted, names, source)
+        folded = {name.lower() for name in wanted}
+        selected = [name for name in names if name.lower() in folded]
+    seen = set()
+    for name in selected:
+        if name.lower() in seen:
+            raise Error(f'{source} has two columns named "{name}", ignoring case: rename one')
+        seen.add(name.lower())
+    return selected
+
+
+def require_same_columns(first: str, expected: list[str], other: str, found: list[str]) -> None:
+    """Refuses two files of one table that differ in more than the order or case of their names."""
+    require_columns(expected, found, f"{other}, unlike {first},")
+    require_columns(found, expected, f"{first}, unlike {other},")

@@ -1,0 +1,228 @@
+"""Finds the type of a column of text from all its values."""
+
+import enum
+import warnings
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from circa._core import Error
+from circa.sources.conversion import GROUP_SPACES, Conversion, plain_numbers, tidy
+from circa.sources.options import ReadOptions, option
+
+_WHOLE = r"(0|[1-9]\d*)"
+_DAY = r"\d{4}-\d\d-\d\d"
+_CLOCK = r"[ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+
+
+class Kind(enum.Enum):
+    """The spellings of values. A value is of the first kind that it matches."""
+
+    INTEGER = r"[-+]?(0|[1-9]\d{0,14})"  # a double holds it too
+    LONG_INTEGER = r"[-+]?[1-9]\d{15,}"
+    LONG_FRACTION = r"[-+]?[1-9]\d{15,}\.\d*"
+    FRACTION = rf"[-+]?({_WHOLE}\.\d*|\.\d+)"
+    FLOAT = rf"[-+]?(({_WHOLE}(\.\d*)?|\.\d+)[eE][-+]?\d+|(?i:nan|inf|infinity))"
+    PADDED = r"0\d+"  # a code, whose zeros a number would lose
+    BOOLEAN = "(?i:true|false)"
+    DATE = _DAY
+    TIMESTAMP = _DAY + _CLOCK
+    INSTANT = rf"{_DAY}{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)"
+    TIME = r"([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
+    SEPARATED = rf"[-+]?({_WHOLE},\d+|[1-9]\d{{0,2}}([.,{GROUP_SPACES}]\d{{3}})+([.,]\d+)?)"
+    LOCAL_DATE = (
+        rf"(\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}[-/]\d\d?[-/]\d\d?"
+        rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?, \d{{4}})([ T]\d\d?:\d\d.*)?"
+    )
+    TEXT = "(?s:.*)"
+
+
+_NUMBERS = {Kind.INTEGER, Kind.LONG_INTEGER, Kind.LONG_FRACTION, Kind.FRACTION, Kind.FLOAT}
+_DATES = {Kind.DATE, Kind.TIMESTAMP, Kind.LOCAL_DATE}
+_ISO = {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME}
+_DAY_FORMATS = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d"),
+    *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
+)
+_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_DECIMAL_DIGITS = 38
+_DOUBLE_DIGITS = 17  # the most that printing a double needs
+
+
+def _parses(text: str, date_format: str) -> bool:
+    try:
+        datetime.strptime(text, date_format)
+    except ValueError:
+        return False
+    return True
+
+
+def _longest(texts: pa.Array, remove: str) -> int:
+    lengths = pc.binary_length(pc.replace_substring_regex(texts, remove, ""))
+    return int(pc.max(lengths).as_py() or 0)
+
+
+class Survey:
+    """Takes all cells of one column, then says how to convert them."""
+
+    def __init__(self, name: str, options: ReadOptions, quoted: bool, commas: bool) -> None:
+        """`quoted`: its numbers are text. `commas`: the file's dialect hints at decimal commas."""
+        self._name = name
+        self._options = options
+        self._quoted = quoted
+        self._points_may_group = commas and "decimal" not in options  # as in 1.234
+        self._counts: Counter[Kind] = Counter()
+        self._examples: dict[Kind, tuple[Path, str]] = {}
+        self._scale = 0  # the most digits after the point
+        self._whole_digits = 0  # the most before it
+        self._fits_int64 = True
+        self._fits_double = True
+        self._date_formats = [day + clock for day in _DAY_FORMATS for clock in _CLOCK_FORMATS]
+        if "date_format" in options:
+            self._date_formats.insert(0, options["date_format"])
+
+    def add(self, cells: pa.Array, path: Path) -> None:
+        if self._is_plain_text():
+            return
+        values = plain_numbers(tidy(cells, self._options).drop_null(), self._options)
+        for kind in Kind:
+            if len(values) == 0:
+                break
+            matches = pc.match_substring_regex(values, f"^(?:{kind.value})$")
+            if matches.true_count:
+                self._note(kind, values.filter(matches), path)
+                values = values.filter(pc.invert(matches))
+
+    def _is_plain_text(self) -> bool:
+        return 2 * self._counts[Kind.TEXT] > self._counts.total()
+
+    def _note(self, kind: Kind, values: pa.Array, path: Path) -> None:
+        self._counts[kind] += len(values)
+        self._examples.setdefault(kind, (path, values[0].as_py()))
+        if kind in (Kind.LONG_INTEGER, Kind.LONG_FRACTION):
+            self._fits_double = False
+            self._whole_digits = max(self._whole_digits, _longest(values, r"^[-+]|\..*"))
+            try:
+                pc.utf8_ltrim(values, "+").cast(pa.int64())
+            except ValueError:
+                self._fits_int64 = False
+        if kind in (Kind.FRACTION, Kind.LONG_FRACTION):
+            lengths = pc.binary_length(values)
+            points = pc.find_substring(values, ".")
+            self._scale = max(self._scale, pc.max(pc.subtract(lengths, points)).as_py() - 1)
+            self._whole_digits = max(self._whole_digits, pc.max(points).as_py())
+            if self._points_may_group:
+                grouped = pc.match_substring_regex(values, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+                self._points_may_group = grouped.false_count == 0
+            long = values.filter(pc.greater(lengths, _DOUBLE_DIGITS + 1))
+            self._fits_double &= _longest(long, r"^[-+0.]+|\.?0*$|\.") <= _DOUBLE_DIGITS
+        elif kind is Kind.INTEGER:
+            self._whole_digits = max(self._whole_digits, pc.max(pc.binary_length(values)).as_py())
+        elif kind in (Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME):
+            if pc.match_substring_regex(values, r"\.\d{7}").true_count:
+                self._scale = 9
+        elif kind is Kind.LOCAL_DATE:
+            self._narrow_date_formats(values)
+
+    def _narrow_date_formats(self, values: pa.Array) -> None:
+        """Stops at one format: the conversion checks every value against it."""
+        for text in values.unique().to_pylist():
+            if len(self._date_formats) <= 1:
+                return
+            self._date_formats = [each for each in self._date_formats if _parses(text, each)]
+            if self._date_formats[:1] == [self._options.get("date_format")]:
+                del self._date_formats[1:]
+
+    def conversion(self, given: pa.DataType | None) -> Conversion:
+        """Raises Error if the values can be read in two ways and no option says which."""
+        kinds = set(self._counts)
+        if given is not None:
+            date_format = None
+            if pa.types.is_temporal(given) and not kinds <= _ISO:
+                date_format = self._date_format(kinds) or self._options.get("date_format")
+            return Conversion(self._name, given, self._options, date_format)
+        if date_format := self._date_format(kinds):
+            zone = "UTC" if "%z" in date_format else None
+            has_clock = "%H" in date_format or "%I" in date_format
+            found = pa.timestamp("us", zone) if has_clock else pa.date32()
+            return Conversion(self._name, found, self._options, date_format)
+        return Conversion(self._name, self._type(kinds) or pa.string(), self._options)
+
+    def _date_format(self, kinds: set[Kind]) -> str | None:
+        if Kind.LOCAL_DATE not in kinds or not kinds <= _DATES:
+            return None
+        if len(self._date_formats) > 1:
+            one, other = (option("date_format", each) for each in self._date_formats[:2])
+            raise self._error(
+                Kind.LOCAL_DATE, f"where the day or the month may be first. Pass {one} or {other}"
+            )
+        return next(iter(self._date_formats), None)
+
+    def _type(self, kinds: set[Kind]) -> pa.DataType | None:
+        unit = "ns" if self._scale > 6 else "us"
+        if not kinds or self._is_plain_text():
+            return None
+        if Kind.PADDED in kinds:
+            return None
+        if kinds <= {*_NUMBERS, Kind.SEPARATED}:
+            return None if self._quoted else self._number_type(kinds)
+        if kinds == {Kind.BOOLEAN}:
+            return None if self._quoted else pa.bool_()
+        if kinds == {Kind.DATE}:
+            return pa.date32()
+        if kinds <= {Kind.DATE, Kind.TIMESTAMP}:
+            return pa.timestamp(unit)
+        if kinds == {Kind.INSTANT}:
+            return pa.timestamp(unit, "UTC")
+        if kinds == {Kind.TIME}:
+            return pa.time64(unit)
+        if not self._quoted or not kinds & _NUMBERS:
+            self._warn_of_text(kinds)
+        return None
+
+    def _number_type(self, kinds: set[Kind]) -> pa.DataType:
+        if Kind.SEPARATED in kinds or (Kind.FRACTION in kinds and self._points_may_group):
+            raise self._error(
+                Kind.SEPARATED if Kind.SEPARATED in kinds else Kind.FRACTION,
+                f"whose decimal mark is unclear. Pass {option('decimal', ',')} or "
+                f"{option('decimal', '.')}, or keep it as text with {self._as('VARCHAR')}",
+            )
+        if kinds <= {Kind.INTEGER, Kind.LONG_INTEGER} and self._fits_int64:
+            return pa.int64()
+        if self._fits_double:
+            return pa.float64()
+        if Kind.FLOAT not in kinds and self._whole_digits + self._scale <= _DECIMAL_DIGITS:
+            return pa.decimal128(_DECIMAL_DIGITS, self._scale)
+        longest = next(
+            k for k in (Kind.LONG_FRACTION, Kind.LONG_INTEGER, Kind.FRACTION) if k in kinds
+        )
+        raise self._error(
+            longest,
+            f"and no type has room for all digits of its values. Round them with "
+            f"{self._as('DOUBLE')}, or keep them with {self._as('VARCHAR')}",
+        )
+
+    def _warn_of_text(self, kinds: set[Kind]) -> None:
+        if Kind.LOCAL_DATE in kinds and kinds <= _DATES:
+            odd = Kind.LOCAL_DATE
+            way_out = f"For dates, give their format, as in {option('date_format', '%d/%m/%y')}"
+        else:
+            odd = Kind.TEXT if Kind.TEXT in kinds else self._counts.most_common()[-1][0]
+            way_out = f"If that means NULL, pass {option('null', [self._examples[odd][1]])}"
+        path, value = self._examples[odd]
+        warnings.warn(
+            f'column "{self._name}" of {path} is read as text, because it holds "{value}". '
+            f"{way_out}. If it is text, {self._as('VARCHAR')} silences this",
+            stacklevel=1,
+        )
+
+    def _as(self, sql: str) -> str:
+        return option("types", {self._name: sql})
+
+    def _error(self, kind: Kind, rest: str) -> Error:
+        path, value = self._examples[kind]
+        return Error(f'cannot read {path}: column "{self._name}" holds "{value}", {rest}')
