@@ -1,0 +1,46 @@
+"""Runs the chosen parts and puts each target beside its figure."""
+
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import circa
+from bench import load_part, native_part, query_part
+from bench.markdown import print_table
+from bench.settings import Settings, parse_settings
+
+_PARTS = {"native": native_part.run, "queries": query_part.run, "load": load_part.run}
+
+
+def _print_setting(settings: Settings) -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    packages = ("chdb" if name == "clickhouse" else name for name in settings.engines)
+    print("# Benchmark\n")
+    print(
+        f"{model[1] if model else platform.machine()}, {settings.threads} threads, "
+        f"{circa.simd_target()} kernels, scale {settings.datasets.scale:g}; "
+        f"{', '.join(f'{name} {version(name)}' for name in packages)}."
+    )
+    if settings.db:
+        print(f"Circa's tables are mapped from {settings.db}.")
+
+
+def main() -> int:
+    settings = parse_settings()
+    _print_setting(settings)
+    outcomes = [_PARTS[part](settings) for part in settings.parts]
+    rows = [
+        [target.what, target.wanted, target.measured, "yes" if target.met else "NO"]
+        for outcome in outcomes
+        for target in outcome.targets
+    ]
+    print_table("Targets, which are set for scale 1", ["", "target", "measured", "met"], rows)
+    wrong = [fault for outcome in outcomes for fault in outcome.wrong]
+    print("", *([f"- WRONG: {fault}" for fault in wrong] or ["All checks passed."]), sep="\n")
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

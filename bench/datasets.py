@@ -1,0 +1,66 @@
+"""The benchmark's tables, as streams of Arrow batches."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+_SCALE_FACTOR = 10
+_RESAMPLED_ROWS = 50_000_000
+_BATCH_ROWS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Datasets:
+    cache: Path
+    real: Path  # holds flights.parquet and retail.parquet
+    scale: float
+
+    def path(self, table: str) -> Path:
+        if table == "lineitem":
+            return self.cache / f"sf{_SCALE_FACTOR * self.scale:g}" / "lineitem.parquet"
+        return self.real / f"{table}.parquet"
+
+    def provide(self, table: str) -> bool:
+        """Generates lineitem if need be. False if the table is not to be had."""
+        path = self.path(table)
+        if table == "lineitem" and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # An interrupted run must not leave half a file in the cache.
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                generator = Path(sys.executable).with_name("tpchgen-cli")
+                factor = f"--scale-factor={_SCALE_FACTOR * self.scale:g}"
+                arguments = ["parquet", factor, "--tables=lineitem", f"--output-dir={folder}"]
+                subprocess.run([generator, *arguments], check=True, stdout=sys.stderr)
+                Path(folder, path.name).rename(path)
+        return path.exists()
+
+    def open(self, table: str, columns: Collection[str] | None = None) -> pa.RecordBatchReader:
+        """Those of `columns` that the table has; by default the ones in its file."""
+        if table == "lineitem":
+            file = pq.ParquetFile(self.path(table), pre_buffer=False)
+            fields = [each for each in file.schema_arrow if columns is None or each.name in columns]
+            schema = pa.schema(fields)
+            batches = file.iter_batches(_BATCH_ROWS, columns=schema.names)
+            return pa.RecordBatchReader.from_batches(schema, batches)
+        source = pq.read_table(self.path(table))
+        if columns is not None:
+            if table == "flights":  # the file's own doubles are all whole numbers
+                hours = pc.divide(source["air_time"], 60.0)
+                source = source.append_column("speed", pc.divide(source["distance"], hours))
+            source = source.select([name for name in source.column_names if name in columns])
+        return pa.RecordBatchReader.from_batches(source.schema, self._resample(source))
+
+    def _resample(self, source: pa.Table) -> Iterator[pa.RecordBatch]:
+        (whole,) = source.combine_chunks().to_batches()
+        random = np.random.default_rng(0)
+        rows = max(round(_RESAMPLED_ROWS * self.scale), 1)
+        for start in range(0, rows, _BATCH_ROWS):
+            yield whole.take(random.integers(len(whole), size=min(_BATCH_ROWS, rows - start)))

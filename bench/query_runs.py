@@ -1,0 +1,81 @@
+"""Runs the queries of one table on one engine."""
+
+import itertools
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+import circa
+from bench.answers import Answer, agrees, holds, to_answer
+from bench.peers import PEERS
+from bench.settings import Settings
+from bench.suite import ERRORS, Query, read_queries, words_in
+from bench.timing import Timing, measure
+
+
+@dataclass
+class BoundedRun:
+    timing: Timing
+    share_read: float  # the median
+    runs: int
+    misses: int
+
+
+@dataclass
+class Run:
+    timing: Timing
+    answer: Answer
+    repeats: bool  # whether all runs gave that answer
+    bounded: dict[int, BoundedRun] = field(default_factory=dict)
+
+
+def _rows(settings: Settings, table: str) -> pa.RecordBatchReader:
+    """Has the columns of the whole suite, so that a query meets the same table when run alone."""
+    return settings.datasets.open(table, words_in(read_queries(1), table))
+
+
+def _to_run(timing: Timing, results: list[pa.Table], query: Query) -> Run:
+    first, *others = (to_answer(result, query.keys) for result in results)
+    return Run(timing, first, all(agrees(other, first) for other in others))
+
+
+def run_peer(engine: str, settings: Settings, queries: list[Query]) -> list[Run]:
+    peer = PEERS[engine](settings.threads)
+    peer.load(queries[0].table, _rows(settings, queries[0].table))
+    runs = []
+    for query in queries:
+        ways = map(measure, peer.ways(query.sql(engine)))
+        timing, results = min(ways, key=lambda way: way[0].median)
+        runs.append(_to_run(timing, [peer.to_arrow(result) for result in results], query))
+    return runs
+
+
+def run_circa(settings: Settings, queries: list[Query]) -> list[Run]:
+    table = queries[0].table
+    db = circa.connect(settings.db, threads=settings.threads)
+    if table not in (stored.name for stored in db.tables()):
+        db.load(table, _rows(settings, table))
+    seeds = itertools.count(1)
+    return [_run_query(db, query, seeds) for query in queries]
+
+
+def _run_query(db: circa.Database, query: Query, seeds: Iterator[int]) -> Run:
+    sql = query.sql("circa")
+    timing, results = measure(lambda: db.sql(sql))
+    run = _to_run(timing, [pa.table(result) for result in results], query)
+    for percent in ERRORS:
+        run.bounded[percent] = _run_bounded(db, query, percent, run.answer, seeds)
+    return run
+
+
+def _run_bounded(
+    db: circa.Database, query: Query, percent: int, truth: Answer, seeds: Iterator[int]
+) -> BoundedRun:
+    sql = f"{query.sql('circa')} ERROR WITHIN {percent}%"
+    timing, results = measure(lambda: db.sql(sql, seed=next(seeds)))
+    shares = [result.info["rows_read"] / result.info["rows_total"] for result in results]
+    answers = (to_answer(pa.table(result), query.keys) for result in results)
+    misses = sum(not holds(answer, truth, percent / 100) for answer in answers)
+    return BoundedRun(timing, statistics.median(shares), len(results), misses)

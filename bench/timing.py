@@ -1,0 +1,39 @@
+"""Clocks, and the process that each measurement gets for itself."""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_FEWEST_RUNS = 3
+_MOST_RUNS = 21
+_SECONDS = 0.7  # after which no further run starts
+
+
+@dataclass
+class Timing:
+    first: float
+    median: float  # of the runs after the first
+
+
+def measure(run: Callable[[], T]) -> tuple[Timing, list[T]]:
+    """Returns the answers of all runs, so that checking them stays outside the clock."""
+    answers: list[T] = []
+    seconds: list[float] = []
+    while len(seconds) <= _FEWEST_RUNS or (len(seconds) <= _MOST_RUNS and sum(seconds) < _SECONDS):
+        started = time.perf_counter()
+        answers.append(run())
+        seconds.append(time.perf_counter() - started)
+    return Timing(seconds[0], statistics.median(seconds[1:])), answers
+
+
+def isolated(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Calls `function` in a new process, whose memory and threads are gone afterwards."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *args, **kwargs).result()
