@@ -73,6 +73,8 @@ struct ColumnChunk {
   double real_sum = 0;
 };
 
+struct SegmentImage;
+
 // Shuffled rows: any fixed set of positions is a uniform random sample of the segment.
 // A run of input rows becomes a body and, if it has rare rows, a head that holds those.
 struct Segment {
@@ -81,6 +83,8 @@ struct Segment {
   uint32_t rows = 0;  // at least 1
   bool is_head = false;
   std::vector<ColumnChunk> columns;
+  // Owns what the columns point to. Only the storage layer looks inside.
+  std::shared_ptr<const SegmentImage> image;
 
   size_t blocks() const { return BlocksFor(rows); }
 

@@ -1,0 +1,307 @@
+#include "storage/arrow_export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <utility>
+
+#include "circa/error.h"
+#include "storage/arrow_stream.h"
+
+namespace circa {
+namespace {
+
+// A batch ends before a column's strings exceed this, which keeps their offsets within 32 bits.
+constexpr size_t kBatchTextBytes = size_t{1} << 28;
+
+using Columns = std::shared_ptr<const std::vector<Vector>>;
+
+std::string FormatOf(Type type, const std::string& time_zone) {
+  // The formats of the types up to DOUBLE, in the order of TypeId.
+  static constexpr std::array kPlain = {"n", "b", "c", "s", "i", "l", "d:38,0",
+                                        "C", "S", "I", "L", "f", "g"};
+  const auto unit = [&] { return std::string_view("smun").at(type.scale / 3); };
+  switch (type.id) {
+    case TypeId::kDecimal:
+      return fmt::format("d:{},{}", type.precision, type.scale);
+    case TypeId::kDate:
+      return "tdD";
+    case TypeId::kTime:
+      return fmt::format("tt{}", unit());
+    case TypeId::kTimestamp:
+      return fmt::format("ts{}:", unit());
+    case TypeId::kTimestampTz:
+      return fmt::format("ts{}:{}", unit(), time_zone);
+    case TypeId::kInterval:
+      return "tin";
+    case TypeId::kVarchar:
+      return "u";
+    default:
+      return kPlain.at(static_cast<size_t>(type.id));
+  }
+}
+
+// What an exported structure owns. Each child has its own, since a consumer may move it away.
+template <typename Structure>
+struct Parent {
+  explicit Parent(size_t count) : children(count) {
+    for (Structure& child : children) pointers.push_back(&child);
+  }
+
+  std::vector<Released<Structure>> children;
+  std::vector<Structure*> pointers;
+};
+
+template <typename Structure, typename Data>
+void HandOver(std::unique_ptr<Data> data, Structure& out) {
+  out.private_data = data.release();
+  out.release = [](Structure* structure) {
+    delete static_cast<Data*>(structure->private_data);
+    structure->release = nullptr;
+  };
+}
+
+struct SchemaData : Parent<ArrowSchema> {
+  using Parent::Parent;
+  std::string format;
+  std::string name;
+};
+
+SchemaData& MakeSchema(std::string format, std::string name, size_t children, ArrowSchema& out) {
+  auto data = std::make_unique<SchemaData>(children);
+  SchemaData& result = *data;
+  data->format = std::move(format);
+  data->name = std::move(name);
+  out = {.format = data->format.c_str(),
+         .name = data->name.c_str(),
+         .flags = children == 0 ? ARROW_FLAG_NULLABLE : 0,
+         .n_children = static_cast<int64_t>(children),
+         .children = data->pointers.data()};
+  HandOver(std::move(data), out);
+  return result;
+}
+
+// The buffers of some rows of one vector. Those that Arrow lays out alike are not copied.
+class ColumnData {
+ public:
+  ColumnData(Columns columns, size_t column, size_t first, size_t rows)
+      : columns_(std::move(columns)), vector_((*columns_)[column]), first_(first), rows_(rows) {}
+
+  ArrowArray Fill() {
+    const auto length = static_cast<int64_t>(rows_);
+    if (vector_.type.id == TypeId::kNull) {
+      return {.length = length, .null_count = length, .buffers = buffers_.data()};
+    }
+    int64_t nulls = 0;
+    if (!vector_.valid.empty()) {
+      nulls = std::count(&vector_.valid[first_], &vector_.valid[first_] + rows_, 0);
+      if (nulls > 0) PackBits(0, vector_.valid);
+    }
+    FillValues();
+    return {.length = length,
+            .null_count = nulls,
+            .n_buffers = IsText(vector_.type) ? 3 : 2,
+            .buffers = buffers_.data()};
+  }
+
+ private:
+  template <typename T>
+  T* Allocate(size_t buffer, size_t count) {
+    owned_[buffer] = Buffer<uint8_t>(std::max<size_t>(count, 1) * sizeof(T));
+    buffers_[buffer] = owned_[buffer].data();
+    return reinterpret_cast<T*>(owned_[buffer].data());
+  }
+
+  template <typename T>
+  void PackBits(size_t buffer, const Buffer<T>& flags) {
+    auto* bits = Allocate<uint8_t>(buffer, (rows_ + 7) / 8);
+    const T* from = flags.data() + first_;
+    for (size_t row = 0, rows = rows_; row < rows; row += 8) {
+      unsigned byte = 0;
+      for (size_t bit = 0; bit < std::min<size_t>(8, rows - row); ++bit) {
+        byte |= (from[row + bit] != 0 ? 1U : 0U) << bit;
+      }
+      bits[row / 8] = static_cast<uint8_t>(byte);
+    }
+  }
+
+  template <typename To, typename From>
+  void Cast(const Buffer<From>& values) {
+    if constexpr (std::is_same_v<To, From>) {
+      buffers_[1] = values.data() + first_;
+    } else {
+      std::transform(values.data() + first_, values.data() + first_ + rows_, Allocate<To>(1, rows_),
+                     [](From value) { return static_cast<To>(value); });
+    }
+  }
+
+  void FillValues() {
+    using enum TypeId;
+    switch (vector_.type.id) {
+      case kBoolean:
+        return PackBits(1, vector_.integers);
+      case kTinyInt:
+      case kUTinyInt:
+        return Cast<uint8_t>(vector_.integers);
+      case kSmallInt:
+      case kUSmallInt:
+        return Cast<uint16_t>(vector_.integers);
+      case kInteger:
+      case kUInteger:
+      case kDate:
+        return Cast<uint32_t>(vector_.integers);
+      case kUBigInt:
+        return Cast<uint64_t>(vector_.wide);
+      case kHugeInt:
+      case kDecimal:
+        return PhysicalOf(vector_.type) == Physical::kInt64 ? Cast<Int128>(vector_.integers)
+                                                            : Cast<Int128>(vector_.wide);
+      case kFloat:
+        return Cast<float>(vector_.reals);
+      case kDouble:
+        return Cast<double>(vector_.reals);
+      case kTime:
+        return vector_.type.scale < 6 ? Cast<uint32_t>(vector_.integers)
+                                      : Cast<int64_t>(vector_.integers);
+      case kInterval:
+        return FillIntervals();
+      case kVarchar:
+        return FillTexts();
+      default:
+        return Cast<int64_t>(vector_.integers);
+    }
+  }
+
+  void FillIntervals() {
+    struct Interval {
+      int32_t months;
+      int32_t days;
+      int64_t nanoseconds;
+    };
+    auto* intervals = Allocate<Interval>(1, rows_);
+    for (size_t row = 0; row < rows_; ++row) {
+      const Int128 value = vector_.IsNull(first_ + row) ? 0 : vector_.wide[first_ + row];
+      intervals[row] = {static_cast<int32_t>(value >> 96), static_cast<int32_t>(value >> 64), 0};
+      if (__builtin_mul_overflow(static_cast<int64_t>(value), 1000, &intervals[row].nanoseconds)) {
+        throw Error(
+            "cannot export an interval of over 292 years in hours to Arrow. Cast it to text");
+      }
+    }
+  }
+
+  void FillTexts() {
+    auto* offsets = Allocate<int32_t>(1, rows_ + 1);
+    size_t end = offsets[0] = 0;
+    for (size_t row = 0; row < rows_; ++row) {
+      if (!vector_.IsNull(first_ + row)) end += vector_.texts[first_ + row].size();
+      offsets[row + 1] = static_cast<int32_t>(end);
+    }
+    if (end > std::numeric_limits<int32_t>::max()) {
+      throw Error("cannot export a single string of 2 GiB or more to Arrow. Select a part of it");
+    }
+    auto* bytes = Allocate<char>(2, end);
+    for (size_t row = 0; row < rows_; ++row) {
+      std::copy_n(vector_.texts[first_ + row].data(), offsets[row + 1] - offsets[row],
+                  bytes + offsets[row]);
+    }
+  }
+
+  Columns columns_;
+  const Vector& vector_;
+  size_t first_;
+  size_t rows_;
+  std::array<Buffer<uint8_t>, 3> owned_;
+  std::array<const void*, 3> buffers_{};
+};
+
+struct BatchData : Parent<ArrowArray> {
+  using Parent::Parent;
+  const void* validity = nullptr;
+};
+
+struct StreamData {
+  void GetSchema(ArrowSchema& out) const {
+    Released<ArrowSchema> schema;
+    SchemaData& data = MakeSchema("+s", "", names.size(), schema);
+    for (size_t i = 0; i < names.size(); ++i) {
+      MakeSchema(FormatOf((*columns)[i].type, time_zone), names[i], 0, data.children[i]);
+    }
+    out = schema;
+    schema.release = nullptr;
+  }
+
+  size_t NextBatchRows() const {
+    size_t end = columns->empty() ? 0 : columns->front().size;
+    for (const Vector& vector : *columns) {
+      if (!IsText(vector.type)) continue;
+      size_t bytes = 0;
+      for (size_t row = next_row; row < end; ++row) {
+        if (!vector.IsNull(row)) bytes += vector.texts[row].size();
+        if (bytes > kBatchTextBytes) end = std::max(row, next_row + 1);
+      }
+    }
+    return end - next_row;
+  }
+
+  void GetNext(ArrowArray& out) {
+    out = {};
+    const size_t rows = NextBatchRows();
+    if (rows == 0) return;
+    auto batch = std::make_unique<BatchData>(columns->size());
+    for (size_t i = 0; i < columns->size(); ++i) {
+      auto column = std::make_unique<ColumnData>(columns, i, next_row, rows);
+      *batch->pointers[i] = column->Fill();
+      HandOver(std::move(column), *batch->pointers[i]);
+    }
+    out = {.length = static_cast<int64_t>(rows),
+           .n_buffers = 1,
+           .n_children = std::ssize(*columns),
+           .buffers = &batch->validity,
+           .children = batch->pointers.data()};
+    HandOver(std::move(batch), out);
+    next_row += rows;
+  }
+
+  std::vector<std::string> names;
+  Columns columns;
+  std::string time_zone;
+  size_t next_row = 0;
+  std::string error;
+};
+
+// No exception may cross the C interface.
+template <auto kMethod, typename Structure>
+int Call(ArrowArrayStream* stream, Structure* out) {
+  StreamData& data = *static_cast<StreamData*>(stream->private_data);
+  try {
+    (data.*kMethod)(*out);
+    return 0;
+  } catch (const std::bad_alloc&) {
+    data.error = "out of memory";
+    return ENOMEM;
+  } catch (const std::exception& failure) {
+    data.error = failure.what();
+    return EINVAL;
+  }
+}
+
+}  // namespace
+
+void ExportVectors(const std::vector<std::string>& names,
+                   std::shared_ptr<const std::vector<Vector>> columns, const std::string& time_zone,
+                   ArrowArrayStream* out) {
+  auto data = std::make_unique<StreamData>(StreamData{names, std::move(columns), time_zone});
+  out->get_schema = Call<&StreamData::GetSchema>;
+  out->get_next = Call<&StreamData::GetNext>;
+  out->get_last_error = [](ArrowArrayStream* stream) {
+    return static_cast<StreamData*>(stream->private_data)->error.c_str();
+  };
+  HandOver(std::move(data), *out);
+}
+
+}  // namespace circa

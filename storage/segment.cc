@@ -1,0 +1,99 @@
+#include "storage/segment.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "kernels/encode.h"
+#include "storage/segment_image.h"
+#include "storage/text_tiles.h"
+
+namespace circa {
+
+static_assert(std::endian::native == std::endian::little, "the stored layout is little-endian");
+
+void SegmentImage::Arrange(const Segment& segment) {
+  size = 0;
+  const auto place = [&](size_t bytes) {
+    const size_t offset = size;
+    size += (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+    return offset;
+  };
+  const size_t plane_bytes = segment.blocks() * kBlockBytes;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i].codes = place(plane_bytes * segment.columns[i].codes.width);
+    columns[i].validity = place(segment.columns[i].null_count > 0 ? plane_bytes : 0);
+    columns[i].strings = place(columns[i].string_bytes);
+  }
+  head_places = place(head_rows * sizeof(uint32_t));
+  place(kCacheLine);
+}
+
+void SegmentImage::Attach(const uint8_t* bytes, Segment& segment) {
+  data = bytes;
+  const auto blocks = static_cast<uint32_t>(segment.blocks());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    ColumnChunk& chunk = segment.columns[i];
+    chunk.codes = {data + columns[i].codes, blocks, chunk.codes.width};
+    chunk.validity = {data + columns[i].validity, blocks, chunk.null_count > 0 ? 1 : 0};
+    if (chunk.encoding != Encoding::kDictionary) continue;
+    Dictionary& dictionary = chunk.dictionary;
+    dictionary.offsets = reinterpret_cast<const uint32_t*>(data + columns[i].strings);
+    dictionary.bytes = reinterpret_cast<const char*>(dictionary.offsets + dictionary.size + 1);
+  }
+}
+
+void Segment::Touch(size_t column, size_t first_block, size_t block_count) const {
+  if (!image->verifier || first_block >= blocks()) return;
+  block_count = std::min(block_count, blocks() - first_block);
+  for (const PlaneView* planes : {&columns[column].codes, &columns[column].validity}) {
+    for (int band = 0; band < planes->bands(); ++band) {
+      image->verifier->Verify(planes->data - image->data + planes->Offset(band, first_block),
+                              block_count * planes->PlanesIn(band) * kBlockBytes);
+    }
+  }
+}
+
+void Segment::TouchDictionary(size_t column) const {
+  if (columns[column].encoding != Encoding::kDictionary) return;
+  image->Read(image->columns[column].strings, image->columns[column].string_bytes);
+}
+
+size_t Segment::ReadText(size_t column, size_t tile, TextTile& out) const {
+  const size_t start = image->columns[column].strings;
+  TextTileEntry entry{};
+  std::memcpy(&entry, image->Read(start + tile * sizeof(entry), sizeof(entry)), sizeof(entry));
+  UnpackTextTile(entry, image->Read(start + entry.offset, entry.stored_bytes),
+                 std::min(kTileRows, rows - tile * kTileRows), out);
+  return entry.stored_bytes;
+}
+
+void Segment::ToInputOrder(std::span<uint32_t> positions) const {
+  Permute(id, rows, positions);
+  const size_t head_rows = image->head_rows;
+  if (head_rows == 0) return;
+  const auto* places = reinterpret_cast<const uint32_t*>(
+      image->Read(image->head_places, head_rows * sizeof(uint32_t)));
+  if (is_head) {
+    for (uint32_t& position : positions) position = places[position];
+    return;
+  }
+  // Head row i comes after places[i] − i body rows, so a binary search counts the head rows before
+  // a body row. A block of searches moves in step, so that none waits for its own loads.
+  for (size_t first = 0; first < positions.size(); first += kBlockRows) {
+    const std::span block =
+        positions.subspan(first, std::min(kBlockRows, positions.size() - first));
+    std::array<uint32_t, kBlockRows> before{};
+    for (size_t left = head_rows + 1; left > 1; left -= left / 2) {
+      const auto half = static_cast<uint32_t>(left / 2);
+      for (size_t i = 0; i < block.size(); ++i) {
+        const uint32_t probe = before[i] + half - 1;
+        before[i] += half & -static_cast<uint32_t>(places[probe] - probe <= block[i]);
+      }
+    }
+    for (size_t i = 0; i < block.size(); ++i) block[i] += before[i];
+  }
+}
+
+}  // namespace circa
