@@ -24,7 +24,7 @@ circa_layer(stats PUBLIC circa_base)
 circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgConfig::lz4
   PkgConfig::utf8proc)
 circa_layer(expression PUBLIC circa_base TBB::tbb PRIVATE PkgConfig::utf8proc PkgConfig::re2)
-circa_layer(planner PUBLIC circa_expression PRIVATE circa_pg_query)
+circa_layer(planner PUBLIC circa_expression PRIVATE circa_pg_query PkgConfig::utf8proc)
 circa_layer(runtime PUBLIC circa_planner circa_storage circa_stats PRIVATE PkgConfig::xxhash)
 
 # Highway 1.0.3 reaches vector popcount only on request. One list of targets serves every kernel.
