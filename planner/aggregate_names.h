@@ -1,0 +1,23 @@
+// The SQL names of aggregate functions, in lower case.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "circa/query.h"
+
+namespace circa {
+
+// Nothing if Circa runs no aggregate of that name.
+std::optional<AggregateFunction> FindAggregate(std::string_view name);
+std::string_view AggregateName(AggregateFunction function);
+std::vector<std::string_view> AggregateNames();
+
+// Whether it is count_if, which is the sum of a condition.
+bool IsCountIf(std::string_view name);
+
+// Whether it names an aggregate of DuckDB that Circa does not run.
+bool IsUnsupportedAggregate(std::string_view name);
+
+}  // namespace circa

@@ -1,0 +1,123 @@
+#include "planner/column_name.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "base/types.h"
+#include "planner/keywords.h"
+#include "planner/limits.h"
+
+namespace circa {
+namespace {
+
+std::string QuoteIfNeeded(std::string_view name) {
+  const std::string folded = FoldCase(name);
+  const bool is_plain =
+      folded.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789") == std::string::npos &&
+      folded.find_first_of("0123456789") != 0;
+  return is_plain && KeywordOf(folded) == Keyword::kNone ? std::string(name) : Quote(name, '"');
+}
+
+class NameWriter {
+ public:
+  explicit NameWriter(const Source& source) : source_(source) {}
+
+  std::string NameOf(const Syntax& node) && {
+    Write(node);
+    return std::move(name_);
+  }
+
+ private:
+  using Nodes = std::span<const Syntax* const>;
+
+  void Write(std::string_view text) { name_ += text; }
+
+  template <typename... Parts>
+  void WriteAll(const Parts&... parts) {
+    (Write(parts), ...);
+  }
+
+  void Write(Nodes nodes, std::string_view separator = ", ") {
+    for (size_t i = 0; i < nodes.size(); ++i) WriteAll(i == 0 ? "" : separator, *nodes[i]);
+  }
+
+  void Write(const Syntax& node) {
+    // CASE x WHEN repeats x, so nested ones grow exponentially.
+    if (++terms_ > kMaxTerms || name_.size() > 4 * kMaxStatementBytes) {
+      source_.FailTooManyTerms(node.offset);
+    }
+    const Nodes children = node.children;
+    switch (node.kind) {
+      case SyntaxKind::kColumn:
+        if (!node.qualifier.empty()) WriteAll(QuoteIfNeeded(node.qualifier), ".");
+        return Write(QuoteIfNeeded(node.text));
+      case SyntaxKind::kNumber:
+      case SyntaxKind::kBoolean:
+      case SyntaxKind::kNull:
+        return Write(node.text);
+      case SyntaxKind::kString:
+        return Write(Quote(node.text, '\''));
+      case SyntaxKind::kParameter:
+        return WriteAll("$", node.text);
+      case SyntaxKind::kOperator:
+        return WriteOperator(node);
+      case SyntaxKind::kFunction:
+      case SyntaxKind::kAggregate:
+        WriteAll(QuoteIfNeeded(node.text), "(", children.first(children.size() - node.has_filter),
+                 ")");
+        if (node.has_filter) WriteAll(" FILTER (WHERE ", *children.back(), ")");
+        return;
+      case SyntaxKind::kCast:
+        return WriteAll("CAST(", children, " AS ", node.text, ")");
+      case SyntaxKind::kTryCast:
+        return WriteAll("TRY_CAST(", children, " AS ", node.text, ")");
+    }
+  }
+
+  void WriteOperator(const Syntax& node) {
+    const std::string& op = node.text;
+    const Nodes children = node.children;
+    const Syntax& first = *children.front();
+    const Syntax& last = *children.back();
+    if (op == "case") {
+      Write("CASE ");
+      for (size_t i = 0; i + 1 < children.size(); i += 2) {
+        WriteAll(" WHEN (", *children[i], ") THEN (", *children[i + 1], ")");
+      }
+      return WriteAll(" ELSE ", last, " END");
+    }
+    if (op == "coalesce") return WriteAll("COALESCE(", children, ")");
+    Write("(");
+    if (op == "and" || op == "or") {
+      Write(children, op == "and" ? " AND " : " OR ");
+    } else if (op == "not") {
+      WriteAll("NOT ", first);
+    } else if (op == "is_null") {
+      WriteAll(first, node.negated ? " IS NOT NULL" : " IS NULL");
+    } else if (op == "is_not_distinct_from") {
+      WriteAll(first, node.negated ? " IS DISTINCT FROM " : " IS NOT DISTINCT FROM ", last);
+    } else if (op == "in") {
+      WriteAll(first, " IN (", children.subspan(1), ")");
+    } else if (op == "between") {
+      WriteAll(first, " BETWEEN ", *children[1], " AND ", last);
+    } else if (children.size() == 1) {
+      WriteAll(op, "(", first, ")");
+    } else {
+      WriteAll(first, " ", op, " ", last);
+    }
+    Write(")");
+  }
+
+  const Source& source_;
+  std::string name_;
+  int64_t terms_ = 0;
+};
+
+}  // namespace
+
+std::string DefaultColumnName(const Source& source, const Syntax& expression) {
+  return NameWriter(source).NameOf(expression);
+}
+
+}  // namespace circa

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "planner/source.h"
+#include "planner/syntax.h"
+
+namespace circa {
+
+// The name that DuckDB gives to a result column without an alias, such as `sum((a + 1))`.
+std::string DefaultColumnName(const Source& source, const Syntax& expression);
+
+}  // namespace circa

@@ -1,0 +1,180 @@
+#include "planner/expression_binder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "expression/build.h"
+#include "planner/aggregate_names.h"
+
+namespace circa {
+namespace {
+
+bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b) {
+  return a == nullptr || b == nullptr ? a == b : SameExpression(*a, *b);
+}
+
+bool SameAggregate(const Aggregate& a, const Aggregate& b) {
+  return a.function == b.function && SameOrBothNull(a.argument, b.argument) &&
+         SameOrBothNull(a.filter, b.filter);
+}
+
+// The index of `item` in `items`, where it is added if it is new.
+template <typename T, typename Same>
+int Intern(std::vector<T>& items, const T& item, Same same) {
+  const auto found = std::ranges::find_if(items, [&](const T& other) { return same(item, other); });
+  const auto index = static_cast<int>(found - items.begin());
+  if (found == items.end()) items.push_back(item);
+  return index;
+}
+
+std::string_view BuilderName(std::string_view function) {
+  if (function == "like_escape") return "like";
+  return function == "ilike_escape" ? "ilike" : function;
+}
+
+[[noreturn]] void FailUnknownFunction(const std::string& name) {
+  if (name == "now" || name == "today" || name == "random") {
+    throw Error(
+        fmt::format("{}() is not supported, because answers repeat. Pass a parameter", name));
+  }
+  throw Error(fmt::format("unknown function {}{}", Cite(name), Suggestion(name, AggregateNames())));
+}
+
+}  // namespace
+
+ExpressionBinder::ExpressionBinder(const Source& source, const Scope& scope,
+                                   std::span<const Value> parameters, const TimeZone& zone,
+                                   BoundQuery& query)
+    : source_(source), scope_(scope), parameters_(parameters), zone_(zone), query_(query) {}
+
+ExpressionPtr ExpressionBinder::BindToRows(const Syntax& node, std::string_view place) {
+  const Syntax& resolved = scope_.Resolve(node);
+  const bool is_alias = &resolved != &node;
+  if (scope_.FactsOf(node).has_aggregate && (is_alias || node.kind == SyntaxKind::kAggregate)) {
+    source_.Fail(node.offset, fmt::format("{} cannot hold an aggregate{}", place,
+                                          place == "WHERE" ? ". Use HAVING to filter groups" : ""));
+  }
+  if (const int field = scope_.FactsOf(resolved).field; field >= 0) {
+    return MakeInput(field, scope_.fields()[field].type);
+  }
+  std::vector<ExpressionPtr> children;
+  children.reserve(resolved.children.size());
+  for (const Syntax* child : resolved.children) children.push_back(BindToRows(*child, place));
+  return Combine(resolved, std::move(children));
+}
+
+void ExpressionBinder::BindKeys(std::span<const Syntax* const> keys) {
+  for (const Syntax* syntax : keys) {
+    ExpressionPtr key = BindToRows(*syntax, "GROUP BY");
+    if (key->op != Op::kConstant)
+      key = MakeInput(Intern(query_.keys, key, SameOrBothNull), key->type);
+    keys_.push_back({syntax, std::move(key)});
+  }
+  // Constants split no group, but unlike no key at all they make no group out of no rows.
+  if (!keys.empty() && query_.keys.empty()) {
+    query_.keys.push_back(MakeConstant(Value::Boolean(true)));
+  }
+}
+
+ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) {
+  if (scope_.IsConstant(node)) return BindToRows(node, "a constant");
+  for (const Key& key : keys_) {
+    if (scope_.Same(node, *key.syntax)) return key.in_groups;
+  }
+  if (node.kind == SyntaxKind::kAggregate) return BindAggregate(node);
+  if (node.kind != SyntaxKind::kColumn) {
+    std::vector<ExpressionPtr> children;
+    children.reserve(node.children.size());
+    for (const Syntax* child : node.children) children.push_back(BindToGroups(*child, clause));
+    return Combine(node, std::move(children));
+  }
+  if (node.alias != nullptr && (scope_.FactsOf(node).field < 0 || clause == Clause::kHaving)) {
+    return BindToGroups(*node.alias, Clause::kOutput);
+  }
+  source_.Fail(node.offset, fmt::format("column {} must be {}", Cite(node.text),
+                                        clause == Clause::kDistinctOrder
+                                            ? "selected to order a SELECT DISTINCT by it"
+                                            : "in GROUP BY or inside an aggregate"));
+}
+
+ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
+  Aggregate aggregate = {.function = FindAggregate(node.text).value()};
+  if (node.children.size() > (node.has_filter ? 1 : 0)) {
+    aggregate.argument = BindToRows(*node.children.front(), "an aggregate");
+  }
+  if (node.has_filter) {
+    const Syntax& filter = *node.children.back();
+    aggregate.filter = AsCondition(filter, BindToRows(filter, "FILTER"));
+  }
+  const Expression* argument = aggregate.argument.get();
+  if (IsCountIf(node.text) && argument->type.id != TypeId::kBoolean &&
+      argument->type.id != TypeId::kNull) {
+    source_.Fail(node.offset,
+                 fmt::format("{} takes a condition, not {}", node.text, argument->type.Name()));
+  }
+  if (aggregate.function == AggregateFunction::kCount && argument != nullptr &&
+      argument->op == Op::kConstant && !argument->value.is_null()) {
+    aggregate.argument = nullptr;
+  }
+  TypedAggregate typed = source_.At(
+      node.offset, [&] { return TypeAggregate(aggregate.function, aggregate.argument); });
+  aggregate.argument = std::move(typed.argument);
+  aggregate.type = typed.type;
+  const int index = Intern(query_.aggregates, aggregate, SameAggregate);
+  return MakeInput(static_cast<int>(query_.keys.size()) + index, aggregate.type);
+}
+
+ExpressionPtr ExpressionBinder::AsCondition(const Syntax& node, ExpressionPtr bound) const {
+  ExpressionPtr condition =
+      source_.At(node.offset, [&] { return MakeCondition(std::move(bound)); });
+  const bool always_holds =
+      condition->op == Op::kConstant && condition->value == Value::Boolean(true);
+  return always_holds ? nullptr : condition;
+}
+
+ExpressionPtr ExpressionBinder::Combine(const Syntax& node,
+                                        std::vector<ExpressionPtr> children) const {
+  return source_.At(node.offset, [&]() -> ExpressionPtr {
+    switch (node.kind) {
+      case SyntaxKind::kNumber: {
+        std::string digits = node.text;
+        std::erase(digits, '_');
+        return MakeNumberLiteral(digits);
+      }
+      case SyntaxKind::kString:
+        return MakeStringLiteral(node.text);
+      case SyntaxKind::kBoolean:
+        return MakeConstant(Value::Boolean(node.text == "true"));
+      case SyntaxKind::kNull:
+        return MakeConstant(Value());
+      case SyntaxKind::kParameter:
+        return MakeParameter(parameters_[std::stoi(node.text) - 1]);
+      case SyntaxKind::kCast:
+        return MakeCast(children[0], node.type, zone_);
+      case SyntaxKind::kTryCast:
+        return MakeTryCast(children[0], node.type, zone_);
+      case SyntaxKind::kOperator:
+      case SyntaxKind::kFunction:
+        return Call(node, std::move(children));
+      default:
+        throw std::logic_error("a column or an aggregate has no children to combine");
+    }
+  });
+}
+
+ExpressionPtr ExpressionBinder::Call(const Syntax& node,
+                                     std::vector<ExpressionPtr> arguments) const {
+  const std::string_view name = BuilderName(node.text);
+  if (!HasFunction(name)) {
+    if (node.kind == SyntaxKind::kFunction) FailUnknownFunction(node.text);
+    throw Error(fmt::format("the operator {} is not supported", Cite(name)));
+  }
+  ExpressionPtr call = MakeCall(name, std::move(arguments), zone_);
+  return node.negated ? MakeCall("not", {std::move(call)}, zone_) : call;
+}
+
+}  // namespace circa

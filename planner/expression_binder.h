@@ -1,0 +1,59 @@
+// Turns Syntax into typed expressions, and collects the keys and aggregates of a query.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/time_zone.h"
+#include "planner/bound_query.h"
+#include "planner/scope.h"
+#include "planner/source.h"
+#include "planner/syntax.h"
+
+namespace circa {
+
+class ExpressionBinder {
+ public:
+  // Adds to the `keys` and `aggregates` of `query`.
+  ExpressionBinder(const Source& source, const Scope& scope, std::span<const Value> parameters,
+                   const TimeZone& zone, BoundQuery& query);
+
+  // Over the table's columns. `place`, such as "WHERE", is for the message that refuses an
+  // aggregate.
+  ExpressionPtr BindToRows(const Syntax& node, std::string_view place);
+
+  // Call it once, before BindToGroups.
+  void BindKeys(std::span<const Syntax* const> keys);
+
+  enum class Clause : uint8_t {
+    kOutput,
+    kHaving,         // an alias stands in for a column that is no key
+    kDistinctOrder,  // the keys are the select list
+  };
+  // Over the keys and then the aggregates.
+  ExpressionPtr BindToGroups(const Syntax& node, Clause clause);
+
+  // Converts what `node` was bound to into a BOOLEAN. Null if it always holds.
+  ExpressionPtr AsCondition(const Syntax& node, ExpressionPtr bound) const;
+
+ private:
+  struct Key {
+    const Syntax* syntax;
+    ExpressionPtr in_groups;
+  };
+
+  ExpressionPtr BindAggregate(const Syntax& node);
+  // Any node but a column or an aggregate, given its bound children.
+  ExpressionPtr Combine(const Syntax& node, std::vector<ExpressionPtr> children) const;
+  ExpressionPtr Call(const Syntax& node, std::vector<ExpressionPtr> arguments) const;
+
+  const Source& source_;
+  const Scope& scope_;
+  std::span<const Value> parameters_;
+  const TimeZone& zone_;
+  BoundQuery& query_;
+  std::vector<Key> keys_;
+};
+
+}  // namespace circa

@@ -1,0 +1,17 @@
+// The largest statement that Circa accepts. docs/sql.md states the same numbers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace circa {
+
+inline constexpr size_t kMaxStatementBytes = size_t{2} << 20;
+inline constexpr size_t kMaxTokens = 200'000;
+inline constexpr int kMaxParameters = 100'000;
+// Levels of brackets and operators. A chain of AND, of OR or of WHEN is one level.
+inline constexpr int kMaxDepth = 256;
+// Terms of a statement once aliases, and operands that a form repeats, are written out.
+inline constexpr int64_t kMaxTerms = 1'000'000;
+
+}  // namespace circa

@@ -1,0 +1,65 @@
+#include <pg_query.h>
+#include <pg_query/pg_query.pb-c.h>
+
+#include <memory>
+#include <unordered_set>
+
+#include "base/types.h"
+#include "circa/query.h"
+#include "planner/budget_clauses.h"
+#include "planner/nesting.h"
+#include "planner/statement.h"
+#include "planner/statement_reader.h"
+#include "planner/syntax.h"
+#include "planner/tokens.h"
+#include "planner/translation.h"
+#include "planner/unpacked.h"
+#include "planner/unsupported.h"
+
+namespace circa {
+namespace {
+
+ParsedStatement Parse(const Translation& translation, const std::optional<Budget>& budget) {
+  PgQueryProtobufParseResult result = pg_query_parse_protobuf(translation.text().c_str());
+  const auto release = [](PgQueryProtobufParseResult* held) {
+    pg_query_free_protobuf_parse_result(*held);
+  };
+  const std::unique_ptr<PgQueryProtobufParseResult, decltype(release)> owner(&result);
+  if (result.error != nullptr) translation.Fail(*result.error);
+  const Unpacked<PgQuery__ParseResult> tree(pg_query__parse_result__descriptor, result.parse_tree);
+  return ReadStatement(translation, *tree->stmts[0]->stmt, budget);
+}
+
+}  // namespace
+
+ParsedStatement ParseStatement(std::string_view sql) {
+  const Source source(sql);
+  Tokens tokens(source);
+  RefuseUnsupportedWords(source, tokens);
+  const std::optional<Budget> budget = SplitOffBudget(source, tokens);
+  const int depth = CheckNesting(source, tokens);
+  const Translation translation(source, tokens);
+  ParsedStatement statement;
+  RunWithStackFor(depth, [&] { statement = Parse(translation, budget); });
+  return statement;
+}
+
+StatementNames InspectStatement(std::string_view sql) {
+  const ParsedStatement statement = ParseStatement(sql);
+  StatementNames names;
+  if (!statement.table.empty()) names.tables.push_back(statement.table);
+  if (statement.select == nullptr) return names;
+  names.has_budget = statement.select->budget.has_value();
+  for (const SelectItem& item : statement.select->items) {
+    names.all_columns |= item.expression == nullptr;
+  }
+  std::unordered_set<std::string> seen;
+  for (const Syntax& node : statement.select->nodes) {
+    if (node.kind == SyntaxKind::kColumn && seen.insert(FoldCase(node.text)).second) {
+      names.columns.push_back(node.text);
+    }
+  }
+  return names;
+}
+
+}  // namespace circa

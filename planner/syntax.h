@@ -1,0 +1,76 @@
+// A SELECT as it was written, before its names and types are known.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "circa/budget.h"
+#include "circa/types.h"
+
+namespace circa {
+
+enum class SyntaxKind : uint8_t {
+  kColumn,     // `text`, after the table's name in `qualifier` if that is given
+  kNumber,     // `text`, with its sign
+  kString,     // `text`
+  kBoolean,    // "true" or "false"
+  kNull,       // "NULL"
+  kParameter,  // its number, from "1"
+  kOperator,   // a symbol or a special form of MakeCall
+  kFunction,   // a call by name, in lower case
+  kAggregate,  // likewise; the children are its argument, if any, and its filter, if any
+  kCast,       // to `type`, which `text` spells
+  kTryCast,
+};
+
+struct Syntax {
+  SyntaxKind kind = SyntaxKind::kNull;
+  std::string text;
+  std::vector<const Syntax*> children;
+  size_t offset = 0;  // in the statement's text
+  size_t id = 0;      // its place in SelectSyntax::nodes
+
+  std::string qualifier;
+  // What a column's name stands for if it is read as an alias: the last one so far of that name.
+  const Syntax* alias = nullptr;
+  Type type;
+  bool negated = false;  // IS NOT NULL for "is_null", IS DISTINCT FROM for "is_not_distinct_from"
+  bool has_filter = false;
+};
+
+struct SelectItem {
+  const Syntax* expression = nullptr;  // null for *
+  std::string name;                    // empty if it takes the name of a table's column
+  bool is_alias = false;
+  size_t offset = 0;
+};
+
+struct OrderItem {
+  const Syntax* expression = nullptr;  // null for ORDER BY ALL
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+// A clause that is absent is null or empty.
+struct SelectSyntax {
+  std::string sql;
+  // A node comes after its children and its alias. Several nodes may share a child.
+  std::deque<Syntax> nodes;
+
+  bool distinct = false;
+  std::vector<SelectItem> items;
+  const Syntax* where = nullptr;
+  std::vector<const Syntax*> group_by;
+  bool group_by_all = false;
+  const Syntax* having = nullptr;
+  std::vector<OrderItem> order_by;
+  const Syntax* limit = nullptr;
+  const Syntax* offset = nullptr;
+  std::optional<Budget> budget;
+};
+
+}  // namespace circa

@@ -1,0 +1,143 @@
+#include "planner/unsupported.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace circa {
+namespace {
+
+// An empty `before` or `after` matches any token.
+struct Phrase {
+  std::string_view before;
+  std::string_view word;
+  std::string_view after;
+  std::string_view feature;
+};
+
+constexpr Phrase kPhrases[] = {
+    {"", "join", "", "JOIN"},
+    {"", "union", "", "UNION"},
+    {"", "intersect", "", "INTERSECT"},
+    {"", "except", "", "EXCEPT"},
+    {"", "qualify", "", "QUALIFY"},
+    {"", "window", "", "WINDOW"},
+    {"", "pivot", "", "PIVOT"},
+    {"", "unpivot", "", "UNPIVOT"},
+    {"", "lateral", "", "LATERAL"},
+    {"", "tablesample", "", "TABLESAMPLE"},
+    {"", "using", "sample", "USING SAMPLE"},
+    {"", "collate", "", "COLLATE"},
+    {"", "glob", "", "GLOB"},
+    {"", "lambda", "", "a lambda"},
+    {"", "columns", "(", "COLUMNS"},
+    {")", "over", "", "a window function (OVER)"},
+    {"(", "with", "", "WITH (a common table expression)"},
+    {"(", "from", "", "a subquery"},
+    {"*", "exclude", "(", "* EXCLUDE"},
+    {"*", "rename", "(", "* RENAME"},
+    {"", "[", "", "a list or a subscript"},
+    {"", "{", "", "a struct"},
+    {"", "#", "", "a column position with #"},
+    {"", "$", "", "a named parameter"},
+};
+
+struct FieldFeature {
+  std::string_view field;
+  std::string_view feature;
+};
+
+constexpr FieldFeature kFieldFeatures[] = {
+    {"a_indirection", "access to a field"},
+    {"agg_distinct", "DISTINCT in an aggregate"},
+    {"agg_order", "ORDER BY in an aggregate"},
+    {"catalogname", "a table name with a schema"},
+    {"colnames", "a list of column aliases"},
+    {"group_distinct", "GROUP BY DISTINCT"},
+    {"grouping_func", "GROUPING"},
+    {"grouping_set", "ROLLUP, CUBE or GROUPING SETS"},
+    {"into_clause", "SELECT INTO"},
+    {"is_local", "SET LOCAL"},
+    {"locking_clause", "FOR UPDATE or FOR SHARE"},
+    {"named_arg_expr", "a named argument"},
+    {"range_function", "a table function"},
+    {"range_subselect", "a subquery"},
+    {"row_expr", "a row value"},
+    {"schemaname", "a table name with a schema"},
+    {"set_to_default", "DEFAULT"},
+    {"sub_link", "a subquery"},
+    {"use_op", "ORDER BY with USING"},
+    {"values_lists", "VALUES"},
+};
+
+void RefuseOtherStatements(const Source& source, const Token& first) {
+  if (first.IsAnyOf({"select", "(", "set", "reset", "drop"})) return;
+  if (first.kind == TokenKind::kEnd) source.Fail(first.offset, "the statement is empty");
+  if (first.Is("with")) source.Refuse(first.offset, "WITH (a common table expression)");
+  if (first.Is("from")) source.Refuse(first.offset, "FROM before SELECT");
+  if (first.keyword != Keyword::kNone) {
+    std::string name = first.word;
+    for (char& c : name) c = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
+    source.Refuse(first.offset, name, "A statement is SELECT, SET TimeZone or DROP TABLE");
+  }
+  constexpr std::string_view kStarts[] = {"SELECT"};
+  source.Fail(first.offset, fmt::format("a statement cannot start with {}{}", first.Cited(),
+                                        Suggestion(first.text, kStarts)));
+}
+
+template <typename T>
+T Read(const ProtobufCMessage& message, unsigned offset) {
+  return *reinterpret_cast<const T*>(reinterpret_cast<const char*>(&message) + offset);
+}
+
+bool IsSet(const ProtobufCMessage& message, const ProtobufCFieldDescriptor& field) {
+  if (field.label == PROTOBUF_C_LABEL_REPEATED) {
+    return Read<size_t>(message, field.quantifier_offset) > 0;
+  }
+  if (field.type == PROTOBUF_C_TYPE_MESSAGE) return Read<void*>(message, field.offset) != nullptr;
+  if (field.type == PROTOBUF_C_TYPE_STRING) return *Read<char*>(message, field.offset) != '\0';
+  // The remaining fields of a raw parse tree are 32-bit numbers, booleans and enumerations.
+  return Read<int32_t>(message, field.offset) != 0 && std::string_view(field.name) != "location";
+}
+
+}  // namespace
+
+void RefuseUnsupportedWords(const Source& source, const Tokens& tokens) {
+  RefuseOtherStatements(source, tokens[0]);
+  bool has_started = false;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const Token& token = tokens[i];
+    if (token.Is("select") && has_started && tokens[i - 1].Is("(")) {
+      source.Refuse(token.offset, "a subquery");
+    }
+    has_started |= !token.Is("(");
+    if (token.kind != TokenKind::kSymbol && token.keyword == Keyword::kNone) continue;
+    for (const Phrase& phrase : kPhrases) {
+      if (token.Is(phrase.word) && (phrase.before.empty() || tokens[i - 1].Is(phrase.before)) &&
+          (phrase.after.empty() || tokens[i + 1].Is(phrase.after))) {
+        source.Refuse(token.offset, phrase.feature);
+      }
+    }
+  }
+}
+
+void RefuseOtherFields(const Source& source, size_t offset, const ProtobufCMessage& message,
+                       std::initializer_list<const void*> handled) {
+  for (const auto& field : std::span(message.descriptor->fields, message.descriptor->n_fields)) {
+    const void* address = reinterpret_cast<const char*>(&message) + field.offset;
+    if (std::ranges::find(handled, address) == handled.end() && IsSet(message, field)) {
+      RefuseField(source, offset, field.name);
+    }
+  }
+}
+
+void RefuseField(const Source& source, size_t offset, std::string_view field) {
+  const auto* known = std::ranges::find(kFieldFeatures, field, &FieldFeature::field);
+  if (known != std::end(kFieldFeatures)) source.Refuse(offset, known->feature);
+  source.Refuse(offset, fmt::format("the SQL feature {}", Cite(field)));
+}
+
+}  // namespace circa
