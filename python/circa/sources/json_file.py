@@ -46,5 +46,8 @@ class JsonFile(TextFile):
     def _explain(self, message: str) -> str:
         if "UTF-8" in message or "UTF-16" in message:
             return NOT_UTF8
-        first_line = message.partition("\n")[0].removeprefix("Invalid Input Error: ")
-        return re.sub(r' in file "[^"]*",?', "", first_line).strip()
+        if malformed := re.search(
+            r"Malformed JSON .* (?:line|record/value) (\d+): (.*?)\.", message
+        ):
+            return f"it is not JSON near record {malformed[1]}: {malformed[2]}"
+        return message.partition("\n")[0]

@@ -212,7 +212,9 @@ class Survey:
             way_out = f"For dates, give their format, as in {option('date_format', '%d/%m/%y')}"
         else:
             odd = Kind.TEXT if Kind.TEXT in kinds else self._counts.most_common()[-1][0]
-            way_out = f"If that means NULL, pass {option('null', [self._examples[odd][1]])}"
+            way_out = (
+                f"Mend it, or if it means NULL pass {option('null', [self._examples[odd][1]])}"
+            )
         path, value = self._examples[odd]
         warnings.warn(
             f'column "{self._name}" of {path} is read as text, because it holds "{value}". '

@@ -1,0 +1,230 @@
+import gzip
+import io
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import circa
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def parquet(**columns):
+    out = io.BytesIO()
+    pq.write_table(pa.table(columns), out)
+    return out.getvalue()
+
+
+@pytest.fixture
+def read(db):
+    def read(source, **options):
+        db.load("t", source, replace=True, **options)
+        return pa.table(db.sql("SELECT * FROM t")).to_pydict()
+
+    return read
+
+
+@pytest.fixture
+def column(read, write):
+    """Reads cells as one column of a CSV file."""
+
+    def column(cells, **options):
+        return read(write("t.csv", "x|y\n" + "".join(f"{cell}|\n" for cell in cells)), **options)[
+            "x"
+        ]
+
+    return column
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "values"),
+    [
+        (["1", " +2 ", "NA", ""], {}, [1, 2, None, None]),
+        (["NA", "DE", ""], {}, ["NA", "DE", None]),
+        (["10", "007", "12"], {}, ["10", "007", "12"]),
+        (["9223372036854775807", "1"], {}, [2**63 - 1, 1]),
+        (["9223372036854775808", "1"], {}, [Decimal(2**63), Decimal(1)]),
+        (["9007199254740993", "0.5"], {}, [Decimal(2**53 + 1), Decimal("0.5")]),
+        (["0.1234567890123456789"], {}, [Decimal("0.1234567890123456789")]),
+        (["0.30000000000000004", "1e3", "-inf"], {}, [0.1 + 0.2, 1000.0, float("-inf")]),
+        (["TRUE", "false"], {}, [True, False]),
+        (["2024-02-29"], {}, [date(2024, 2, 29)]),
+        (
+            ["2024-01-02T03:04", "2024-01-03"],
+            {},
+            [datetime(2024, 1, 2, 3, 4), datetime(2024, 1, 3)],
+        ),
+        (["2010-06-01 01:00:00+09:00"], {}, [datetime(2010, 5, 31, 16, tzinfo=UTC)]),
+        (["10:30:05.25"], {}, [time(10, 30, 5, 250000)]),
+        (["01/02/2024", "13/02/2024"], {}, [date(2024, 2, 1), date(2024, 2, 13)]),
+        (["1/31/2024 2:05 PM"], {}, [datetime(2024, 1, 31, 14, 5)]),
+        (["01/02/2024"], {"date_format": "%m/%d/%Y"}, [date(2024, 1, 2)]),
+        (["01/02/24"], {"date_format": "%d/%m/%y"}, [date(2024, 2, 1)]),
+        (["20240102"], {"date_format": "%Y%m%d", "types": {"x": "date"}}, [date(2024, 1, 2)]),
+        (["1.234,5", "1,50"], {"decimal": ","}, [1234.5, 1.5]),
+        (["1,234", "5"], {"decimal": "."}, [1234, 5]),
+        (["1,50"], {"types": {"X": "varchar"}}, ["1,50"]),
+        (["1.5"], {"types": {"x": "DECIMAL(4,2)"}}, [Decimal("1.50")]),
+        (["1", "?"], {"null": ["?"]}, [1, None]),
+    ],
+)
+def test_type_keeps_every_value(column, cells, options, values):
+    found = column(cells, **options)
+    assert found == values
+    assert type(found[0]) is type(values[0]) or isinstance(values[0], datetime)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (["01/02/2024", "03/04/2024"], {}, '"01/02/2024".*--date-format %d/%m/%Y'),
+        (["2", "1,50"], {}, '"1,50".*--decimal ,'),
+        (["2024-01-01", "2024-02-30"], {}, '"2024-02-30", which does not fit its type DATE'),
+        (["13/01/2024", "01/13/2024"], {}, '"01/13/2024", which does not fit'),
+        (["1" * 39], {}, "--type x=DOUBLE"),
+        (["1", "1e999"], {}, '"1e999", which does not fit'),
+        (["1", "2.5", "3"], {"types": {"x": "INTEGER"}}, '"2.5", which does not fit'),
+        (["1.234"], {"types": {"x": "DECIMAL(4,2)"}}, '"1.234", which does not fit'),
+        (["1"], {"types": {"x": "money"}}, "cannot read text as money"),
+        (["1"], {"types": {"z": "DOUBLE"}}, 'no column "z"'),
+    ],
+)
+def test_value_is_never_guessed(column, cells, options, message):
+    with pytest.raises(circa.Error, match=message):
+        column(cells, **options)
+
+
+def test_stray_word_among_numbers_is_reported(column):
+    with pytest.warns(UserWarning, match='"x" of t.csv is read as text.*"#DIV/0!".*--null'):
+        assert column(["1", "#DIV/0!", "3"]) == ["1", "#DIV/0!", "3"]
+
+
+@pytest.mark.parametrize(("name", "line"), [("t.csv", "{}\n"), ("t.jsonl", '{{"x": {}}}\n')])
+def test_late_fraction_is_not_rounded(db, write, name, line):
+    header = "x\n" if name == "t.csv" else ""
+    db.load("t", write(name, header + line.format(1) * 300_000 + line.format(2.5)))
+    assert db.sql("SELECT sum(x), max(x) FROM t").rows == [(300_002.5, 2.5)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("t.csv", 'a,b\n1,"é, x"\n2,\n', {}),
+        ("t.CSV", '\ufeff"a";"b"\r\n"1";"é, x"\r\n"2";""', {}),
+        ("t.tsv", "\na \tb\n1\té, x\n\n2\t\n", {}),
+        ("t.csv", 'a, b\n1, "é, x"\n2, \n', {}),
+        ("t.csv", 'Sales\n\na,b\n1,"é, x"\n2,\n', {"skip": 1}),
+        ("t.csv", 'a,b\r\n1,"é, x"\n2,\n'.encode("cp1252"), {"encoding": "cp1252"}),
+        ("t.csv", "a\tb\n1\té, x\n2\t\n".encode("utf-16"), {"encoding": "utf-16"}),
+        ("t.csv.gz", gzip.compress('a,b\n1,"é, x"\n2,\n'.encode(), mtime=0), {}),
+        ("t.jsonl", '{"a": 1, "b": "é, x"}\n\n{"a": 2}\n', {}),
+        ("t.json", '[{"a": 1, "b": "\\u00e9, x"},\n {"b": null, "a": 2}]', {}),
+        ("t.parquet", parquet(a=[1, 2], b=["é, x", None]), {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_dialects_give_one_table(read, write, name, content, options):
+    assert read(write(name, content), **options) == {"a": [1, 2], "b": ["é, x", None]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "", "it is empty"),
+        ("t.csv", "1,2\n3,4\n", "looks like data.*--no-header"),
+        ("t.csv", "Sales\na,b\n1,2\n", "line 2 has more fields.*--skip"),
+        ("t.csv", "Sales,,\na,b,c\n1,2,3\n", "--skip"),
+        ("t.csv", "a,b\n1,2\n3\n", "line 3 has fewer fields"),
+        ("t.csv", 'a,b\n1,"x\n2,y\n', "line 2 has a quote that is not closed"),
+        ("t.csv", "a;b,c\n1;2,3\n", "--delimiter"),
+        ("t.csv", "a;b\n1.234;x\n", '"1.234".*--decimal'),
+        ("t.csv", "a,A\n1,2\n", 'two columns named "A"'),
+        ("t.csv", b"a\n\xe9\n", "not UTF-8.*--encoding"),
+        ("t.csv", b"a,b\n" + b"1,2\n" * 300_000 + b"1,\xe9\n", "not UTF-8.*--encoding"),
+        ("t.csv.gz", gzip.compress(b"a\n" + b"1\n" * 300_000, mtime=0)[:-100], ""),
+        ("t.jsonl", '{"a": 1}\n{"a":\n', "not JSON"),
+        ("t.jsonl", '{"a": 1}\n[2]\n', "must be an object"),
+        ("t.jsonl", '{"a": 1}\n{"A": 2}\n', "two columns named"),
+        ("t.parquet", parquet(a=[1])[:-9], "as Parquet"),
+        ("t.xlsx", "", "cannot tell the format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_file_is_named_and_changes_nothing(db, write, name, content, message):
+    db.load("t", pa.table({"kept": [1]}))
+    with pytest.raises(circa.Error, match=f"{name}.*{message}|{message}.*{name}"):
+        db.load("t", write(name, content), replace=True)
+    assert db.sql("SELECT kept FROM t").rows == [(1,)]
+
+
+def test_header_options(read, write):
+    assert read(write("t.csv", "1,a\n2,b\n"), header=False) == {
+        "column1": [1, 2],
+        "column2": ["a", "b"],
+    }
+    assert read(write("t.csv", "2023,\n1,2\n"), header=True) == {"2023": [1], "column2": [2]}
+    assert read(write("t.csv", '\ufeff"a\nb",c\n1,2\n')) == {"a\nb": [1], "c": [2]}
+
+
+def test_json_keeps_strings_big_integers_and_nesting(read, write):
+    record = '{"zip": "12345", "id": 123456789012345678901, "a/b": {"c": [1]}, "day": "2024-01-02"}'
+    assert read(write("t.jsonl", record)) == {
+        "zip": ["12345"],
+        "id": [Decimal(123456789012345678901)],
+        "a/b": ['{"c":[1]}'],
+        "day": [date(2024, 1, 2)],
+    }
+
+
+@pytest.mark.parametrize(
+    ("suffix", "first", "second"),
+    [
+        ("csv", "a,b\n1,x\n", "B;a\ny;2.5\n"),
+        ("jsonl", '{"a": 1, "b": "x"}', '{"b": "y", "a": 2.5}'),
+        ("parquet", parquet(a=[1], b=["x"]), parquet(B=["y"], a=[2.5])),
+    ],
+    ids=["csv", "jsonl", "parquet"],
+)
+def test_files_are_matched_by_name_and_widened(read, write, suffix, first, second):
+    names = [write(f"in/1.{suffix}", first), Path(write(f"in/2.{suffix}", second))]
+    write("in/_SUCCESS", "")
+    for source in (names, f"in/*.{suffix}", "in"):
+        assert read(source) == {"a": [1, 2.5], "b": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (parquet(a=[1], b=[2]), 'no column "b"'),
+        (parquet(a=["x"]), '"a" is string in 2.parquet'),
+        (parquet(a=[0.5]), "1.parquet.*9007199254740993"),
+    ],
+    ids=["names", "types", "values"],
+)
+def test_files_that_do_not_agree_are_refused(read, write, second, message):
+    with pytest.raises(circa.Error, match=message):
+        read([write("1.parquet", parquet(a=[2**53 + 1])), write("2.parquet", second)])
+
+
+@pytest.mark.parametrize("name", ["it's'); --.csv", "t[1].csv", "*.csv", "a=1/t.csv", "\udce9.csv"])
+def test_file_name_is_taken_literally(read, write, name):
+    write("t1.csv", "a\n0\n")
+    assert read(write(name, "a\n7\n")) == {"a": [7]}
+
+
+def test_unwanted_columns_are_not_read(read, write):
+    assert read(write("t.csv", "a,b\n1,01/02/2024\n"), columns=["A"]) == {"a": [1]}
+    assert read(write("t.parquet", parquet(b=[[1]], a=[1])), columns=["a"]) == {"a": [1]}
+    assert read(pa.table({"b": [[1]], "a": [1]}), columns=lambda name: name < "b") == {"a": [1]}
+
+
+def test_appended_text_takes_the_types_of_the_table(db, write):
+    db.load("t", write("1.csv", "zip,price,n\n01234,1.5,1\n"))
+    db.append("t", write("2.csv", "zip,price,n\n99999,2,\n"))
+    with pytest.raises(circa.Error, match=r'"2\.5"'):
+        db.append("t", write("3.csv", "zip,price,n\n1,1,2.5\n"))
+    assert db.sql("SELECT * FROM t").rows == [("01234", 1.5, 1), ("99999", 2.0, None)]
