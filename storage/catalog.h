@@ -12,11 +12,17 @@
 
 namespace circa {
 
+class FileWriter;
+
 // The tables of one database, in memory or in a folder. Thread-safe. Table names ignore case.
+// Changes take turns, also between processes, and each catalog of a folder sees those of the
+// others.
 class Catalog {
  public:
   // An empty path keeps the tables in memory.
   explicit Catalog(const std::filesystem::path& folder);
+  // Changes the folder through `writer`, which lets a test make any step fail.
+  Catalog(const std::filesystem::path& folder, std::shared_ptr<FileWriter> writer);
   ~Catalog();
 
   // The current snapshot, which is the same pointer until the table changes. Throws Error, naming

@@ -11,15 +11,15 @@
 namespace circa {
 namespace {
 
-uint64_t ChunkChecksum(std::span<const uint8_t> bytes, size_t chunk, uint64_t seed) {
+uint64_t ChunkChecksum(std::span<const uint8_t> bytes, size_t chunk) {
   const std::span rest = bytes.subspan(chunk * ChunkVerifier::kChunkBytes);
-  return Checksum(rest.first(std::min(rest.size(), ChunkVerifier::kChunkBytes)), seed + chunk);
+  return Checksum(rest.first(std::min(rest.size(), ChunkVerifier::kChunkBytes)));
 }
 
 }  // namespace
 
-uint64_t Checksum(std::span<const uint8_t> bytes, uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+uint64_t Checksum(std::span<const uint8_t> bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
 }
 
 void RefuseDamagedFile(const std::filesystem::path& file, std::string_view reason) {
@@ -28,22 +28,21 @@ void RefuseDamagedFile(const std::filesystem::path& file, std::string_view reaso
       file.string(), reason));
 }
 
-std::vector<uint64_t> ChunkVerifier::Compute(std::span<const uint8_t> bytes, uint64_t seed) {
+std::vector<uint64_t> ChunkVerifier::Compute(std::span<const uint8_t> bytes) {
   std::vector<uint64_t> checksums(ChunksIn(bytes.size()));
-  for (size_t i = 0; i < checksums.size(); ++i) checksums[i] = ChunkChecksum(bytes, i, seed);
+  for (size_t i = 0; i < checksums.size(); ++i) checksums[i] = ChunkChecksum(bytes, i);
   return checksums;
 }
 
 ChunkVerifier::ChunkVerifier(std::filesystem::path file, std::span<const uint8_t> bytes,
-                             const uint64_t* checksums, uint64_t seed)
+                             std::vector<uint64_t> checksums)
     : file_(std::move(file)),
       bytes_(bytes),
-      checksums_(checksums),
-      seed_(seed),
+      checksums_(std::move(checksums)),
       verified_(ChunksIn(bytes.size())) {}
 
 void ChunkVerifier::VerifyChunk(size_t chunk) const {
-  if (ChunkChecksum(bytes_, chunk, seed_) != checksums_[chunk]) {
+  if (ChunkChecksum(bytes_, chunk) != checksums_[chunk]) {
     RefuseDamagedFile(file_, fmt::format("chunk {} of its data fails its checksum", chunk));
   }
   verified_[chunk].store(true, std::memory_order_relaxed);

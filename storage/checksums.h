@@ -10,7 +10,7 @@
 
 namespace circa {
 
-uint64_t Checksum(std::span<const uint8_t> bytes, uint64_t seed = 0);
+uint64_t Checksum(std::span<const uint8_t> bytes);
 
 [[noreturn]] void RefuseDamagedFile(const std::filesystem::path& file, std::string_view reason);
 
@@ -20,12 +20,11 @@ class ChunkVerifier {
   static constexpr size_t kChunkBytes = 16384;
 
   static size_t ChunksIn(size_t bytes) { return (bytes + kChunkBytes - 1) / kChunkBytes; }
-  // `seed` ties the checksums to one file, so that a chunk of another cannot pass.
-  static std::vector<uint64_t> Compute(std::span<const uint8_t> bytes, uint64_t seed);
+  static std::vector<uint64_t> Compute(std::span<const uint8_t> bytes);
 
-  // `bytes` and `checksums` must outlive the verifier.
+  // `bytes` must outlive the verifier.
   ChunkVerifier(std::filesystem::path file, std::span<const uint8_t> bytes,
-                const uint64_t* checksums, uint64_t seed);
+                std::vector<uint64_t> checksums);
 
   // Throws Error, naming the file, if a chunk that overlaps the range is damaged.
   void Verify(size_t offset, size_t size) const {
@@ -40,8 +39,7 @@ class ChunkVerifier {
 
   std::filesystem::path file_;
   std::span<const uint8_t> bytes_;
-  const uint64_t* checksums_;
-  uint64_t seed_;
+  std::vector<uint64_t> checksums_;
   mutable std::vector<std::atomic<bool>> verified_;
 };
 

@@ -1,0 +1,188 @@
+#include "storage/folder.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+
+#include "circa/error.h"
+#include "storage/record.h"
+#include "storage/segment_file.h"
+
+namespace circa {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kManifestName = "circa.manifest";
+constexpr std::string_view kDraftName = "circa.manifest.new";
+constexpr std::string_view kLockName = "circa.lock";
+
+std::string SegmentName(uint64_t number) { return fmt::format("{:012}.circa-segment", number); }
+
+std::optional<uint64_t> SegmentNumber(const std::string& name) {
+  uint64_t number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return name == SegmentName(number) ? std::optional(number) : std::nullopt;
+}
+
+void Transfer(auto& record, auto& manifest) {
+  record(manifest.next_file);
+  record.List(manifest.tables, [&](auto& table) {
+    record(table.name, table.rows, table.bytes, table.runs);
+    record.List(table.fields, [&](auto& field) { record(field.name, field.type); });
+    record.List(table.files, [&](auto& file) { record(file); });
+  });
+}
+
+// None if the folder is missing.
+std::vector<std::string> NamesIn(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error == std::errc::not_a_directory) {
+    throw Error(
+        fmt::format("\"{}\" is not a Circa database: it is a file, and a database is a folder. "
+                    "Name a database folder, or a new one to load the file into",
+                    folder.string()));
+  }
+  if (error && error != std::errc::no_such_file_or_directory) RefuseFile("read", folder, error);
+  return names;
+}
+
+bool Exists(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(fs::symlink_status(path, error));
+}
+
+// Null for a folder that can become a database.
+std::shared_ptr<const MappedFile> OpenManifest(const fs::path& folder) {
+  // The list comes first: a writer creates the manifest before any segment, and never removes it.
+  const std::vector<std::string> names =
+      Exists(folder / kManifestName) ? std::vector<std::string>() : NamesIn(folder);
+  if (auto file = MappedFile::Open(folder / kManifestName)) return file;
+  for (const std::string& name : names) {
+    if (name == kLockName || name == kDraftName || name == "lost+found") continue;
+    throw Error(
+        fmt::format("\"{}\" is not a Circa database: it holds \"{}\" but no \"{}\". "
+                    "Name a database folder, or a new or empty one",
+                    folder.string(), name, kManifestName));
+  }
+  return nullptr;
+}
+
+Manifest ParseManifest(const fs::path& folder, const MappedFile& file) {
+  Manifest manifest;
+  RecordReader record(folder / kManifestName, file.bytes());
+  Transfer(record, manifest);
+  return manifest;
+}
+
+void CreateDurably(const fs::path& folder, FileWriter& writer) {
+  if (Exists(folder)) return;
+  CreateDurably(folder.parent_path(), writer);
+  std::error_code error;
+  fs::create_directory(folder, error);
+  if (error) RefuseFile("create the database folder", folder, error);
+  writer.Sync(folder.parent_path());
+}
+
+}  // namespace
+
+Folder::Folder(const fs::path& path)
+    : path_(fs::absolute(path)), manifest_path_(path_ / kManifestName) {}
+
+std::optional<Manifest> Folder::ReadIfChanged() {
+  if (manifest_file_ != nullptr && manifest_file_->IsAt(manifest_path_)) return {};
+  std::shared_ptr<const MappedFile> file = OpenManifest(path_);
+  Manifest manifest = file == nullptr ? Manifest() : ParseManifest(path_, *file);
+  manifest_file_ = std::move(file);
+  return manifest;
+}
+
+std::shared_ptr<const Segment> Folder::OpenSegment(SegmentFileId id) const {
+  return OpenSegmentFile(path_ / SegmentName(id.number), id);
+}
+
+FolderChange::FolderChange(const fs::path& folder, FileWriter& writer)
+    : folder_(folder), writer_(writer) {
+  CreateDurably(folder_, writer_);
+  lock_.emplace(folder_ / kLockName);
+  if (const auto file = OpenManifest(folder_)) {
+    manifest_ = ParseManifest(folder_, *file);
+  } else {
+    // With this in place first, segments without a manifest are never mistaken for orphans.
+    Install({});
+    writer_.Sync(folder_);
+  }
+  next_file_ = manifest_.next_file;
+  RemoveOrphans();
+}
+
+FolderChange::~FolderChange() { RemoveOrphans(); }
+
+std::shared_ptr<const Segment> FolderChange::Store(const Segment& segment) {
+  uint64_t number = next_file_++;
+  while (Exists(folder_ / SegmentName(number))) number = next_file_++;
+  const fs::path path = folder_ / SegmentName(number);
+  return OpenSegmentFile(path, {number, WriteSegmentFile(writer_, path, segment)});
+}
+
+void FolderChange::Commit(std::vector<TableRecord> tables) {
+  const Manifest before{next_file_, manifest_.tables};
+  // The names of the new segment files must last before a manifest that needs them does.
+  writer_.Sync(folder_);
+  Install({next_file_, std::move(tables)});
+  try {
+    writer_.Sync(folder_);
+  } catch (const Error& failure) {
+    try {
+      Install(before);
+    } catch (const Error&) {
+      throw Error(fmt::format("{}. The change could not be undone, and may not survive a crash",
+                              failure.what()));
+    }
+    throw;
+  }
+}
+
+void FolderChange::Install(const Manifest& manifest) {
+  RecordWriter record;
+  Transfer(record, manifest);
+  const fs::path draft = folder_ / kDraftName;
+  if (Exists(draft)) writer_.Remove(draft);
+  // Nothing may fail between the rename and the record of it, since RemoveOrphans trusts that.
+  Manifest installed = manifest;
+  writer_.Write(draft, {record.Finish()});
+  writer_.Sync(draft);
+  writer_.Rename(draft, folder_ / kManifestName);
+  manifest_ = std::move(installed);
+}
+
+void FolderChange::RemoveOrphans() noexcept try {
+  std::unordered_set<uint64_t> listed;
+  for (const TableRecord& table : manifest_.tables) {
+    for (const SegmentFileId& file : table.files) listed.insert(file.number);
+  }
+  std::vector<fs::path> orphans;
+  for (const std::string& name : NamesIn(folder_)) {
+    const std::optional<uint64_t> number = SegmentNumber(name);
+    if (number ? listed.contains(*number) : name != kDraftName) continue;
+    const fs::path path = folder_ / name;
+    if (!fs::is_regular_file(fs::symlink_status(path))) continue;
+    const auto file = MappedFile::Open(path);
+    if (file != nullptr && StartsLikeRecord(file->bytes())) orphans.push_back(path);
+  }
+  if (orphans.empty()) return;
+  // A crash must not bring back an older manifest that lists them.
+  writer_.Sync(folder_);
+  for (const fs::path& orphan : orphans) writer_.Remove(orphan);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next change tries again
+}
+
+}  // namespace circa

@@ -1,0 +1,79 @@
+// A database folder: immutable segment files, and a manifest that lists those of each table.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "circa/types.h"
+#include "storage/files.h"
+#include "storage/segment_image.h"
+
+namespace circa {
+
+struct TableRecord {
+  std::string name;
+  std::vector<Field> fields;
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+  uint64_t runs = 0;                 // as in RunTarget
+  std::vector<SegmentFileId> files;  // one for each segment
+
+  bool operator==(const TableRecord&) const = default;
+};
+
+struct Manifest {
+  // Files are numbered upward, so that a name never comes back with other contents.
+  uint64_t next_file = 0;
+  std::vector<TableRecord> tables;
+};
+
+// Reads a folder without a lock. One that is missing or empty holds no tables.
+class Folder {
+ public:
+  explicit Folder(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const { return path_; }
+
+  // Nothing if the manifest is the one that the last call returned. Throws Error if the path holds
+  // something other than a database. Not thread-safe.
+  std::optional<Manifest> ReadIfChanged();
+
+  std::shared_ptr<const Segment> OpenSegment(SegmentFileId id) const;
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path manifest_path_;
+  std::shared_ptr<const MappedFile> manifest_file_;
+};
+
+// One change to a folder, which it creates if need be, under the writer's lock. At its end it
+// removes the segment files that the manifest does not list.
+class FolderChange {
+ public:
+  FolderChange(const std::filesystem::path& folder, FileWriter& writer);
+  FolderChange(const FolderChange&) = delete;
+  FolderChange& operator=(const FolderChange&) = delete;
+  ~FolderChange();
+
+  // Writes a segment to a new file, and returns it as mapped from there. Thread-safe.
+  std::shared_ptr<const Segment> Store(const Segment& segment);
+  // Makes these the folder's tables, durably. If it throws, the folder keeps the old ones.
+  void Commit(std::vector<TableRecord> tables);
+
+ private:
+  void Install(const Manifest& manifest);
+  void RemoveOrphans() noexcept;
+
+  std::filesystem::path folder_;
+  FileWriter& writer_;
+  std::optional<FileLock> lock_;
+  Manifest manifest_;  // the one in the folder
+  std::atomic<uint64_t> next_file_ = 0;
+};
+
+}  // namespace circa

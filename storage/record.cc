@@ -1,0 +1,84 @@
+#include "storage/record.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "circa/error.h"
+#include "storage/checksums.h"
+
+namespace circa {
+namespace {
+
+constexpr std::array<uint8_t, 8> kMagic = {'C', 'I', 'R', 'C', 'A', 'D', 'B', '\n'};
+
+struct Header {
+  std::array<uint8_t, 8> magic = kMagic;
+  uint64_t version = kFormatVersion;
+  uint64_t size = 0;
+  uint64_t checksum = 0;
+};
+
+ByteSpan BytesOf(const std::string& text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+}  // namespace
+
+bool StartsLikeRecord(ByteSpan bytes) {
+  const size_t size = std::min(bytes.size(), kMagic.size());
+  return std::ranges::equal(bytes.first(size), std::span(kMagic).first(size));
+}
+
+RecordWriter::RecordWriter() { Put(Header{}); }
+
+void RecordWriter::Put(const std::string& text) {
+  Put(uint64_t{text.size()});
+  bytes_ += text;
+}
+
+uint64_t RecordWriter::checksum() const {
+  return Checksum(BytesOf(bytes_).subspan(sizeof(Header)));
+}
+
+ByteSpan RecordWriter::Finish() {
+  const Header header{.size = bytes_.size() - sizeof(Header), .checksum = checksum()};
+  std::memcpy(bytes_.data(), &header, sizeof(header));
+  return BytesOf(bytes_);
+}
+
+RecordReader::RecordReader(std::filesystem::path file, ByteSpan bytes)
+    : file_(std::move(file)), rest_(bytes) {
+  Header header;
+  Get(header);
+  if (header.magic == kMagic && header.version > kFormatVersion) {
+    throw Error(fmt::format(
+        "the database file \"{}\" has format version {}, but this Circa reads only up to {}. "
+        "Upgrade Circa",
+        file_.string(), header.version, kFormatVersion));
+  }
+  if (header.magic != kMagic || header.version != kFormatVersion) {
+    RefuseDamagedFile(file_, "it does not start as Circa's files do");
+  }
+  rest_ = Take(header.size);
+  if (Checksum(rest_) != header.checksum)
+    RefuseDamagedFile(file_, "its metadata fails its checksum");
+  size_ = sizeof(Header) + header.size;
+  checksum_ = header.checksum;
+}
+
+void RecordReader::Get(std::string& text) {
+  uint64_t size = 0;
+  Get(size);
+  const ByteSpan bytes = Take(size);
+  text.assign(bytes.begin(), bytes.end());
+}
+
+ByteSpan RecordReader::Take(size_t count) {
+  if (count > rest_.size()) RefuseDamagedFile(file_, "it ends too early");
+  return std::exchange(rest_, rest_.subspan(count)).first(count);
+}
+
+}  // namespace circa
