@@ -54,6 +54,7 @@ constexpr FieldFeature kFieldFeatures[] = {
     {"a_indirection", "access to a field"},
     {"agg_distinct", "DISTINCT in an aggregate"},
     {"agg_order", "ORDER BY in an aggregate"},
+    {"array_bounds", "an array type"},
     {"catalogname", "a table name with a schema"},
     {"colnames", "a list of column aliases"},
     {"group_distinct", "GROUP BY DISTINCT"},
@@ -114,6 +115,9 @@ void RefuseUnsupportedWords(const Source& source, const Tokens& tokens) {
       source.Refuse(token.offset, "a subquery");
     }
     has_started |= !token.Is("(");
+    if (token.Is("replace") && tokens[i - 1].Is("*") && !tokens.EndsOperand(i - 2)) {
+      source.Refuse(token.offset, "* REPLACE");
+    }
     if (token.kind != TokenKind::kSymbol && token.keyword == Keyword::kNone) continue;
     for (const Phrase& phrase : kPhrases) {
       if (token.Is(phrase.word) && (phrase.before.empty() || tokens[i - 1].Is(phrase.before)) &&
