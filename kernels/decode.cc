@@ -1,0 +1,310 @@
+#include "kernels/decode.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/decode.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace circa::HWY_NAMESPACE {
+namespace {
+
+using Bytes = hn::ScalableTag<uint8_t>;
+constexpr size_t kByteLanes = hn::MaxLanes(Bytes());
+// The rows that are spread into bytes before they are widened. Few, so that they stay in L1.
+constexpr size_t kBandBytes = kBlockRows + 2 * kDecodeSlack;
+
+#if HWY_TARGET == HWY_SCALAR || HWY_MAX_BYTES >= 64
+
+// Writes one byte for each chosen row of a block, or for all without `chosen`.
+template <int kPlanes>
+HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
+  const Bytes d;
+  for (size_t row = 0; row < kBlockRows; row += kByteLanes) {
+    auto codes = hn::IfThenElseZero(LanesAt(d, planes, row), hn::Set(d, 1 << (kPlanes - 1)));
+    for (int plane = 1; plane < kPlanes; ++plane) {
+      const auto bit = hn::Set(d, 1 << (kPlanes - 1 - plane));
+      const auto set = LanesAt(d, planes + plane * kBlockBytes, row);
+      codes = hn::IfThenElse(set, hn::Add(codes, bit), codes);
+    }
+    size_t count = kByteLanes;
+    if (chosen != nullptr) {
+      const auto kept = LanesAt(d, chosen, row);
+      codes = hn::Compress(codes, kept);
+      count = hn::CountTrue(d, kept);
+    }
+    hn::StoreU(codes, d, out);
+    out += count;
+  }
+}
+
+#else
+
+template <typename T, typename V>
+HWY_INLINE void Zip(V a, V b, V& lower, V& upper) {
+  const hn::ScalableTag<T> d;
+  lower = hn::BitCast(Words(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b)));
+  upper = hn::BitCast(Words(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+
+// One stage of transposing the 8 × 8 bits that the same byte of 8 vectors holds.
+template <int kDistance, typename V>
+HWY_INLINE void SwapBits(V* bits, uint64_t pattern) {
+  for (int k = 0; k < kBandPlanes; ++k) {
+    if ((k & kDistance) != 0) continue;
+    const auto differ = hn::Xor(hn::ShiftRight<kDistance>(bits[k]), bits[k + kDistance]);
+    const auto swapped = hn::And(differ, hn::Set(Words(), pattern));
+    bits[k + kDistance] = hn::Xor(bits[k + kDistance], swapped);
+    bits[k] = hn::Xor(bits[k], hn::ShiftLeft<kDistance>(swapped));
+  }
+}
+
+// Writes the bytes of the 128 rows that each 16 bytes of the planes' vectors hold.
+template <int kPlanes>
+HWY_INLINE void Transpose(const uint8_t* planes, uint8_t* out) {
+  hn::Vec<Words> a[kBandPlanes];  // NOLINT(modernize-avoid-c-arrays): vectors lose their alignment
+  hn::Vec<Words> b[kBandPlanes];  // NOLINT(modernize-avoid-c-arrays)
+  for (int k = 0; k < kBandPlanes; ++k) {
+    a[k] = k < kPlanes ? LoadPlane(planes + (kPlanes - 1 - k) * kBlockBytes) : hn::Zero(Words());
+  }
+  SwapBits<1>(a, 0x5555555555555555);
+  SwapBits<2>(a, 0x3333333333333333);
+  SwapBits<4>(a, 0x0f0f0f0f0f0f0f0f);
+  // Byte i of a[j] is now row 8 × i + j.
+  for (int k = 0; k < 8; k += 2) Zip<uint8_t>(a[k], a[k + 1], b[k], b[k + 1]);
+  for (int k = 0; k < 8; k += 4) {
+    Zip<uint16_t>(b[k], b[k + 2], a[k], a[k + 1]);
+    Zip<uint16_t>(b[k + 1], b[k + 3], a[k + 2], a[k + 3]);
+  }
+  for (size_t k = 0; k < 4; ++k) Zip<uint32_t>(a[k], a[k + 4], b[2 * k], b[2 * k + 1]);
+  for (size_t k = 0; k < 8; ++k) {
+    const auto codes = hn::BitCast(Bytes(), b[k]);
+#if HWY_MAX_BYTES == 32
+    const hn::Half<Bytes> half;
+    hn::StoreU(hn::LowerHalf(half, codes), half, out + k * 16);
+    hn::StoreU(hn::UpperHalf(half, codes), half, out + k * 16 + 128);
+#else
+    hn::StoreU(codes, Bytes(), out + k * 16);
+#endif
+  }
+}
+
+template <int kPlanes>
+HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
+  std::array<uint8_t, kBlockRows> all;
+  uint8_t* spread = chosen == nullptr ? out : all.data();
+  for (size_t i = 0; i < kBlockBytes; i += kByteLanes)
+    Transpose<kPlanes>(planes + i, spread + i * 8);
+  if (chosen == nullptr) return;
+  for (size_t word = 0; word < kBlockWords; ++word) {
+    for (uint64_t bits = chosen[word]; bits != 0; bits &= bits - 1) {
+      *out++ = all[word * 64 + std::countr_zero(bits)];
+    }
+  }
+}
+
+#endif
+
+template <int kPlanes>
+HWY_NOINLINE void Spread(const uint8_t* planes, size_t ahead, const uint64_t* chosen,
+                         uint8_t* out) {
+  for (size_t plane = 0; plane < kPlanes; ++plane) {
+    __builtin_prefetch(planes + (ahead * kPlanes + plane) * kBlockBytes);
+  }
+  if (chosen == nullptr) return SpreadBlock<kPlanes>(planes, nullptr, out);
+  SpreadBlock<kPlanes>(planes, chosen, out);
+}
+
+using Spreader = void (*)(const uint8_t*, size_t, const uint64_t*, uint8_t*);
+constexpr std::array<Spreader, kBandPlanes> kSpreaders = {
+    Spread<1>, Spread<2>, Spread<3>, Spread<4>, Spread<5>, Spread<6>, Spread<7>, Spread<8>};
+
+// Walks the blocks of a span that have chosen rows.
+class BlockCursor {
+ public:
+  BlockCursor(const PlaneSpan& span, RowChoice rows) : span_(span), rows_(rows) {}
+
+  bool done() const { return taken_ == rows_.count; }
+
+  // Moves to the next such block, and returns the number of its chosen rows.
+  HWY_INLINE size_t Advance() {
+    size_t count = 0;
+    while (count == 0) {
+      block_ = next_++;
+      if (rows_.mask == nullptr) {
+        count = std::min(kBlockRows, rows_.count - taken_);
+      } else {
+        chosen_ = &rows_.mask->words[block_ * kBlockWords];
+        for (size_t i = 0; i < kBlockWords; ++i) count += hwy::PopCount(chosen_[i]);
+      }
+    }
+    taken_ += count;
+    return count;
+  }
+
+  HWY_INLINE void SpreadBand(int band, uint8_t* out) const {
+    const uint8_t* planes = span_.planes.data + span_.planes.Offset(band, span_.first + block_);
+    kSpreaders[span_.planes.PlanesIn(band) - 1](planes, span_.ahead, chosen_, out);
+  }
+
+ private:
+  PlaneSpan span_;
+  RowChoice rows_;
+  const uint64_t* chosen_ = nullptr;
+  size_t block_ = 0;
+  size_t next_ = 0;
+  size_t taken_ = 0;
+};
+
+using Quads = hn::ScalableTag<uint32_t>;
+constexpr size_t kQuadLanes = hn::MaxLanes(Quads());
+
+// Joins up to four bands' bytes of kQuadLanes rows.
+template <int kBands>
+HWY_INLINE void JoinBands(const uint8_t* bytes, uint32_t* out) {
+  const Quads d;
+  const hn::Rebind<uint8_t, Quads> narrow;
+  auto codes = hn::Zero(d);
+  for (int band = kBands - 1; band >= 0; --band) {
+    const auto byte = hn::PromoteTo(d, hn::LoadU(narrow, bytes + band * kBandBytes));
+    codes = hn::Or(hn::ShiftLeft<8>(codes), byte);
+  }
+  hn::StoreU(codes, d, out);
+}
+
+enum class Form : uint8_t { kInteger, kFraction, kOrderedBits };
+
+struct Finish {
+  CodeScale scale;
+  Form form = Form::kInteger;
+  double divisor = 1;
+};
+
+HWY_INLINE hn::Vec<Words> ToForm(hn::Vec<Words> scaled, Form form, double divisor) {
+  const Words d;
+  if (form == Form::kInteger) return scaled;
+  if (form == Form::kOrderedBits) {
+    const auto sign = hn::Set(d, uint64_t{1} << 63);
+    const auto positive = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(Integers(), scaled)));
+    return hn::Xor(scaled, hn::Or(sign, hn::Not(positive)));
+  }
+  // Around this number, neighbouring doubles are 1 apart, and so are their bit patterns.
+  const auto magic = hn::Set(Reals(), 0x1.8p52);
+  auto real = hn::Sub(hn::BitCast(Reals(), hn::Add(scaled, hn::BitCast(d, magic))), magic);
+  if (divisor != 1) real = hn::Div(real, hn::Set(Reals(), divisor));
+  return hn::BitCast(d, real);
+}
+
+template <int kBands>
+HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint64_t* out) {
+  const Words d;
+  const hn::Rebind<uint32_t, Words> half;
+  const auto base = hn::Set(d, finish.scale.base);
+  const auto step = hn::Set(d, finish.scale.step);
+  for (size_t row = 0; row < count; row += kQuadLanes) {
+    std::array<uint32_t, kQuadLanes> low;
+    std::array<uint32_t, kQuadLanes> high;
+    JoinBands<std::min(kBands, 4)>(bytes + row, low.data());
+    if constexpr (kBands > 4) JoinBands<kBands - 4>(bytes + 4 * kBandBytes + row, high.data());
+    for (size_t i = 0; i < kQuadLanes; i += kLanes) {
+      auto codes = hn::PromoteTo(d, hn::LoadU(half, &low[i]));
+      if constexpr (kBands > 4) {
+        codes = hn::Or(codes, hn::ShiftLeft<32>(hn::PromoteTo(d, hn::LoadU(half, &high[i]))));
+      }
+      if (finish.scale.step != 1) codes = hn::Mul(codes, step);
+      hn::StoreU(ToForm(hn::Add(codes, base), finish.form, finish.divisor), d, out + row + i);
+    }
+  }
+}
+
+using Widener = void (*)(const uint8_t*, size_t, Finish, uint64_t*);
+constexpr std::array<Widener, 9> kWideners = {Widen<0>, Widen<1>, Widen<2>, Widen<3>, Widen<4>,
+                                              Widen<5>, Widen<6>, Widen<7>, Widen<8>};
+
+void Decode(const PlaneSpan& span, RowChoice rows, int first_band, Finish finish, void* values) {
+  const int bands = std::clamp(span.planes.bands() - first_band, 0, 8);
+  // A block is widened only after the next one is spread, when its stores have settled. Sparse
+  // blocks are gathered first, so that they fill whole vectors.
+  alignas(kBlockBytes) std::array<std::array<uint8_t, 8 * kBandBytes>, 2> bytes;
+  auto* out = static_cast<uint64_t*>(values);
+  size_t waiting = 0;
+  size_t side = 0;
+  for (BlockCursor cursor(span, rows); !cursor.done(); side ^= 1) {
+    size_t count = 0;
+    while (count <= kDecodeSlack && !cursor.done()) {
+      const size_t added = cursor.Advance();
+      for (int band = 0; band < bands; ++band) {
+        cursor.SpreadBand(first_band + band, &bytes[side][band * kBandBytes + count]);
+      }
+      count += added;
+    }
+    if (waiting != 0) kWideners[bands](bytes[side ^ 1].data(), waiting, finish, out);
+    out += std::exchange(waiting, count);
+  }
+  kWideners[bands](bytes[side ^ 1].data(), waiting, finish, out);
+}
+
+}  // namespace
+
+void ToIntegers(const PlaneSpan& span, RowChoice rows, CodeScale scale, int64_t* out, int band) {
+  Decode(span, rows, band, {scale}, out);
+}
+
+void ToFractions(const PlaneSpan& span, RowChoice rows, CodeScale scale, double divisor,
+                 double* out) {
+  Decode(span, rows, 0, {scale, Form::kFraction, divisor}, out);
+}
+
+void ToReals(const PlaneSpan& span, RowChoice rows, CodeScale scale, double* out) {
+  Decode(span, rows, 0, {scale, Form::kOrderedBits}, out);
+}
+
+void ToBytes(const PlaneSpan& span, RowChoice rows, uint8_t* out) {
+  alignas(kBlockBytes) std::array<uint8_t, kTileRows + kBandBytes> bytes;
+  size_t count = 0;
+  for (BlockCursor cursor(span, rows); !cursor.done();) {
+    const size_t added = cursor.Advance();
+    cursor.SpreadBand(0, &bytes[count]);
+    count += added;
+  }
+  std::copy_n(bytes.data(), count, out);
+}
+
+}  // namespace circa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace circa {
+
+HWY_EXPORT(ToIntegers);
+HWY_EXPORT(ToFractions);
+HWY_EXPORT(ToReals);
+HWY_EXPORT(ToBytes);
+
+void DecodeIntegers(const PlaneSpan& span, RowChoice rows, CodeScale scale, int64_t* out,
+                    int first_band) {
+  HWY_DYNAMIC_DISPATCH(ToIntegers)(span, rows, scale, out, first_band);
+}
+
+void DecodeFractions(const PlaneSpan& span, RowChoice rows, CodeScale scale, double divisor,
+                     double* out) {
+  HWY_DYNAMIC_DISPATCH(ToFractions)(span, rows, scale, divisor, out);
+}
+
+void DecodeOrderedBits(const PlaneSpan& span, RowChoice rows, CodeScale scale, double* out) {
+  HWY_DYNAMIC_DISPATCH(ToReals)(span, rows, scale, out);
+}
+
+void DecodeBytes(const PlaneSpan& span, RowChoice rows, uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(ToBytes)(span, rows, out);
+}
+
+}  // namespace circa
+#endif

@@ -1,0 +1,56 @@
+#include "kernels/find_text.h"
+
+#include <bit>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/find_text.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace circa::HWY_NAMESPACE {
+
+// Searches all rows as one text. A place is compared in full only if three of its bytes match.
+void Find(const char* bytes, const uint32_t* offsets, size_t rows, std::string_view needle,
+          Mask& out) {
+  const hn::ScalableTag<uint8_t> d;
+  const auto* text = reinterpret_cast<const uint8_t*>(bytes);
+  const size_t size = needle.size();
+  const size_t end = offsets[rows];
+  const auto matches = [&](size_t place, size_t i) HWY_ATTR {
+    return hn::Eq(hn::LoadU(d, text + place + i), hn::Set(d, static_cast<uint8_t>(needle[i])));
+  };
+  out.Clear(BlocksFor(rows));
+  size_t row = 0;
+  for (size_t place = offsets[0]; place + size <= end; place += hn::Lanes(d)) {
+    uint64_t hits = 0;
+    const auto likely =
+        hn::And(hn::And(matches(place, 0), matches(place, size / 2)), matches(place, size - 1));
+    hn::StoreMaskBits(d, likely, reinterpret_cast<uint8_t*>(&hits));
+    for (; hits != 0; hits &= hits - 1) {
+      const size_t start = place + std::countr_zero(hits);
+      if (start + size > end || std::memcmp(text + start, needle.data(), size) != 0) continue;
+      while (offsets[row + 1] <= start) ++row;
+      out.words[row / 64] |= uint64_t{start + size <= offsets[row + 1]} << (row % 64);
+    }
+  }
+}
+
+}  // namespace circa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace circa {
+
+HWY_EXPORT(Find);
+
+void FindText(const char* bytes, const uint32_t* offsets, size_t rows, std::string_view needle,
+              Mask& out) {
+  HWY_DYNAMIC_DISPATCH(Find)(bytes, offsets, rows, needle, out);
+}
+
+}  // namespace circa
+#endif

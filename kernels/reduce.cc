@@ -1,0 +1,184 @@
+#include "kernels/reduce.h"
+
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduce.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace circa::HWY_NAMESPACE {
+namespace {
+
+// Running results for kRows interleaved rows, however many vectors that takes.
+template <typename D, size_t kRows>
+struct Strands {
+  static constexpr size_t kVectors = kRows / kLanes;
+  hn::Vec<D> vectors[kVectors];  // NOLINT(modernize-avoid-c-arrays): vectors lose their alignment
+
+  HWY_INLINE explicit Strands(hn::TFromD<D> start = 0) {
+    for (auto& vector : vectors) vector = hn::Set(D(), start);
+  }
+
+  // Folds the upper half onto the lower one until one value is left.
+  HWY_INLINE hn::TFromD<D> Sum() {
+    for (size_t half = kVectors / 2; half > 0; half /= 2) {
+      for (size_t i = 0; i < half; ++i) vectors[i] = hn::Add(vectors[i], vectors[i + half]);
+    }
+    std::array<hn::TFromD<D>, kLanes> lanes;
+    hn::StoreU(vectors[0], D(), lanes.data());
+    for (size_t half = kLanes / 2; half > 0; half /= 2) {
+      for (size_t i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+    }
+    return lanes[0];
+  }
+};
+
+// Calls `visit(strand, row)` for each vector of rows.
+template <size_t kRows, typename Visit>
+HWY_INLINE void ForVectors(size_t rows, const Visit& visit) {
+  for (size_t row = 0; row < rows; row += kRows) {
+    HWY_UNROLL(16)
+    for (size_t strand = 0; strand < kRows / kLanes; ++strand) visit(strand, row + strand * kLanes);
+  }
+}
+
+template <typename D, size_t kRows>
+HWY_INLINE auto Sum(const hn::TFromD<D>* values, const Mask& selected, size_t rows) {
+  const D d;
+  Strands<D, kRows> sums;
+  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
+    auto& sum = sums.vectors[strand];
+    sum = hn::IfThenElse(LanesAt(d, &selected, row), hn::Add(sum, hn::LoadU(d, values + row)), sum);
+  });
+  return sums.Sum();
+}
+
+HWY_INLINE hn::Vec<Reals> LoadReals(const double* values) { return hn::LoadU(Reals(), values); }
+HWY_INLINE hn::Vec<Reals> LoadReals(const int64_t* values) {
+  return hn::ConvertTo(Reals(), hn::LoadU(Integers(), values));
+}
+
+template <int kPowers, typename T>
+HWY_INLINE PowerSums Powers(const T* values, const Mask& selected, size_t rows, double pivot) {
+  constexpr size_t kRows = 16;
+  const Reals d;
+  Strands<Reals, kRows> sums[kPowers];  // NOLINT(modernize-avoid-c-arrays): built for this target
+  const auto centre = hn::Set(d, pivot);
+  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
+    const auto offset =
+        hn::IfThenElseZero(LanesAt(d, &selected, row), hn::Sub(LoadReals(values + row), centre));
+    auto power = offset;
+    for (auto& sum : sums) {
+      sum.vectors[strand] = hn::Add(sum.vectors[strand], power);
+      power = hn::Mul(power, offset);
+    }
+  });
+  PowerSums result{};
+  for (int k = 0; k < kPowers; ++k) result[k] = sums[k].Sum();
+  return result;
+}
+
+// OrderedBits with the top bit flipped, which signed lanes order in the same way.
+HWY_INLINE hn::Vec<Integers> LoadOrdered(const int64_t* values) {
+  return hn::LoadU(Integers(), values);
+}
+HWY_INLINE hn::Vec<Integers> LoadOrdered(const double* values) {
+  const auto reals = hn::LoadU(Reals(), values);
+  const auto nan = hn::Set(Reals(), std::numeric_limits<double>::quiet_NaN());
+  const auto bits = hn::BitCast(Integers(), hn::IfThenElse(hn::IsNaN(reals), nan, reals));
+  const auto magnitude = hn::Set(Integers(), std::numeric_limits<int64_t>::max());
+  return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), magnitude));
+}
+
+template <typename T>
+HWY_INLINE uint64_t Largest(const T* values, const Mask& selected, size_t rows, uint64_t flip) {
+  constexpr size_t kRows = 4 * kLanes;
+  const Integers d;
+  Strands<Integers, kRows> tops(std::numeric_limits<int64_t>::min());
+  const auto flipped = hn::Set(d, static_cast<int64_t>(flip));
+  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
+    auto& top = tops.vectors[strand];
+    const auto keys = hn::Xor(LoadOrdered(values + row), flipped);
+    top = hn::IfThenElse(LanesAt(d, &selected, row), hn::Max(top, keys), top);
+  });
+  auto top = tops.vectors[0];
+  for (const auto& other : tops.vectors) top = hn::Max(top, other);
+  return OrderedBits(hn::GetLane(hn::MaxOfLanes(d, top)));
+}
+
+}  // namespace
+
+int64_t SumIntegers(const int64_t* values, const Mask& selected, size_t rows) {
+  const auto* words = reinterpret_cast<const uint64_t*>(values);
+  return static_cast<int64_t>(Sum<Words, std::max<size_t>(8, 4 * kLanes)>(words, selected, rows));
+}
+
+double SumReals(const double* values, const Mask& selected, size_t rows) {
+  return Sum<Reals, 32>(values, selected, rows);
+}
+
+PowerSums IntegerPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,
+                        int powers) {
+  return powers == 2 ? Powers<2>(values, selected, rows, pivot)
+                     : Powers<4>(values, selected, rows, pivot);
+}
+
+PowerSums RealPowers(const double* values, const Mask& selected, size_t rows, double pivot,
+                     int powers) {
+  return powers == 2 ? Powers<2>(values, selected, rows, pivot)
+                     : Powers<4>(values, selected, rows, pivot);
+}
+
+uint64_t LargestInteger(const int64_t* values, const Mask& selected, size_t rows, uint64_t flip) {
+  return Largest(values, selected, rows, flip);
+}
+
+uint64_t LargestReal(const double* values, const Mask& selected, size_t rows, uint64_t flip) {
+  return Largest(values, selected, rows, flip);
+}
+
+}  // namespace circa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace circa {
+
+HWY_EXPORT(SumIntegers);
+HWY_EXPORT(SumReals);
+HWY_EXPORT(IntegerPowers);
+HWY_EXPORT(RealPowers);
+HWY_EXPORT(LargestInteger);
+HWY_EXPORT(LargestReal);
+
+int64_t SumSelected(const int64_t* values, const Mask& selected, size_t rows) {
+  return HWY_DYNAMIC_DISPATCH(SumIntegers)(values, selected, rows);
+}
+
+double SumSelected(const double* values, const Mask& selected, size_t rows) {
+  return HWY_DYNAMIC_DISPATCH(SumReals)(values, selected, rows);
+}
+
+PowerSums SumPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,
+                    int powers) {
+  return HWY_DYNAMIC_DISPATCH(IntegerPowers)(values, selected, rows, pivot, powers);
+}
+
+PowerSums SumPowers(const double* values, const Mask& selected, size_t rows, double pivot,
+                    int powers) {
+  return HWY_DYNAMIC_DISPATCH(RealPowers)(values, selected, rows, pivot, powers);
+}
+
+uint64_t LargestSelected(const int64_t* values, const Mask& selected, size_t rows, uint64_t flip) {
+  return HWY_DYNAMIC_DISPATCH(LargestInteger)(values, selected, rows, flip);
+}
+
+uint64_t LargestSelected(const double* values, const Mask& selected, size_t rows, uint64_t flip) {
+  return HWY_DYNAMIC_DISPATCH(LargestReal)(values, selected, rows, flip);
+}
+
+}  // namespace circa
+#endif

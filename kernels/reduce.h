@@ -1,0 +1,32 @@
+// Folds the selected ones of `rows` decoded values. The values need kDecodeSlack readable ones
+// after them. Doubles are added in one fixed order, so every target gives the same bits.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/masks.h"
+
+namespace circa {
+
+// Modulo 2^64.
+int64_t SumSelected(const int64_t* values, const Mask& selected, size_t rows);
+double SumSelected(const double* values, const Mask& selected, size_t rows);
+
+// Element k is the sum of (value − pivot)^(k + 1), for the first `powers` of them: 2 or 4.
+using PowerSums = std::array<double, 4>;
+PowerSums SumPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,
+                    int powers);
+PowerSums SumPowers(const double* values, const Mask& selected, size_t rows, double pivot,
+                    int powers);
+
+// Maps values to unsigned integers of the same order.
+inline uint64_t OrderedBits(int64_t value) { return static_cast<uint64_t>(value) ^ (1ULL << 63); }
+
+// The largest of OrderedBits(value) ^ flip, or 0 if nothing is selected. A flip of all ones finds
+// the smallest value.
+uint64_t LargestSelected(const int64_t* values, const Mask& selected, size_t rows, uint64_t flip);
+uint64_t LargestSelected(const double* values, const Mask& selected, size_t rows, uint64_t flip);
+
+}  // namespace circa
