@@ -59,13 +59,14 @@ class Engine;
 // A parsed statement. Each run sees the tables as they are then. Safe to run from many threads.
 class Statement {
  public:
+  struct Parsed;
+
   int parameter_count() const;
   Result Query(const QueryOptions& options = {}) const;
   ResultStream Stream(const QueryOptions& options = {}) const;
 
  private:
   friend class Database;
-  struct Parsed;
   Statement(std::shared_ptr<Engine> engine, std::shared_ptr<const Parsed> parsed);
 
   std::shared_ptr<Engine> engine_;

@@ -1,0 +1,47 @@
+#include "runtime/aggregate/aggregate_plan.h"
+
+#include <algorithm>
+
+#include "runtime/aggregate/statistics.h"
+
+namespace circa {
+namespace {
+
+std::vector<int> ColumnsOf(const BoundQuery& query) {
+  Expression all;
+  all.op = Op::kCall;
+  all.children = query.keys;
+  all.children.push_back(query.filter);
+  for (const Aggregate& aggregate : query.aggregates) {
+    all.children.insert(all.children.end(), {aggregate.argument, aggregate.filter});
+  }
+  std::erase(all.children, nullptr);
+  return InputsOf(all);
+}
+
+}  // namespace
+
+AggregatePlan::AggregatePlan(const BoundQuery& bound_query, const Table& table)
+    : query(bound_query),
+      program(table),
+      filter(query.filter, program),
+      grouping(query.keys, program),
+      measures(query.aggregates, program),
+      columns(ColumnsOf(query)) {
+  for (size_t i = 0; i < table.segments.size(); ++i) {
+    const Segment& segment = *table.segments[i];
+    keys.emplace_back(grouping, filter, program, i);
+    if (filter.VerdictOn(i) == Verdict::kNone) continue;
+    if (StatisticsSuffice(*this, i)) {
+      summarised.push_back(i);
+      continue;
+    }
+    scanned.push_back({i, 0, segment.blocks()});
+    scanned_rows += segment.rows;
+    reads_text = reads_text || std::ranges::any_of(columns, [&](int column) {
+                   return segment.columns[column].encoding == Encoding::kText;
+                 });
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,116 @@
+#include "runtime/aggregate/aggregator.h"
+
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "runtime/scan/stripes.h"
+
+namespace circa {
+namespace {
+
+// Each stripe has a state of its own, and they are merged in order. Only where that order cannot
+// show in the result may their number follow the threads.
+size_t StripesFor(const AggregatePlan& plan, uint64_t rows) {
+  const Layout& layout = plan.measures.exact;
+  const size_t by_rows = StripesForRows(rows);
+  constexpr size_t kRowsPerSlot = 8;
+  constexpr size_t kHashedStripes = 8;
+  size_t by_state = kHashedStripes;
+  if (Partial::IsDenseFor(plan.grouping, layout, rows)) {
+    const auto slots = static_cast<uint64_t>(plan.grouping.ids);
+    if (rows / by_rows >= slots * kRowsPerSlot * 16) return by_rows;
+    by_state = std::bit_floor(std::max<uint64_t>(2, rows / (slots * kRowsPerSlot)));
+  }
+  const bool rounds = std::ranges::any_of(layout.cells, [](const Cell& cell) {
+    return cell.kind == CellKind::kRealSum || cell.kind == CellKind::kMoments;
+  });
+  if (!rounds) by_state = tbb::this_task_arena::max_concurrency();
+  return std::min(by_rows, by_state);
+}
+
+}  // namespace
+
+Aggregator::Aggregator(const AggregatePlan& plan, WantedGroups wanted)
+    : plan_(plan),
+      wanted_(wanted),
+      tile_(plan.table()),
+      batch_(plan.program, tile_),
+      kept_rows_(plan.measures.list.size()),
+      kept_(plan.measures.list.size()) {}
+
+void Aggregator::Add(Piece piece, Partial& partial) {
+  tile_.ForEach(piece, [&] { AddTile(partial); });
+}
+
+size_t Aggregator::KeepWanted(Mask& rows) {
+  if (plan_.keys[tile_.segment()].has_choices) {
+    SplitIntoGroups(plan_, tile_, rows, tile_.rows(), groups_);
+    rows.Clear(tile_.blocks());
+    size_t count = 0;
+    for (const GroupMask& group : groups_) {
+      if (wanted_[group.packed] == 0) continue;
+      count = CombineMasks(MaskOp::kOr, rows, group.rows, tile_.blocks(), rows);
+    }
+    return count;
+  }
+  batch_.Choose(rows, tile_.rows(), true);
+  const int64_t* keys = batch_.Values(plan_.grouping.packed_node).integers.data();
+  std::array<uint8_t, kTileRows> flags;
+  const uint8_t* wanted = wanted_.data();
+#pragma GCC unroll 4
+  for (size_t row = 0, end = tile_.rows(); row < end; ++row) flags[row] = wanted[keys[row]];
+  MaskFromFlags(flags.data(), tile_.rows(), rows);
+  return CountRows(rows, tile_.blocks());
+}
+
+void Aggregator::AddTile(Partial& partial) {
+  Mask rows;
+  rows.Fill(tile_.rows());
+  size_t count = wanted_.empty() ? tile_.rows() : KeepWanted(rows);
+  rows_read_ += count;
+  count = plan_.filter.Apply(tile_, batch_, rows, count);
+  if (count == 0) return;
+
+  for (size_t i = 0; i < kept_.size(); ++i) {
+    const Measure& measure = plan_.measures.list[i];
+    const bool has_nulls = measure.column >= 0 && tile_.chunk(measure.column).null_count > 0;
+    kept_[i] = has_nulls || measure.filter ? &kept_rows_[i] : nullptr;
+    if (kept_[i] == nullptr) continue;
+    const Mask& valid = has_nulls ? tile_.ValidRows(measure.column) : rows;
+    const size_t left = CombineMasks(MaskOp::kAnd, rows, valid, tile_.blocks(), kept_rows_[i]);
+    if (measure.filter) measure.filter->Apply(tile_, batch_, kept_rows_[i], left);
+  }
+  const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_};
+  if (MaskFold::Suits(selected, partial.layout().is_sample)) {
+    by_masks_.Add(selected, partial);
+  } else {
+    by_rows_.Add(selected, partial);
+  }
+}
+
+Partial AggregateExactly(const AggregatePlan& plan, std::span<const Piece> pieces,
+                         WantedGroups wanted, ScanCost& cost) {
+  uint64_t rows = 0;
+  for (const Piece& piece : pieces) rows += RowsIn(plan.table(), piece);
+  const auto stripes = CutIntoStripes(pieces, StripesFor(plan, rows));
+  std::vector<std::optional<Partial>> partials(stripes.size());
+  std::vector<ScanCost> costs(stripes.size());
+  ForEachInParallel(stripes.size(), [&](size_t i) {
+    Partial& partial = partials[i].emplace(plan.grouping, plan.measures.exact, rows);
+    Aggregator aggregator(plan, wanted);
+    for (const Piece& piece : stripes[i]) aggregator.Add(piece, partial);
+    costs[i] = aggregator.cost();
+  });
+  for (size_t i = 0; i < stripes.size(); ++i) {
+    cost += costs[i];
+    if (i == 0) continue;
+    partials[0]->Merge(*partials[i]);
+    partials[i].reset();
+  }
+  return std::move(*partials[0]);
+}
+
+}  // namespace circa

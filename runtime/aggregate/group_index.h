@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+namespace circa {
+
+// Gives each group a slot. Keys are all packed or all strings of bytes. A dense index has a slot
+// for every packed key, which is that key. The others number groups in order of appearance.
+class GroupIndex {
+ public:
+  // `dense_slots` is 0 for an index that hashes.
+  explicit GroupIndex(size_t dense_slots) : dense_slots_(dense_slots) {}
+
+  bool is_dense() const { return dense_slots_ > 0; }
+  size_t size() const { return is_dense() ? dense_slots_ : words_.size(); }
+  uint64_t PackedKey(size_t slot) const { return is_dense() ? slot : words_[slot]; }
+  std::string_view BytesKey(size_t slot) const { return texts_[slot]; }
+
+  // Adds the new ones of at most a tile of keys. Returns their slots: `keys` or `slots`.
+  const int64_t* Find(const int64_t* keys, size_t count, int64_t* slots);
+  void Find(const std::string_view* keys, size_t count, int64_t* slots);
+
+ private:
+  struct Entry {
+    uint32_t check;  // the top of the hash
+    uint32_t slot_plus_one;
+  };
+
+  template <typename Same, typename Added>
+  void Probe(const int64_t* words, size_t count, int64_t* slots, const Same& same,
+             const Added& added);
+  void MakeRoom(size_t count);
+
+  size_t dense_slots_;
+  Buffer<Entry> entries_;
+  int shift_ = 32;
+  Buffer<uint64_t> words_;  // by slot: the packed key, or the hash of the bytes
+  Buffer<std::string_view> texts_;
+  TextArena arena_;
+};
+
+}  // namespace circa

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/vector.h"
+#include "runtime/aggregate/aggregate_plan.h"
+#include "runtime/aggregate/partial.h"
+
+namespace circa {
+
+// The keys of the groups in these slots. Texts may point into the partial or the table.
+std::vector<Vector> KeyValues(const AggregatePlan& plan, const Partial& partial,
+                              std::span<const uint32_t> slots);
+
+// One aggregate of those groups, over the rows that the partial has taken.
+Vector AggregateValues(const AggregatePlan& plan, size_t aggregate, const Partial& partial,
+                       std::span<const uint32_t> slots);
+
+// The keys and then the aggregates: what HAVING and the outputs read.
+std::vector<Vector> GroupValues(const AggregatePlan& plan, const Partial& partial,
+                                std::span<const uint32_t> slots);
+
+}  // namespace circa

@@ -1,0 +1,119 @@
+#include "runtime/aggregate/grouping.h"
+
+#include <algorithm>
+
+#include "expression/sort.h"
+#include "runtime/scan/tabulate.h"
+
+namespace circa {
+namespace {
+
+constexpr UInt128 kAllWords = UInt128{1} << 64;
+
+// Gives equal results of the steps one id, in ascending order.
+void ListSteps(Steps steps, GroupKey& key, Program& program) {
+  Vector& values = steps.values;
+  for (double& real : values.reals) real += 0.0;  // the zeros are one group
+  const SortColumn column{&values};
+  std::vector<uint32_t> firsts;
+  key.step_ids.resize(values.size);
+  for (const uint32_t step : SortRows({&column, 1}, values.size, values.size)) {
+    if (firsts.empty() || !SameRow(values, firsts.back(), step)) firsts.push_back(step);
+    key.step_ids[step] = static_cast<uint32_t>(firsts.size() - 1);
+  }
+  key.coding = KeyCoding::kListed;
+  key.listed = values.Take(firsts);
+  key.ids = firsts.size();
+  key.starts = steps.starts;
+  values = Vector(kLaneType, key.step_ids.size());
+  std::ranges::copy(key.step_ids, values.integers.begin());
+  key.node = program.AddLookup(key.column, std::move(steps));
+}
+
+bool NumberByDomain(GroupKey& key, Program& program) {
+  const auto column = SoleColumn(*key.expression, program.table());
+  if (!column || !DomainOf(program.table(), *column)->countable()) return false;
+  const Domain& domain = *DomainOf(program.table(), *column);
+  key.column = *column;
+  key.domain = &domain;
+  if (key.expression->op == Op::kInput) {
+    key.coding = KeyCoding::kOrdinal;
+    key.ids = UInt128{domain.size()} + (domain.has_nulls() ? 1 : 0);
+    key.node = program.AddOrdinal(*column);
+    return true;
+  }
+  auto steps = Tabulate(*key.expression, program.table(), *column);
+  if (steps) ListSteps(std::move(*steps), key, program);
+  return steps.has_value();
+}
+
+GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
+  GroupKey key{expression};
+  program.zones().Include(*expression);
+  if (NumberByDomain(key, program)) return key;
+  key.node = program.Add(expression);
+  const Node node = program[key.node];
+  if (IsReal(node.type)) {
+    key.coding = KeyCoding::kRealBits;
+    key.ids = kAllWords;
+    key.node = program.AddRealBits(key.node);
+  } else if (node.is_integer()) {
+    key.ids = node.range.hi - node.range.lo + (node.nullable ? 2 : 1);
+    if (key.ids > kAllWords) return key;
+    key.coding = KeyCoding::kOffset;
+    key.offset = static_cast<int64_t>(node.range.lo);
+    key.nullable = node.nullable;
+    if (key.offset != 0) {
+      const int shift = program.AddInteger(static_cast<int64_t>(-node.range.lo));
+      key.node = program.AddScale(key.node, 1, shift);
+    }
+    key.node = program.AddFillNull(key.node, Value::Integer(static_cast<int64_t>(key.ids - 1)));
+  }
+  return key;
+}
+
+}  // namespace
+
+Grouping::Grouping(std::span<const ExpressionPtr> expressions, Program& program) {
+  for (const ExpressionPtr& expression : expressions) {
+    const GroupKey& key = keys.emplace_back(MakeKey(expression, program));
+    is_packed = is_packed && key.coding != KeyCoding::kValue && key.ids <= kAllWords / ids;
+    if (is_packed) ids *= key.ids;
+  }
+  if (!is_packed) return;
+  UInt128 stride = ids;
+  for (GroupKey& key : keys) {
+    stride /= key.ids;
+    key.stride = static_cast<uint64_t>(stride);
+    const auto base = static_cast<int64_t>(key.ids);
+    packed_node = packed_node < 0 ? key.node : program.AddScale(packed_node, base, key.node);
+  }
+  if (keys.empty()) packed_node = program.AddInteger(0);
+}
+
+uint64_t GroupKey::IdIn(uint64_t packed) const {
+  if (ids == 1) return 0;
+  const uint64_t leading = stride == 1 ? packed : packed / stride;
+  return leading < ids ? leading : leading % static_cast<uint64_t>(ids);
+}
+
+Vector GroupKey::Decode(std::span<const uint64_t> key_ids) const {
+  if (coding == KeyCoding::kOrdinal) return domain->Values(key_ids);
+  if (coding == KeyCoding::kListed) {
+    return listed.Take(std::vector<uint32_t>(key_ids.begin(), key_ids.end()));
+  }
+  Vector values(expression->type, key_ids.size());
+  for (size_t row = 0; row < key_ids.size(); ++row) {
+    const uint64_t id = key_ids[row];
+    if (coding == KeyCoding::kRealBits ? id == 0 : nullable && id == ids - 1) {
+      values.SetNull(row);
+    } else if (coding == KeyCoding::kRealBits) {
+      values.reals[row] = FromOrderedBits(id);
+    } else {
+      values.SetInteger(row, static_cast<int64_t>(offset + id));
+    }
+  }
+  return values;
+}
+
+}  // namespace circa

@@ -1,0 +1,128 @@
+#include "runtime/aggregate/measure.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "circa/error.h"
+#include "stats/moments.h"
+
+namespace circa {
+namespace {
+
+bool SameOrBothAbsent(const ExpressionPtr& a, const ExpressionPtr& b) {
+  return a == nullptr || b == nullptr ? a == b : SameExpression(*a, *b);
+}
+
+// Whether any `rows` of the node's values add up within 64 bits.
+bool SumFits(const Node& node, uint64_t rows) {
+  return node.is_integer() &&
+         std::max(-node.range.lo, node.range.hi) * rows <= std::numeric_limits<int64_t>::max();
+}
+
+Measure MakeMeasure(const Aggregate& aggregate, Program& program, Layout& layout) {
+  Measure measure{aggregate.argument, aggregate.filter};
+  if (aggregate.filter != nullptr) measure.filter.emplace(aggregate.filter, program);
+  if (aggregate.argument != nullptr) {
+    measure.node = program.Add(aggregate.argument);
+    const Node& node = program[measure.node];
+    measure.nullable = node.nullable;
+    if (node.kind == NodeKind::kColumn) measure.column = node.column;
+  }
+  if (measure.filter || measure.nullable) measure.count = layout.Add(CellKind::kWordSum);
+  return measure;
+}
+
+void AddSum(Measure& measure, const Program& program, Layout& layout) {
+  const Node& node = program[measure.node];
+  if (IsReal(node.type)) {
+    measure.sum = layout.Add(CellKind::kRealSum);
+    return;
+  }
+  const bool fits = SumFits(node, program.table().rows);
+  measure.sum = layout.Add(fits ? CellKind::kWordSum : CellKind::kWideSum);
+  measure.fits_lanes = measure.fits_lanes && SumFits(node, kTileRows);
+}
+
+Cell AddExtreme(Measure& measure, uint64_t flip, Program& program, Layout& layout) {
+  if (measure.column >= 0 && IsText(measure.argument->type)) {
+    measure.domain = DomainOf(program.table(), measure.column);
+    if (measure.domain != nullptr) measure.node = program.AddOrdinal(measure.column);
+  }
+  const Node& node = program[measure.node];
+  if (node.is_integer() || IsReal(node.type)) return layout.Add(CellKind::kLargest, flip);
+  measure.fits_lanes = false;
+  return layout.Add(CellKind::kBoxed, flip);
+}
+
+}  // namespace
+
+void AddToWideCell(uint64_t* word, Int128 value) {
+  if (__builtin_add_overflow(LoadCell<Int128>(word), value, &value)) {
+    throw Error("a sum overflows 128 bits. Cast its argument to DOUBLE");
+  }
+  StoreCell(word, value);
+}
+
+void Measure::AddInteger(uint64_t* group, Int128 value) const {
+  if (sum->kind == CellKind::kWideSum) return AddToWideCell(group + sum->place, value);
+  group[sum->place] += static_cast<uint64_t>(value);
+}
+
+void Measure::AddReal(uint64_t* group, double value) const {
+  StoreCell(group + sum->place, LoadCell<double>(group + sum->place) + value);
+}
+
+void Measure::AddCodes(uint64_t* group, const ColumnChunk& chunk, uint64_t rows,
+                       UInt128 codes) const {
+  const auto total = static_cast<Int128>(chunk.base * rows + codes * chunk.step);
+  if (sum->kind != CellKind::kRealSum) return AddInteger(group, total);
+  AddReal(group, static_cast<double>(total) / static_cast<double>(PowerOfTen(chunk.digits)));
+}
+
+Cell Layout::Add(CellKind kind, uint64_t flip) {
+  cells.push_back({kind, kind == CellKind::kBoxed ? boxes : words, flip});
+  if (kind == CellKind::kBoxed) {
+    ++boxes;
+  } else if (kind == CellKind::kMoments) {
+    words += sizeof(Moments) / sizeof(uint64_t);
+  } else {
+    words += kind == CellKind::kWideSum ? 2 : 1;
+  }
+  return cells.back();
+}
+
+Measures::Measures(std::span<const Aggregate> aggregates, Program& program) {
+  for (const Aggregate& aggregate : aggregates) {
+    const auto found = std::ranges::find_if(list, [&](const Measure& measure) {
+      return SameOrBothAbsent(measure.argument, aggregate.argument) &&
+             SameOrBothAbsent(measure.condition, aggregate.filter);
+    });
+    of_aggregate.push_back(found - list.begin());
+    if (found == list.end()) list.push_back(MakeMeasure(aggregate, program, exact));
+    Measure& measure = list[of_aggregate.back()];
+    switch (aggregate.function) {
+      case AggregateFunction::kCount:
+        break;
+      case AggregateFunction::kSum:
+      case AggregateFunction::kAvg:
+        if (!measure.sum) AddSum(measure, program, exact);
+        break;
+      case AggregateFunction::kMin:
+        measure.min = AddExtreme(measure, ~uint64_t{0}, program, exact);
+        break;
+      case AggregateFunction::kMax:
+        measure.max = AddExtreme(measure, 0, program, exact);
+        break;
+      default:
+        if (!measure.moments) measure.moments = exact.Add(CellKind::kMoments);
+        measure.has_variance = true;
+    }
+  }
+  sample = exact;
+  sample.is_sample = true;
+  for (Measure& measure : list) {
+    if (measure.sum && !measure.moments) measure.moments = sample.Add(CellKind::kMoments);
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,113 @@
+// What is kept for each group. Aggregates of the same argument and FILTER share one measure.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "planner/bound_query.h"
+#include "runtime/scan/predicate.h"
+#include "runtime/scan/program.h"
+
+namespace circa {
+
+inline bool IsExtreme(AggregateFunction function) {
+  return function == AggregateFunction::kMin || function == AggregateFunction::kMax;
+}
+// Among the variances and deviations: those that divide by one less than the count, and the roots.
+inline bool IsSampleForm(AggregateFunction function) {
+  return function == AggregateFunction::kVarSamp || function == AggregateFunction::kStddevSamp;
+}
+inline bool IsDeviation(AggregateFunction function) {
+  return function == AggregateFunction::kStddevSamp || function == AggregateFunction::kStddevPop;
+}
+
+// A group's state is a row of 64-bit words that starts as zeros. Word 0 counts its rows.
+enum class CellKind : uint8_t {
+  kWordSum,  // a count, or a sum that provably fits
+  kWideSum,  // an Int128
+  kRealSum,
+  kLargest,  // of OrderedBits(value) ^ flip
+  kMoments,  // a Moments, of the stored integers if the values have those
+  kBoxed,    // an extreme that needs more than a word; it has a Value beside the row instead
+};
+
+struct Cell {
+  CellKind kind = CellKind::kWordSum;
+  size_t place = 0;   // its first word, or its box
+  uint64_t flip = 0;  // all ones for a minimum
+};
+
+template <typename T>
+T LoadCell(const uint64_t* word) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), word, sizeof(T));
+  return value;
+}
+template <typename T>
+void StoreCell(uint64_t* word, const T& value) {
+  std::memcpy(word, &value, sizeof(T));
+}
+// What a kWordSum or a kWideSum of a group holds.
+inline Int128 IntegerSum(const Cell& cell, const uint64_t* group) {
+  return cell.kind == CellKind::kWideSum ? LoadCell<Int128>(group + cell.place)
+                                         : Int128{static_cast<int64_t>(group[cell.place])};
+}
+// Throws Error on overflow.
+void AddToWideCell(uint64_t* word, Int128 value);
+
+struct Measure {
+  ExpressionPtr argument;  // null for count(*)
+  ExpressionPtr condition;
+  std::optional<Predicate> filter;
+  int node = -1;    // the values, or their ordinals in `domain`
+  int column = -1;  // set if the argument is a plain column
+  const Domain* domain = nullptr;
+  bool nullable = false;
+  // Whether its values fit 64-bit lanes, and so does their sum over a tile.
+  bool fits_lanes = true;
+
+  Cell count;  // of the rows with a value that pass the FILTER; word 0 if those are all
+  std::optional<Cell> sum;
+  std::optional<Cell> min;
+  std::optional<Cell> max;
+  // A variance always keeps moments. A sum keeps them only in a sample.
+  std::optional<Cell> moments;
+  bool has_variance = false;
+
+  bool needs_values() const { return sum || min || max || moments; }
+  // How many powers its moments sum: 0, 2 or 4.
+  int Powers(bool in_sample) const {
+    if (has_variance) return in_sample ? 4 : 2;
+    return in_sample && moments ? 2 : 0;
+  }
+
+  // Adds to the sum of a plain column `rows` values whose codes add up to `codes`.
+  void AddCodes(uint64_t* group, const ColumnChunk& chunk, uint64_t rows, UInt128 codes) const;
+  void AddInteger(uint64_t* group, Int128 value) const;
+  void AddReal(uint64_t* group, double value) const;
+};
+
+// The cells of a group's row.
+struct Layout {
+  std::vector<Cell> cells = {{}};
+  size_t words = 1;
+  size_t boxes = 0;
+  bool is_sample = false;
+
+  Cell Add(CellKind kind, uint64_t flip = 0);
+};
+
+struct Measures {
+  Measures(std::span<const Aggregate> aggregates, Program& program);
+
+  std::vector<Measure> list;
+  std::vector<size_t> of_aggregate;  // places in `list`
+  Layout exact;
+  Layout sample;  // starts with the cells of `exact`
+};
+
+}  // namespace circa

@@ -1,0 +1,146 @@
+#include "runtime/aggregate/partial.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <array>
+
+#include "stats/moments.h"
+
+namespace circa {
+namespace {
+
+constexpr size_t kMergeBatch = 1024;
+
+void MergeCell(const Cell& cell, const uint64_t* from, uint64_t* to) {
+  switch (cell.kind) {
+    case CellKind::kWordSum:
+      *to += *from;
+      break;
+    case CellKind::kWideSum:
+      AddToWideCell(to, LoadCell<Int128>(from));
+      break;
+    case CellKind::kRealSum:
+      StoreCell(to, LoadCell<double>(to) + LoadCell<double>(from));
+      break;
+    case CellKind::kLargest:
+      *to = std::max(*to, *from);
+      break;
+    default: {
+      auto moments = LoadCell<Moments>(to);
+      moments.Merge(LoadCell<Moments>(from));
+      StoreCell(to, moments);
+    }
+  }
+}
+
+}  // namespace
+
+bool Partial::IsDenseFor(const Grouping& grouping, const Layout& layout, uint64_t rows) {
+  constexpr uint64_t kAlwaysDense = 64;
+  constexpr uint64_t kMostDenseWords = uint64_t{1} << 26;
+  return grouping.is_packed && grouping.ids <= std::max(kAlwaysDense, rows) &&
+         grouping.ids * (layout.words + layout.boxes * sizeof(Value) / 8) <= kMostDenseWords;
+}
+
+Partial::Partial(const Grouping& grouping, const Layout& layout, uint64_t rows)
+    : layout_(&layout),
+      is_packed_(grouping.is_packed),
+      index_(IsDenseFor(grouping, layout, rows) ? static_cast<size_t>(grouping.ids) : 0) {
+  Grow();
+}
+
+void Partial::Grow() {
+  words_.resize(slots() * layout_->words, 0);
+  boxes_.resize(slots() * layout_->boxes);
+}
+
+const int64_t* Partial::Find(const int64_t* keys, size_t count, int64_t* slots) {
+  if (index_.is_dense()) return keys;
+  index_.Find(keys, count, slots);
+  Grow();
+  return slots;
+}
+
+void Partial::Find(const std::string_view* keys, size_t count, int64_t* slots) {
+  index_.Find(keys, count, slots);
+  Grow();
+}
+
+size_t Partial::Find(uint64_t packed) {
+  const auto key = static_cast<int64_t>(packed);
+  int64_t slot = 0;
+  return *Find(&key, 1, &slot);
+}
+
+void Partial::OfferToBox(size_t slot, const Cell& cell, const Value& value) {
+  Value& box = Box(slot, cell);
+  const auto less = [](const Value& a, const Value& b) {
+    return IsText(a.type()) ? a.text() < b.text() : a.integer() < b.integer();
+  };
+  if (value.is_null()) return;
+  if (box.is_null() || (cell.flip != 0 ? less(value, box) : less(box, value))) box = value;
+}
+
+std::vector<uint32_t> Partial::Groups() const {
+  std::vector<uint32_t> groups(slots());
+  size_t count = 0;
+  for (uint32_t slot = 0; slot < groups.size(); ++slot) {
+    groups[count] = slot;
+    count += *Group(slot) != 0 ? 1 : 0;
+  }
+  groups.resize(count);
+  return groups;
+}
+
+void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
+  if (slots != nullptr) slots->resize(other.slots());
+  const size_t batches = (other.slots() + kMergeBatch - 1) / kMergeBatch;
+  const auto merge = [&](size_t batch) {
+    MergeRange(other, batch * kMergeBatch, std::min(other.slots(), (batch + 1) * kMergeBatch),
+               slots);
+  };
+  constexpr size_t kBatchesWorthThreads = 32;
+  if (index_.is_dense() && batches >= kBatchesWorthThreads) {
+    tbb::parallel_for(size_t{0}, batches, merge);
+  } else {
+    for (size_t batch = 0; batch < batches; ++batch) merge(batch);
+  }
+}
+
+void Partial::MergeRange(const Partial& other, size_t begin, size_t end,
+                         std::vector<uint32_t>* slots) {
+  std::array<uint32_t, kMergeBatch> from;
+  std::array<int64_t, kMergeBatch> found;
+  std::array<int64_t, kMergeBatch> packed;
+  size_t count = 0;
+  for (size_t slot = begin; slot < end; ++slot) {
+    from[count] = static_cast<uint32_t>(slot);
+    count += *other.Group(slot) != 0 ? 1 : 0;
+  }
+  const int64_t* to = found.data();
+  if (is_packed_) {
+    for (size_t i = 0; i < count; ++i) {
+      packed[i] = static_cast<int64_t>(other.index_.PackedKey(from[i]));
+    }
+    to = Find(packed.data(), count, found.data());
+  } else {
+    std::vector<std::string_view> keys(count);
+    for (size_t i = 0; i < count; ++i) keys[i] = other.index_.BytesKey(from[i]);
+    Find(keys.data(), count, found.data());
+  }
+  for (const Cell& cell : (layout_->is_sample ? other.layout_ : layout_)->cells) {
+    for (size_t i = 0; i < count; ++i) {
+      if (cell.kind == CellKind::kBoxed) {
+        OfferToBox(to[i], cell, other.Box(from[i], cell));
+      } else {
+        MergeCell(cell, other.Group(from[i]) + cell.place, Group(to[i]) + cell.place);
+      }
+    }
+  }
+  for (size_t i = 0; slots != nullptr && i < count; ++i) {
+    (*slots)[from[i]] = static_cast<uint32_t>(to[i]);
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "circa/value.h"
+#include "runtime/aggregate/group_index.h"
+#include "runtime/aggregate/grouping.h"
+#include "runtime/aggregate/measure.h"
+
+namespace circa {
+
+// The state of an aggregation over some rows: a row of cells for each group. Exact scans and
+// samples fill it alike. A slot holds a group if it counts any rows.
+class Partial {
+ public:
+  // `rows` is about how many rows it will take, which decides whether a dense index pays.
+  Partial(const Grouping& grouping, const Layout& layout, uint64_t rows);
+  static bool IsDenseFor(const Grouping& grouping, const Layout& layout, uint64_t rows);
+
+  const Layout& layout() const { return *layout_; }
+  const GroupIndex& index() const { return index_; }
+  size_t slots() const { return index_.size(); }
+
+  // Valid until a group is added.
+  uint64_t* Group(size_t slot) { return words_.data() + slot * layout_->words; }
+  const uint64_t* Group(size_t slot) const { return words_.data() + slot * layout_->words; }
+  Value& Box(size_t slot, const Cell& cell) { return boxes_[slot * layout_->boxes + cell.place]; }
+  const Value& Box(size_t slot, const Cell& cell) const {
+    return boxes_[slot * layout_->boxes + cell.place];
+  }
+  // Keeps `value` if it is a new extreme.
+  void OfferToBox(size_t slot, const Cell& cell, const Value& value);
+
+  // As GroupIndex::Find, with room for the new groups.
+  const int64_t* Find(const int64_t* keys, size_t count, int64_t* slots);
+  void Find(const std::string_view* keys, size_t count, int64_t* slots);
+  size_t Find(uint64_t packed);
+
+  // The slots that hold a group, ascending.
+  std::vector<uint32_t> Groups() const;
+
+  // Adds the cells that both layouts have. If `slots` is given, it gets the place here of each of
+  // the other's slots that holds a group.
+  void Merge(const Partial& other, std::vector<uint32_t>* slots = nullptr);
+
+ private:
+  void Grow();
+  void MergeRange(const Partial& other, size_t begin, size_t end, std::vector<uint32_t>* slots);
+
+  const Layout* layout_;
+  bool is_packed_;
+  GroupIndex index_;
+  Buffer<uint64_t> words_;
+  std::vector<Value> boxes_;
+};
+
+}  // namespace circa

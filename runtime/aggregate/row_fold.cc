@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <array>
+
+#include "kernels/reduce.h"
+#include "runtime/aggregate/fold.h"
+#include "stats/moments.h"
+
+namespace circa {
+namespace {
+
+// Where the rows of a batch go.
+struct Targets {
+  uint64_t* groups;
+  size_t words;
+  const int64_t* slots;
+  size_t rows;
+  const Mask* kept = nullptr;  // null for all
+  bool outgrows_cache = false;
+};
+
+// Calls `update(group, row)` for each kept row. By value, so that no store can alias the loop.
+template <typename Update>
+void Scatter(const Targets to, const Update update) {
+  const auto group = [&](size_t row) { return to.groups + to.slots[row] * to.words; };
+  if (to.kept != nullptr) {
+    const RowChoice kept{to.kept, CountRows(*to.kept, BlocksFor(to.rows))};
+    ForChosenRows(kept, [&](size_t row) { update(group(row), row); });
+    return;
+  }
+  constexpr size_t kLookAhead = 48;
+  size_t row = 0;
+  for (; to.outgrows_cache && row + kLookAhead < to.rows; ++row) {
+    __builtin_prefetch(group(row + kLookAhead), 1);
+    update(group(row), row);
+  }
+#pragma GCC unroll 4
+  for (; row < to.rows; ++row) update(group(row), row);
+}
+
+template <bool kCounts, typename T>
+void AddSum(const Targets& to, const Measure& measure, const T* values) {
+  const size_t count = measure.count.place;
+  const size_t sum = measure.sum->place;
+  const auto run = [&](auto add) {
+    Scatter(to, [=](uint64_t* group, size_t row) {
+      if constexpr (kCounts) ++group[count];
+      add(group + sum, values[row]);
+    });
+  };
+  if constexpr (std::is_same_v<T, double>) {
+    run([](uint64_t* cell, double value) { StoreCell(cell, LoadCell<double>(cell) + value); });
+  } else if constexpr (std::is_same_v<T, Int128>) {
+    run(AddToWideCell);
+  } else if (measure.sum->kind == CellKind::kWideSum) {
+    run([](uint64_t* cell, int64_t value) { StoreCell(cell, LoadCell<Int128>(cell) + value); });
+  } else {
+    run([](uint64_t* cell, int64_t value) { *cell += value; });
+  }
+}
+
+template <int kPowers, typename T>
+void AddMoments(const Targets& to, size_t place, const T* values) {
+  constexpr size_t kPivot = offsetof(Moments, pivot) / sizeof(double);
+  constexpr size_t kSums = offsetof(Moments, sums) / sizeof(double);
+  Scatter(to, [=](uint64_t* group, size_t row) {
+    uint64_t* cell = group + place;
+    const auto value = static_cast<double>(values[row]);
+    const auto count = LoadCell<double>(cell);
+    if (count == 0) StoreCell(cell + kPivot, value);
+    StoreCell(cell, count + 1);
+    const double offset = value - LoadCell<double>(cell + kPivot);
+    double power = offset;
+    for (size_t k = kSums; k < kSums + kPowers; ++k, power *= offset) {
+      StoreCell(cell + k, LoadCell<double>(cell + k) + power);
+    }
+  });
+}
+
+template <typename T>
+void AddExtreme(const Targets& to, const Cell cell, const Vector& vector, Partial& partial) {
+  const T* values = vector.values<T>().data();
+  if constexpr (sizeof(T) == sizeof(uint64_t)) {
+    Scatter(to, [=](uint64_t* group, size_t row) {
+      group[cell.place] = std::max(group[cell.place], OrderedBits(values[row]) ^ cell.flip);
+    });
+  } else {
+    Scatter(to, [&](uint64_t* /*group*/, size_t row) {
+      Value& box = partial.Box(to.slots[row], cell);
+      if (!box.is_null()) {
+        T held;
+        if constexpr (std::is_same_v<T, Int128>) {
+          held = box.integer();
+        } else {
+          held = box.text();
+        }
+        if (cell.flip != 0 ? held <= values[row] : held >= values[row]) return;
+      }
+      box = vector.At(row);
+    });
+  }
+}
+
+// The count, if it is due, shares a pass with the sum.
+template <typename T>
+void AddValues(const Targets& to, const Measure& measure, bool counts, const Vector& vector,
+               Partial& partial) {
+  if constexpr (!std::is_same_v<T, std::string_view>) {
+    const T* values = vector.values<T>().data();
+    if (measure.sum)
+      counts ? AddSum<true>(to, measure, values) : AddSum<false>(to, measure, values);
+    const int powers = measure.Powers(partial.layout().is_sample);
+    if (powers == 2) AddMoments<2>(to, measure.moments->place, values);
+    if (powers == 4) AddMoments<4>(to, measure.moments->place, values);
+  }
+  if (measure.min) AddExtreme<T>(to, *measure.min, vector, partial);
+  if (measure.max) AddExtreme<T>(to, *measure.max, vector, partial);
+}
+
+void AddCount(const Targets& to, size_t place) {
+  Scatter(to, [=](uint64_t* group, size_t /*row*/) { ++group[place]; });
+}
+
+}  // namespace
+
+const Mask* KeptInBatch(const SelectedTile& selected, size_t measure_index, Mask& scratch) {
+  const Measure& measure = selected.plan.measures.list[measure_index];
+  Batch& batch = selected.batch;
+  const Mask* kept = selected.kept[measure_index];
+  if (kept != nullptr) kept = &batch.ToBatch(*kept, scratch);
+  if (measure.argument == nullptr || measure.column >= 0) return kept;
+  const Buffer<uint8_t>& flags = batch.Values(measure.node).valid;
+  if (flags.empty() || !measure.nullable) return kept;
+  Mask valid;
+  MaskFromFlags(flags.data(), batch.size(), valid);
+  CombineMasks(MaskOp::kAnd, valid, kept == nullptr ? valid : *kept, batch.blocks(), scratch);
+  return &scratch;
+}
+
+void RowFold::Add(const SelectedTile& selected, Partial& partial) {
+  Batch& batch = selected.batch;
+  const Grouping& grouping = selected.plan.grouping;
+  batch.Choose(selected.rows, selected.count, true);
+  std::array<int64_t, kTileRows> found;
+  const int64_t* slots = found.data();
+  if (grouping.is_packed) {
+    const int64_t* keys = batch.Values(grouping.packed_node).integers.data();
+    slots = partial.Find(keys, batch.size(), found.data());
+  } else {
+    partial.Find(key_writer_.Write(grouping, batch), batch.size(), found.data());
+  }
+
+  constexpr size_t kCachedWords = size_t{1} << 16;
+  Targets to{partial.Group(0), partial.layout().words, slots, batch.size()};
+  to.outgrows_cache = partial.slots() * to.words > kCachedWords;
+  const std::vector<Measure>& measures = selected.plan.measures.list;
+  // The rows are counted by the first sum that takes them all, or else on their own.
+  const auto counter = std::ranges::find_if(
+      measures, [](const Measure& measure) { return measure.sum && measure.count.place == 0; });
+  if (counter == measures.end()) {
+    AddCount(to, 0);
+    to.outgrows_cache = false;
+  }
+  for (size_t i = 0; i < measures.size(); ++i) {
+    const Measure& measure = measures[i];
+    Mask scratch;
+    to.kept = KeptInBatch(selected, i, scratch);
+    const bool counts = measure.count.place != 0 || measures.begin() + i == counter;
+    if (counts && !measure.sum) AddCount(to, measure.count.place);
+    if (!measure.needs_values()) continue;
+    const Vector& values = batch.Values(measure.node);
+    VisitPhysical(values.type,
+                  [&]<typename T>(T) { AddValues<T>(to, measure, counts, values, partial); });
+    to.outgrows_cache = false;
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,82 @@
+#include "runtime/aggregate/statistics.h"
+
+#include <algorithm>
+
+#include "kernels/reduce.h"
+
+namespace circa {
+namespace {
+
+Verdict VerdictOf(const Measure& measure, size_t segment) {
+  return measure.filter ? measure.filter->VerdictOn(segment) : Verdict::kAll;
+}
+
+bool Suffice(const Measure& measure, const Program& program, size_t segment) {
+  const Verdict verdict = VerdictOf(measure, segment);
+  if (verdict != Verdict::kAll) return verdict == Verdict::kNone;
+  if (measure.argument == nullptr) return true;
+  if (measure.column < 0 || measure.has_variance) return false;
+  const ColumnChunk& chunk = program.table().segments[segment]->columns[measure.column];
+  if (chunk.encoding == Encoding::kText) return !measure.needs_values();
+  return !measure.sum || chunk.encoding == Encoding::kFloatBits ||
+         SumsAsCodes(chunk, program[measure.node]);
+}
+
+void AddExtreme(const Measure& measure, const Cell& cell, const ColumnChunk& chunk, size_t segment,
+                Partial& partial, size_t slot) {
+  const Value& value = cell.flip != 0 ? chunk.min : chunk.max;
+  if (cell.kind == CellKind::kBoxed) return partial.OfferToBox(slot, cell, value);
+  uint64_t bits = 0;
+  if (measure.domain != nullptr) {
+    const uint64_t code = cell.flip != 0 ? 0 : static_cast<uint64_t>(chunk.max_code);
+    bits = OrderedBits(static_cast<int64_t>(measure.domain->Ordinal(segment, code)));
+  } else if (IsReal(value.type())) {
+    bits = OrderedBits(value.real());
+  } else {
+    bits = OrderedBits(static_cast<int64_t>(value.integer()));
+  }
+  uint64_t& largest = partial.Group(slot)[cell.place];
+  largest = std::max(largest, bits ^ cell.flip);
+}
+
+}  // namespace
+
+bool SumsAsCodes(const ColumnChunk& chunk, const Node& column) {
+  return column.is_integer() ||
+         (chunk.encoding == Encoding::kShortDecimal && column.type.id == TypeId::kDouble);
+}
+
+bool StatisticsSuffice(const AggregatePlan& plan, size_t segment) {
+  return plan.filter.VerdictOn(segment) == Verdict::kAll && plan.keys[segment].candidates == 1 &&
+         plan.keys[segment].has_choices &&
+         std::ranges::all_of(plan.measures.list, [&](const Measure& measure) {
+           return Suffice(measure, plan.program, segment);
+         });
+}
+
+void AddStatistics(const AggregatePlan& plan, Partial& partial) {
+  for (const size_t index : plan.summarised) {
+    const Segment& segment = *plan.table().segments[index];
+    uint64_t packed = 0;
+    for (const auto& choices : plan.keys[index].choices) packed += choices[0].packed;
+    const size_t slot = partial.Find(packed);
+    uint64_t* group = partial.Group(slot);
+    group[0] += segment.rows;
+    for (const Measure& measure : plan.measures.list) {
+      if (VerdictOf(measure, index) == Verdict::kNone) continue;
+      const ColumnChunk* chunk = measure.column < 0 ? nullptr : &segment.columns[measure.column];
+      const uint64_t values = segment.rows - (chunk == nullptr ? 0 : chunk->null_count);
+      if (measure.count.place != 0) group[measure.count.place] += values;
+      if (chunk == nullptr || values == 0) continue;
+      if (measure.sum && chunk->encoding == Encoding::kFloatBits) {
+        measure.AddReal(group, chunk->real_sum);
+      } else if (measure.sum) {
+        measure.AddCodes(group, *chunk, values, chunk->code_sum);
+      }
+      if (measure.min) AddExtreme(measure, *measure.min, *chunk, index, partial, slot);
+      if (measure.max) AddExtreme(measure, *measure.max, *chunk, index, partial, slot);
+    }
+  }
+}
+
+}  // namespace circa

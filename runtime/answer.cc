@@ -1,0 +1,113 @@
+#include "runtime/answer.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "expression/evaluate.h"
+#include "expression/sort.h"
+
+namespace circa {
+namespace {
+
+size_t Keep(std::span<const uint32_t> rows, std::vector<Vector>& inputs) {
+  for (Vector& input : inputs) input = input.Take(rows);
+  return rows.size();
+}
+
+std::vector<uint32_t> RowsWhere(const Vector& flags) {
+  std::vector<uint32_t> rows;
+  for (uint32_t row = 0; row < flags.size; ++row) {
+    if (!flags.IsNull(row) && flags.integers[row] != 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Vector EvaluateOn(const Expression& expression, const std::vector<Vector>& inputs, size_t rows) {
+  std::vector<const Vector*> pointers;
+  pointers.reserve(inputs.size());
+  for (const Vector& input : inputs) pointers.push_back(&input);
+  return Evaluate(expression, pointers, rows);
+}
+
+bool ReadsAggregate(const Expression& expression, const BoundQuery& query) {
+  if (expression.op == Op::kInput) {
+    return query.is_aggregation && expression.index >= std::ssize(query.keys);
+  }
+  return std::ranges::any_of(expression.children, [&](const ExpressionPtr& child) {
+    return ReadsAggregate(*child, query);
+  });
+}
+
+std::vector<ResultColumn> ColumnsOf(const BoundQuery& query, bool with_intervals) {
+  std::vector<ResultColumn> columns;
+  for (const auto& [name, expression] : query.outputs) {
+    columns.push_back({name, expression->type});
+    if (!with_intervals || !ReadsAggregate(*expression, query)) continue;
+    columns.push_back({name + "_lo", expression->type, ColumnRole::kLower});
+    columns.push_back({name + "_hi", expression->type, ColumnRole::kUpper});
+  }
+  return columns;
+}
+
+Shape::Shape(const BoundQuery& query, bool with_intervals)
+    : having(query.having), order(query.order), offset(query.offset), limit(query.limit) {
+  for (const OutputColumn& output : query.outputs) {
+    const bool tripled = with_intervals && ReadsAggregate(*output.expression, query);
+    outputs.insert(outputs.end(), tripled ? 3 : 1, output.expression);
+  }
+}
+
+uint64_t RowsReached(uint64_t offset, std::optional<uint64_t> limit) {
+  constexpr uint64_t kAll = std::numeric_limits<uint64_t>::max();
+  return limit && *limit < kAll - offset ? offset + *limit : kAll;
+}
+
+std::vector<uint32_t> RowsInOrder(std::span<const OrderKey> order, std::span<const Vector> keys,
+                                  size_t rows, size_t limit) {
+  if (order.empty()) {
+    std::vector<uint32_t> leading(std::min(rows, limit));
+    std::iota(leading.begin(), leading.end(), 0);
+    return leading;
+  }
+  std::vector<SortColumn> columns;
+  for (size_t i = 0; i < order.size(); ++i) {
+    columns.push_back({&keys[i], order[i].descending, order[i].nulls_first});
+  }
+  return SortRows(columns, rows, std::min(rows, limit));
+}
+
+Answer ShapeAnswer(const Shape& shape, std::vector<Vector> inputs, size_t rows) {
+  if (shape.having != nullptr)
+    rows = Keep(RowsWhere(EvaluateOn(*shape.having, inputs, rows)), inputs);
+  if (!shape.order.empty() || shape.limit || shape.offset > 0) {
+    std::vector<Vector> keys;
+    for (const OrderKey& key : shape.order)
+      keys.push_back(EvaluateOn(*key.expression, inputs, rows));
+    const std::vector<uint32_t> leading =
+        RowsInOrder(shape.order, keys, rows, RowsReached(shape.offset, shape.limit));
+    rows = Keep(std::span(leading).subspan(std::min(shape.offset, leading.size())), inputs);
+  }
+  Answer answer{std::vector<Vector>(shape.outputs.size()), rows};
+  // An input moves into the first output that is just that input, once no other needs it.
+  std::vector<const Vector*> moved(inputs.size());
+  for (const bool plain : {false, true}) {
+    for (size_t i = 0; i < shape.outputs.size(); ++i) {
+      const Expression& output = *shape.outputs[i];
+      if ((output.op == Op::kInput) != plain) continue;
+      Vector& column = answer.columns[i];
+      if (plain && moved[output.index] != nullptr) {
+        column = *moved[output.index];
+        continue;
+      }
+      column = plain ? std::move(inputs[output.index]) : EvaluateOn(output, inputs, rows);
+      column.OwnTexts();
+      if (plain) moved[output.index] = &column;
+    }
+  }
+  return answer;
+}
+
+}  // namespace circa

@@ -1,0 +1,51 @@
+#include "circa/database.h"
+
+#include "kernels/dispatch.h"
+#include "runtime/engine.h"
+
+namespace circa {
+
+Database::Database(const DatabaseOptions& options) : engine_(std::make_shared<Engine>(options)) {}
+
+uint64_t Database::Load(std::string_view table, ArrowArrayStream* rows,
+                        const LoadOptions& options) {
+  return engine_->Load(table, LoadMode::kCreate, rows, options);
+}
+
+uint64_t Database::Replace(std::string_view table, ArrowArrayStream* rows,
+                           const LoadOptions& options) {
+  return engine_->Load(table, LoadMode::kReplace, rows, options);
+}
+
+uint64_t Database::Append(std::string_view table, ArrowArrayStream* rows,
+                          const LoadOptions& options) {
+  return engine_->Load(table, LoadMode::kAppend, rows, options);
+}
+
+void Database::Drop(std::string_view table) { engine_->Drop(table); }
+
+std::vector<TableInfo> Database::Tables() const { return engine_->Tables(); }
+
+Statement Database::Prepare(std::string_view sql) const { return {engine_, engine_->Parse(sql)}; }
+
+Result Database::Query(std::string_view sql, const QueryOptions& options) const {
+  return Prepare(sql).Query(options);
+}
+
+Result Database::Query(const QueryDescription& query, const QueryOptions& options) const {
+  DescribedStatement described = Describe(query);
+  return Query(described.sql, {options.seed, std::move(described.parameters), options.on_progress});
+}
+
+ResultStream Database::Stream(std::string_view sql, const QueryOptions& options) const {
+  return Prepare(sql).Stream(options);
+}
+
+std::string SimdTarget() {
+  ApplyTargetFromEnvironment();
+  return CurrentTarget();
+}
+
+std::vector<std::string> SimdTargets() { return SupportedTargets(); }
+
+}  // namespace circa

@@ -1,0 +1,112 @@
+#include "runtime/engine.h"
+
+#include <fmt/core.h>
+#include <tbb/info.h>
+
+#include <algorithm>
+
+#include "kernels/dispatch.h"
+
+namespace circa {
+namespace {
+
+constexpr size_t kMostRecentStatements = 128;
+
+int ThreadsFor(int wanted) {
+  if (wanted < 0)
+    throw Error(fmt::format("threads is {}. Use a count, or 0 for every core", wanted));
+  const int cores = tbb::info::default_concurrency();
+  return wanted == 0 ? cores : std::min(wanted, cores);
+}
+
+// What a SELECT without FROM reads.
+const std::shared_ptr<const Table>& TableOfOneRow() {
+  static const std::shared_ptr<const Table> table = [] {
+    auto made = std::make_shared<Table>();
+    made->segments.push_back(std::make_shared<Segment>(Segment{.rows = 1}));
+    made->rows = 1;
+    return made;
+  }();
+  return table;
+}
+
+}  // namespace
+
+Engine::Engine(const DatabaseOptions& options)
+    : catalog_(options.path),
+      threads_(ThreadsFor(options.threads)),
+      arena_(threads_),
+      zone_(TimeZone::Local()) {
+  ApplyTargetFromEnvironment();
+}
+
+uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* rows,
+                      const LoadOptions& options) {
+  // In an arena of its own the caller always has a place, so the stream is read on its thread.
+  tbb::task_arena arena(threads_);
+  const uint64_t loaded = arena.execute([&] { return catalog_.Load(table, mode, rows, options); });
+  ForgetPlans();
+  return loaded;
+}
+
+void Engine::Drop(std::string_view table) {
+  catalog_.Drop(table);
+  ForgetPlans();
+}
+
+void Engine::ForgetPlans() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [sql, recent] : recent_) recent.plan = nullptr;
+}
+
+Engine::ParsedPtr Engine::Parse(std::string_view sql) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = recent_.find(sql); found != recent_.end()) {
+    found->second.last_use = ++uses_;
+    return found->second.parsed;
+  }
+  lock.unlock();
+  auto parsed = std::make_shared<const Statement::Parsed>(
+      Statement::Parsed{std::string(sql), ParseStatement(sql)});
+  lock.lock();
+  if (recent_.size() >= kMostRecentStatements) {
+    recent_.erase(std::ranges::min_element(
+        recent_, {}, [](const auto& entry) { return entry.second.last_use; }));
+  }
+  recent_.try_emplace(parsed->sql, Recent{parsed, nullptr, ++uses_});
+  return parsed;
+}
+
+void Engine::Execute(const ParsedStatement& statement) {
+  if (statement.kind == StatementKind::kSetTimeZone) {
+    const std::string& name = statement.time_zone;
+    TimeZone zone = name.empty() ? TimeZone::Local() : TimeZone::Named(name);
+    const std::scoped_lock lock(mutex_);
+    zone_ = std::move(zone);
+    return;
+  }
+  const auto named = [&](const TableInfo& table) { return SameName(table.name, statement.table); };
+  if (!statement.if_exists || std::ranges::any_of(Tables(), named)) Drop(statement.table);
+}
+
+std::shared_ptr<const QueryPlan> Engine::Plan(const Statement::Parsed& parsed,
+                                              const std::vector<Value>& parameters) {
+  const std::string& name = parsed.statement.table;
+  std::shared_ptr<const Table> table = name.empty() ? TableOfOneRow() : catalog_.Find(name);
+  std::unique_lock lock(mutex_);
+  auto found = recent_.find(parsed.sql);
+  if (found != recent_.end() && found->second.plan != nullptr &&
+      found->second.plan->Serves(*table, parameters, zone_)) {
+    return found->second.plan;
+  }
+  const TimeZone zone = zone_;
+  lock.unlock();
+  auto plan =
+      std::make_shared<const QueryPlan>(parsed.statement, std::move(table), parameters, zone);
+  lock.lock();
+  found = recent_.find(parsed.sql);
+  if (found != recent_.end()) found->second.plan = plan;
+  return plan;
+}
+
+}  // namespace circa

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <tbb/task_arena.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "circa/database.h"
+#include "planner/statement.h"
+#include "runtime/query_plan.h"
+#include "storage/catalog.h"
+
+namespace circa {
+
+struct Statement::Parsed {
+  std::string sql;
+  ParsedStatement statement;
+};
+
+// What the copies of a Database share: its tables, its threads, its settings and its recent plans.
+// Thread-safe.
+class Engine {
+ public:
+  using ParsedPtr = std::shared_ptr<const Statement::Parsed>;
+
+  explicit Engine(const DatabaseOptions& options);
+
+  uint64_t Load(std::string_view table, LoadMode mode, ArrowArrayStream* rows,
+                const LoadOptions& options);
+  void Drop(std::string_view table);
+  std::vector<TableInfo> Tables() const { return catalog_.List(); }
+
+  ParsedPtr Parse(std::string_view sql);
+  // Carries out a statement that is no SELECT.
+  void Execute(const ParsedStatement& statement);
+  std::shared_ptr<const QueryPlan> Plan(const Statement::Parsed& parsed,
+                                        const std::vector<Value>& parameters);
+
+  tbb::task_arena& arena() { return arena_; }
+
+ private:
+  struct Recent {
+    ParsedPtr parsed;
+    std::shared_ptr<const QueryPlan> plan;
+    uint64_t last_use = 0;
+  };
+
+  // Plans pin their snapshots, which a change to a table must free.
+  void ForgetPlans();
+
+  Catalog catalog_;
+  int threads_;
+  tbb::task_arena arena_;
+  std::mutex mutex_;
+  TimeZone zone_;
+  std::map<std::string, Recent, std::less<>> recent_;
+  uint64_t uses_ = 0;
+};
+
+}  // namespace circa

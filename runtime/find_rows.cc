@@ -1,0 +1,227 @@
+#include "runtime/find_rows.h"
+
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "circa/error.h"
+#include "kernels/reduce.h"
+#include "runtime/scan/stripes.h"
+
+namespace circa {
+namespace {
+
+// Rows that pass the filter, and what it took to find them.
+struct Found {
+  std::vector<RowId> rows;
+  std::vector<Vector> keys;  // of the order
+  uint64_t rows_read = 0;
+  uint64_t bytes_read = 0;
+
+  void Append(const Found& other);
+  // Sorts the rows, and keeps the first `limit`.
+  void KeepLeading(std::span<const OrderKey> order, uint64_t limit);
+};
+
+void Found::Append(const Found& other) {
+  if (rows.size() + other.rows.size() > std::numeric_limits<uint32_t>::max()) {
+    throw Error("the result has more than 2^32 rows. Add a filter or a LIMIT");
+  }
+  rows.insert(rows.end(), other.rows.begin(), other.rows.end());
+  for (size_t i = 0; i < other.keys.size(); ++i) {
+    i < keys.size() ? keys[i].Append(other.keys[i]) : keys.push_back(other.keys[i]);
+  }
+  rows_read += other.rows_read;
+  bytes_read += other.bytes_read;
+}
+
+void Found::KeepLeading(std::span<const OrderKey> order, uint64_t limit) {
+  if (rows.empty()) return;
+  const std::vector<uint32_t> leading = RowsInOrder(order, keys, rows.size(), limit);
+  std::vector<RowId> kept(leading.size());
+  for (size_t i = 0; i < leading.size(); ++i) kept[i] = rows[leading[i]];
+  rows = std::move(kept);
+  for (Vector& key : keys) {
+    key = key.Take(leading);
+    key.OwnTexts();
+  }
+}
+
+// Calls `visit(tile, batch, rows)` for each tile of the pieces in which a row passes.
+template <typename Visit>
+void ForPassingRows(const SelectionPlan& plan, std::span<const Piece> pieces, Found& found,
+                    const Visit& visit) {
+  Tile tile(plan.program.table());
+  Batch batch(plan.program, tile);
+  for (const Piece& piece : pieces) {
+    if (plan.filter.VerdictOn(piece.segment) == Verdict::kNone) continue;
+    tile.ForEach(piece, [&] {
+      Mask rows;
+      rows.Fill(tile.rows());
+      found.rows_read += tile.rows();
+      const size_t count = plan.filter.Apply(tile, batch, rows, tile.rows());
+      if (count > 0) visit(tile, batch, RowChoice{&rows, count});
+    });
+  }
+  found.bytes_read += tile.bytes_read();
+}
+
+RowId IdOf(const Tile& tile, size_t row) {
+  return {static_cast<uint32_t>(tile.segment()), static_cast<uint32_t>(tile.first_row() + row)};
+}
+
+// The places in `values` of the rows that may come before row `last` of `leading`, a first key.
+std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key, bool ties_lose,
+                                 const Vector& leading, size_t last) {
+  std::vector<uint32_t> places;
+  VisitPhysical(values.type, [&]<typename T>(T) {
+    const T* items = values.values<T>().data();
+    const T bar = leading.values<T>()[last];
+    const bool bar_is_null = leading.IsNull(last);
+    if constexpr (sizeof(T) == sizeof(uint64_t)) {
+      if (!bar_is_null && (values.valid.empty() || !key.nulls_first)) {
+        Mask all;
+        all.Fill(values.size);
+        const uint64_t flip = key.descending ? 0 : ~uint64_t{0};
+        const uint64_t best = LargestSelected(items, all, values.size, flip);
+        const uint64_t needed = OrderedBits(bar) ^ flip;
+        // The zeros tie, and their bits are 1 apart.
+        if (ties_lose ? best <= needed : best < needed && needed - best > 1) return;
+      }
+    }
+    for (uint32_t row = 0; row < values.size; ++row) {
+      const bool is_null = values.IsNull(row);
+      bool before = is_null != bar_is_null && is_null == key.nulls_first;
+      bool after = is_null != bar_is_null && !before;
+      if (!is_null && !bar_is_null) {
+        before = SqlLess(items[row], bar);
+        after = SqlLess(bar, items[row]);
+        if (key.descending) std::swap(before, after);
+      }
+      if (ties_lose ? before : !after) places.push_back(row);
+    }
+  });
+  return places;
+}
+
+// Under a LIMIT it keeps few rows: once it has enough, the last of them is the one to beat.
+Found FindLeading(const SelectionPlan& plan, std::span<const Piece> pieces, uint64_t limit) {
+  const std::vector<OrderKey>& order = plan.query.order;
+  Found found;
+  bool has_bar = false;
+  ForPassingRows(plan, pieces, found, [&](Tile& tile, Batch& batch, RowChoice rows) {
+    batch.Choose(*rows.mask, rows.count, true);
+    std::vector<uint32_t> places;
+    if (has_bar) {
+      places = Contenders(batch.Values(plan.order_nodes[0]), order[0], order.size() == 1,
+                          found.keys[0], limit - 1);
+      if (places.empty()) return;
+    }
+    Found added;
+    ForChosenRows(rows, [&](size_t row) { added.rows.push_back(IdOf(tile, row)); });
+    if (has_bar) {
+      for (size_t i = 0; i < places.size(); ++i) added.rows[i] = added.rows[places[i]];
+      added.rows.resize(places.size());
+    }
+    for (const int node : plan.order_nodes) {
+      added.keys.push_back(has_bar ? batch.Values(node).Take(places) : batch.Values(node));
+      added.keys.back().OwnTexts();
+    }
+    found.Append(added);
+    if (found.rows.size() / 2 < limit) return;
+    found.KeepLeading(order, limit);
+    has_bar = true;
+  });
+  return found;
+}
+
+Found FindInOrder(const SelectionPlan& plan, uint64_t limit) {
+  const Table& table = plan.program.table();
+  std::vector<Piece> pieces;
+  for (size_t i = 0; i < table.segments.size(); ++i) {
+    if (plan.filter.VerdictOn(i) == Verdict::kNone) continue;
+    pieces.push_back({i, 0, table.segments[i]->blocks()});
+  }
+  // Ties go to the row that is stored first, so the result does not depend on the stripes.
+  const size_t threads = tbb::this_task_arena::max_concurrency();
+  const auto stripes = CutIntoStripes(pieces, std::min(StripesForRows(table.rows), 2 * threads));
+  std::vector<Found> parts(stripes.size());
+  ForEachInParallel(parts.size(),
+                    [&](size_t i) { parts[i] = FindLeading(plan, stripes[i], limit); });
+  Found found;
+  for (Found& part : parts) found.Append(std::exchange(part, {}));
+  found.KeepLeading(plan.query.order, limit);
+  return found;
+}
+
+// The rows of a body and of its head, if it has one, as they were loaded.
+Found FindInRun(const SelectionPlan& plan, size_t body, uint64_t limit) {
+  const auto& segments = plan.program.table().segments;
+  Found found;
+  std::vector<uint32_t> places;
+  size_t run_rows = 0;
+  for (size_t i = body; i < segments.size() && (i == body || segments[i]->is_head); ++i) {
+    const Piece piece{i, 0, segments[i]->blocks()};
+    const size_t before = places.size();
+    ForPassingRows(plan, {&piece, 1}, found, [&](Tile& tile, Batch& /*batch*/, RowChoice rows) {
+      ForChosenRows(rows, [&](size_t row) {
+        found.rows.push_back(IdOf(tile, row));
+        places.push_back(found.rows.back().position);
+      });
+    });
+    run_rows += segments[i]->rows;
+    if (!segments[i]->columns.empty()) segments[i]->ToInputOrder(std::span(places).subspan(before));
+  }
+  std::vector<uint32_t> order;
+  if (places.size() * 32 < run_rows) {
+    order = RowsInOrder({}, {}, places.size(), places.size());
+    std::ranges::sort(order, {}, [&](uint32_t i) { return places[i]; });
+  } else {
+    constexpr uint32_t kAbsent = std::numeric_limits<uint32_t>::max();
+    order.assign(run_rows, kAbsent);
+    for (uint32_t i = 0; i < places.size(); ++i) order[places[i]] = i;
+    std::erase(order, kAbsent);
+  }
+  std::vector<RowId> rows(std::min<uint64_t>(order.size(), limit));
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = found.rows[order[i]];
+  found.rows = std::move(rows);
+  return found;
+}
+
+Found FindAsLoaded(const SelectionPlan& plan, uint64_t limit) {
+  const auto& segments = plan.program.table().segments;
+  std::vector<size_t> bodies;
+  for (size_t i = 0; i < segments.size(); ++i) {
+    if (!segments[i]->is_head) bodies.push_back(i);
+  }
+  Found found;
+  // Ever more runs at a time, since the first few often fill a LIMIT.
+  for (size_t done = 0; done < bodies.size() && found.rows.size() < limit;) {
+    const size_t wave = plan.query.limit ? std::max<size_t>(done, 1) : bodies.size();
+    std::vector<Found> parts(std::min(wave, bodies.size() - done));
+    ForEachInParallel(parts.size(),
+                      [&](size_t i) { parts[i] = FindInRun(plan, bodies[done + i], limit); });
+    for (Found& part : parts) found.Append(std::exchange(part, {}));
+    done += parts.size();
+  }
+  found.rows.resize(std::min<uint64_t>(found.rows.size(), limit));
+  return found;
+}
+
+}  // namespace
+
+std::vector<RowId> FindRows(const SelectionPlan& plan, QueryInfo& info) {
+  const BoundQuery& query = plan.query;
+  if (query.limit == 0) return {};
+  const uint64_t limit = RowsReached(query.offset, query.limit);
+  Found found = query.order.empty() ? FindAsLoaded(plan, limit) : FindInOrder(plan, limit);
+  info.rows_read += found.rows_read;
+  info.bytes_read += found.bytes_read;
+  const auto skipped = static_cast<ptrdiff_t>(std::min<uint64_t>(query.offset, found.rows.size()));
+  found.rows.erase(found.rows.begin(), found.rows.begin() + skipped);
+  return std::move(found.rows);
+}
+
+}  // namespace circa

@@ -1,0 +1,84 @@
+#include "runtime/sample/estimated_answer.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "expression/evaluate.h"
+#include "runtime/aggregate/group_values.h"
+#include "runtime/sample/precision.h"
+
+namespace circa {
+namespace {
+
+bool IsEstimate(const EstimatedGroup& group) {
+  return group.bounds != nullptr && !group.bounds->is_exact;
+}
+
+void SetEstimates(const BoundQuery& query, std::span<const EstimatedGroup> groups,
+                  std::vector<Vector>& inputs) {
+  for (size_t input = query.keys.size(); input < inputs.size(); ++input) {
+    Vector& values = inputs[input];
+    for (size_t row = 0; row < groups.size(); ++row) {
+      if (!IsEstimate(groups[row])) continue;
+      const ValueRange& estimate = groups[row].estimates->inputs[input];
+      if (estimate.may_be_null || !estimate.bounds.finite()) continue;
+      const double middle = std::midpoint(estimate.bounds.lo, estimate.bounds.hi);
+      const Bounds limits = StoredBounds(groups[row].bounds->inputs[input].bounds, values.type);
+      SetStored(values, row, limits.Clamp(middle * UnitsPerOne(values.type)));
+    }
+  }
+}
+
+// Turns an output's values into a value, a lower limit and an upper one.
+std::array<Vector, 3> WithLimits(const Expression& output, Vector values,
+                                 std::span<const EstimatedGroup> groups, Tolerance tolerance) {
+  Vector lower = values;
+  Vector upper = values;
+  for (size_t row = 0; row < groups.size(); ++row) {
+    if (!IsEstimate(groups[row])) continue;
+    const Bounds bounds = RangeOf(output, groups[row].bounds->inputs).bounds;
+    if (bounds.empty()) continue;
+    const Bounds limits = StoredBounds(bounds, output.type);
+    SetStored(lower, row, limits.lo);
+    SetStored(upper, row, limits.hi);
+    if (values.IsNull(row)) continue;
+    const Bounds answers = StoredAnswers(bounds, output.type, tolerance);
+    SetStored(values, row, (answers.empty() ? limits : answers).Clamp(StoredAt(values, row)));
+  }
+  return {std::move(values), std::move(lower), std::move(upper)};
+}
+
+}  // namespace
+
+Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
+                       std::span<const EstimatedGroup> groups, const Judge& judge, bool is_cut) {
+  const BoundQuery& query = plan.query;
+  std::vector<uint32_t> slots;
+  for (const EstimatedGroup& group : groups) slots.push_back(group.slot);
+  std::vector<Vector> inputs = GroupValues(plan, partial, slots);
+  SetEstimates(query, groups, inputs);
+
+  Shape shape(query, false);
+  if (is_cut) shape.offset = 0;
+  shape.outputs.clear();
+  for (size_t i = 0; i < query.outputs.size(); ++i) {
+    const ExpressionPtr& output = query.outputs[i].expression;
+    if (!ReadsAggregate(*output, query)) {
+      shape.outputs.push_back(output);
+      continue;
+    }
+    // The three become inputs, and the order follows the value as it is shown.
+    const size_t value = shape.outputs.size();
+    for (Vector& part : WithLimits(*output, EvaluateOn(*output, inputs, groups.size()), groups,
+                                   judge.ToleranceOf(i))) {
+      shape.outputs.push_back(MakeInput(static_cast<int>(inputs.size()), output->type));
+      inputs.push_back(std::move(part));
+    }
+    for (OrderKey& key : shape.order) {
+      if (SameExpression(*key.expression, *output)) key.expression = shape.outputs[value];
+    }
+  }
+  return ShapeAnswer(shape, std::move(inputs), groups.size());
+}
+
+}  // namespace circa

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/answer.h"
+#include "runtime/sample/group_tracker.h"
+#include "runtime/sample/judge.h"
+
+namespace circa {
+
+// A row of an estimated answer. Without bounds, the partial holds all the rows of the group.
+struct EstimatedGroup {
+  uint32_t slot = 0;
+  const GroupBounds* bounds = nullptr;
+  const GroupBounds* estimates = nullptr;
+};
+
+// Each value is its estimate, moved where need be to meet the judge's tolerance. HAVING and the
+// order go by the estimates. If `is_cut`, the groups are already those that OFFSET and LIMIT keep.
+// Throws Error if an expression fails on an estimate.
+Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
+                       std::span<const EstimatedGroup> groups, const Judge& judge, bool is_cut);
+
+}  // namespace circa

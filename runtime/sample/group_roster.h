@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/sample/group_tracker.h"
+
+namespace circa {
+
+// The groups of a running sample. It follows the large ones, or all if they are few, and bounds the
+// others, seen or not, together. It shares out the query's chance of failure.
+class GroupRoster {
+ public:
+  GroupRoster(const SamplePlan& plan, const SampleReader& reader);
+
+  // Takes in the round that the reader has just read.
+  void Update(std::span<const StratumSample> samples, double horizon);
+
+  const std::vector<GroupTracker>& tracked() const { return tracked_; }
+  // Whether groups have been seen that are not followed.
+  bool has_untracked() const { return !untracked_.empty(); }
+  // Flags the unfinished strata that may hold a group that is not followed.
+  const std::vector<bool>& open_strata() const { return open_strata_; }
+  // Whether the tracked groups are all that there are.
+  bool is_complete() const { return is_complete_; }
+
+  // Bounds that hold for every group that is not followed. `level` is as in GroupTracker.
+  GroupBounds OthersAt(double level) const;
+  // At most the number of rows that pass the filter. Only with GROUPS ABOVE.
+  double PassingRowsAt(double level) const;
+
+ private:
+  std::vector<uint32_t> Newcomers();
+  void Admit(std::span<const uint32_t> slots);
+  void UpdatePassingRows(std::span<const StratumSample> samples, double horizon);
+
+  const SamplePlan& plan_;
+  const SampleReader& reader_;
+  double unspent_alpha_;
+  double others_alpha_ = 0;
+  std::optional<TotalTracker> passing_rows_;
+
+  std::vector<GroupTracker> tracked_;
+  std::vector<int> tracker_of_slot_;  // −1 for none
+  std::vector<uint32_t> untracked_;
+  std::vector<double> tracked_candidates_;  // by stratum
+  std::vector<bool> open_strata_;
+  bool is_complete_ = false;
+};
+
+}  // namespace circa

@@ -1,0 +1,190 @@
+#include "runtime/sample/group_tracker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "stats/moments.h"
+
+namespace circa {
+namespace {
+
+// Covers the rounding of sums of doubles, as a share of their size.
+constexpr double kRounding = 1e-12;
+
+Bounds WithinOrElse(Bounds bounds, Bounds sure) {
+  const Bounds both = Intersect(bounds, sure);
+  return both.empty() ? sure : both;
+}
+
+}  // namespace
+
+double CountOf(const SamplePlan& plan, size_t measure, const uint64_t* group) {
+  const bool rows = measure == plan.rows_measure();
+  return static_cast<double>(group[rows ? 0 : plan.plan.measures.list[measure].count.place]);
+}
+
+double SumOf(const Measure& measure, const uint64_t* group) {
+  if (measure.sum->kind == CellKind::kRealSum) return LoadCell<double>(group + measure.sum->place);
+  return static_cast<double>(IntegerSum(*measure.sum, group)) / UnitsPerOne(measure.argument->type);
+}
+
+GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, uint32_t slot,
+                           std::vector<ValueRange> keys, std::vector<bool> strata, double alpha)
+    : plan_(&plan),
+      reader_(&reader),
+      slot_(slot),
+      alpha_(alpha / static_cast<double>(2 * std::max<size_t>(plan.totals.size(), 1))),
+      strata_(std::move(strata)),
+      inputs_(std::move(keys)),
+      centres_(plan.rows_measure()),
+      has_centre_(plan.rows_measure()),
+      totals_(plan.totals.size(), TotalTracker(alpha_, plan.tier_rates.size())) {
+  inputs_.resize(inputs_.size() + plan.of_aggregate.size());
+}
+
+double GroupTracker::Known(const Total& total) const {
+  const uint64_t* group = reader_->total().Group(slot_);
+  const double count = CountOf(*plan_, total.measure, group);
+  if (total.power == 0 || count == 0) return count;
+  const Measure& measure = plan_->plan.measures.list[total.measure];
+  const double centre = total.is_centred ? centres_[total.measure] : 0;
+  if (!total.is_centred || !measure.has_variance) return SumOf(measure, group) - centre * count;
+  return LoadCell<Moments>(group + measure.moments->place).Around(centre).sums[total.power - 1];
+}
+
+void GroupTracker::Observe(const Total& total, const Round& round,
+                           std::vector<Observation>& out) const {
+  const Measure* measure = total.power > 0 ? &plan_->plan.measures.list[total.measure] : nullptr;
+  const double centre = total.is_centred ? centres_[total.measure] : 0;
+  const double unit = measure != nullptr ? 1 / UnitsPerOne(measure->argument->type) : 1;
+  out.clear();
+  for (size_t i = 0; i < round.samples.size(); ++i) {
+    const StratumSample& sample = round.samples[i];
+    const MeasureRange& range = plan_->strata[sample.stratum].measures[total.measure];
+    if (sample.rows == sample.unread || !strata_[sample.stratum] || range.values.empty()) continue;
+    Observation seen{&sample, {range.values.lo - centre, range.values.hi - centre}, 0, 1};
+    if (total.power == 0) seen.range = Bounds::Point(1);
+    if (total.power == 2) seen.range = Square(seen.range);
+    if (!range.every_row) seen.range = Hull(seen.range, Bounds::Point(0));
+    if (round.cells[i] != nullptr) seen.hits = CountOf(*plan_, total.measure, round.cells[i]);
+    if (measure != nullptr && seen.hits > 0) {
+      const auto moments = LoadCell<Moments>(round.cells[i] + measure->moments->place);
+      if (total.power == 1) {
+        const double offset = moments.sums[0] / seen.hits;
+        seen.mean = (moments.pivot * unit - centre) + offset * unit;
+        seen.scatter = (moments.sums[1] * (1 + kRounding) - moments.sums[0] * offset) * unit * unit;
+      } else {
+        const auto sums = moments.Around(centre).sums;
+        seen.mean = sums[1] / seen.hits;
+        seen.scatter = sums[3] - sums[1] * seen.mean + kRounding * (sums[3] + moments.sums[3]);
+      }
+      seen.scatter = std::max(seen.scatter, 0.0);
+    }
+    out.push_back(seen);
+  }
+}
+
+// Moves the centre to the estimated mean.
+void GroupTracker::Recentre(size_t measure, const Round& round) {
+  std::vector<Observation> observations;
+  const Total total{measure, 1, true};
+  centres_[measure] = 0;
+  Observe(total, round, observations);
+  double sum = Known(total);
+  double count = Known({measure});
+  for (const Observation& seen : observations) {
+    const double unseen = seen.hits * (seen.sample->unread / seen.sample->rows - 1);
+    sum += unseen * seen.mean;
+    count += unseen;
+  }
+  if (std::isfinite(sum / count)) centres_[measure] = sum / count;
+}
+
+void GroupTracker::Update(std::span<const StratumSample> samples,
+                          std::span<const uint64_t* const> cells, double horizon) {
+  const Round round{samples, cells};
+  is_exact_ = std::ranges::all_of(samples, [&](const StratumSample& sample) {
+    return sample.rows == sample.unread || !strata_[sample.stratum];
+  });
+  const uint64_t* group = reader_->total().Group(slot_);
+  thread_local std::vector<Observation> observations;
+  for (size_t i = 0; i < totals_.size(); ++i) {
+    const Total& total = plan_->totals[i];
+    // Until a round ends with a value seen there is no centre, and so nothing to bet on.
+    if (total.is_centred && !has_centre_[total.measure]) {
+      if (total.power == 1) Recentre(total.measure, round);
+      totals_[i] = TotalTracker(alpha_, plan_->tier_rates.size());
+    }
+    Observe(total, round, observations);
+    totals_[i].Update(*plan_, *reader_, Known(total), observations, horizon);
+  }
+  for (size_t i = 0; i < centres_.size(); ++i) has_centre_[i] = CountOf(*plan_, i, group) > 0;
+}
+
+void GroupTracker::SetExtreme(size_t aggregate, const Value& seen) {
+  const BoundQuery& query = plan_->plan.query;
+  const bool is_min = query.aggregates[aggregate].function == AggregateFunction::kMin;
+  const size_t measure = plan_->plan.measures.of_aggregate[aggregate];
+  // Bounds on the extreme of the values that surely count, and on all values that may.
+  ValueRange sure = RangeOfValue(seen);
+  Bounds possible = sure.bounds;
+  for (size_t i = 0; i < strata_.size(); ++i) {
+    if (!strata_[i] || reader_->Unread(i) == 0) continue;
+    const MeasureRange& range = plan_->strata[i].measures[measure];
+    possible = Hull(possible, range.values);
+    const Bounds attained = is_min ? range.least : range.greatest;
+    if (attained == Bounds{}) continue;
+    const bool better = is_min ? attained.hi < sure.bounds.hi : attained.lo > sure.bounds.lo;
+    if (sure.may_be_null || better) sure = {attained, false};
+  }
+  if (!sure.may_be_null)
+    (is_min ? possible.hi : possible.lo) = is_min ? sure.bounds.hi : sure.bounds.lo;
+  inputs_[query.keys.size() + aggregate] = {possible, sure.may_be_null};
+}
+
+ValueRange GroupTracker::AggregateAt(size_t aggregate, double level) const {
+  const AggregateFunction function = plan_->plan.query.aggregates[aggregate].function;
+  const AggregateTotals& places = plan_->of_aggregate[aggregate];
+  const auto total = [&](size_t place) { return totals_[place].BoundsAt(*reader_, level); };
+  if (function == AggregateFunction::kCount) return {total(places.count), false};
+
+  const size_t measure = plan_->plan.measures.of_aggregate[aggregate];
+  const double seen = CountOf(*plan_, measure, reader_->total().Group(slot_));
+  const double fewest = IsSampleForm(function) ? 2 : 1;
+  if (seen < fewest) return {is_exact_ ? Bounds::Empty() : Bounds{}, true};
+  if (function == AggregateFunction::kSum) return {Widen(total(places.first), kRounding), false};
+
+  const Bounds count = total(places.count);
+  const Bounds offset = total(places.first) / count;
+  if (function == AggregateFunction::kAvg) {
+    const Bounds mean = Bounds::Point(centres_[measure]) + offset;
+    return {Widen(WithinOrElse(mean, plan_->extents[measure]), kRounding), false};
+  }
+  Bounds variance = Widen(total(places.second) / count, kRounding) - Square(offset);
+  variance = WithinOrElse(variance, {0, kInfinity});
+  if (IsSampleForm(function)) {
+    variance = {variance.lo * count.hi / (count.hi - 1), variance.hi * count.lo / (count.lo - 1)};
+  }
+  if (IsDeviation(function)) variance = {std::sqrt(variance.lo), std::sqrt(variance.hi)};
+  return {Widen(variance, kRounding), false};
+}
+
+void GroupTracker::BoundsAt(double level, GroupBounds& out) const {
+  const BoundQuery& query = plan_->plan.query;
+  out.inputs = inputs_;
+  out.is_exact = is_exact_;
+  if (query.budget.groups_above > 0)
+    out.rows = totals_[plan_->rows_total].BoundsAt(*reader_, level);
+  for (size_t i = 0; i < query.aggregates.size(); ++i) {
+    ValueRange& range = out.inputs[query.keys.size() + i];
+    const AggregateFunction function = query.aggregates[i].function;
+    if (!IsExtreme(function)) {
+      range = AggregateAt(i, level);
+    } else if (level == kEstimateLevel && !range.may_be_null) {
+      range.bounds =
+          Bounds::Point(function == AggregateFunction::kMin ? range.bounds.hi : range.bounds.lo);
+    }
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,146 @@
+#include "runtime/sample/judge.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/answer.h"
+#include "runtime/sample/precision.h"
+
+namespace circa {
+
+Judge::Judge(const BoundQuery& query)
+    : query_(query), tolerances_(query.outputs.size()), negligible_(query.outputs.size()) {
+  ranks_ = !query.keys.empty() && (query.limit || query.offset > 0) && !query.order.empty() &&
+           ReadsAggregate(*query.order[0].expression, query);
+  for (size_t i = 0; i < query.outputs.size(); ++i) {
+    if (ReadsAggregate(*query.outputs[i].expression, query)) estimated_outputs_.push_back(i);
+  }
+}
+
+bool Judge::MayDismiss() const {
+  const Budget& budget = query_.budget;
+  return ranks_ || query_.having != nullptr || budget.groups_above > 0 ||
+         (budget.error && budget.error->of_max > 0);
+}
+
+Bounds Judge::Score(const GroupBounds& group) const {
+  const OrderKey& key = query_.order[0];
+  const ValueRange range = RangeOf(*key.expression, group.inputs);
+  Bounds score = key.descending || range.bounds.empty() ? range.bounds : -range.bounds;
+  if (range.may_be_null)
+    score = Hull(score, Bounds::Point(key.nulls_first ? kInfinity : -kInfinity));
+  return score;
+}
+
+void Judge::SetCuts(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates) {
+  struct Ranked {
+    double estimate;
+    double least;
+  };
+  std::vector<Ranked> ranked;
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    const bool passes =
+        query_.having == nullptr || RangeOf(*query_.having, estimates[i].inputs).SurelyTrue();
+    if (passes && !IsSmall(bounds[i]))
+      ranked.push_back({Score(estimates[i]).lo, Score(bounds[i]).lo});
+  }
+  std::ranges::stable_sort(ranked, std::greater<>(), &Ranked::estimate);
+  const bool predicts = bounds.data() == estimates.data();
+  const auto cut_after = [&](uint64_t count) {
+    if (count > ranked.size() || (predicts && count == ranked.size())) return -kInfinity;
+    // Each side has to narrow as far as the middle of the gap.
+    if (predicts) return std::midpoint(ranked[count - 1].estimate, ranked[count].estimate);
+    return std::ranges::min(std::span(ranked).first(count), {}, &Ranked::least).least;
+  };
+  if (query_.offset > 0) offset_cut_ = cut_after(query_.offset);
+  limit_cut_ = cut_after(RowsReached(query_.offset, query_.limit));
+}
+
+void Judge::Frame(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates,
+                  double passing_rows) {
+  if (passing_rows > 0) small_rows_ = query_.budget.groups_above * passing_rows;
+  if (ranks_) SetCuts(bounds, estimates);
+  const ErrorBudget error = query_.budget.error.value_or(ErrorBudget{});
+  // Which groups a LIMIT on the keys keeps is settled last, so none is sure to be in the result.
+  const bool knows_rows = ranks_ || query_.keys.empty() || (!query_.limit && query_.offset == 0);
+  for (const size_t output : estimated_outputs_) {
+    double largest = 0;
+    for (size_t i = 0; error.of_max > 0 && knows_rows && i < bounds.size(); ++i) {
+      const ValueRange range = RangeOf(*query_.outputs[output].expression, bounds[i].inputs);
+      if (!range.may_be_null && range.bounds.finite() && Place(bounds[i]) == Standing::kListed) {
+        largest = std::max(largest, std::abs(range.bounds.Clamp(0)));
+      }
+    }
+    negligible_[output] = error.of_max * largest;
+    tolerances_[output] = {std::max(error.relative, error.of_max),
+                           std::max(error.absolute, negligible_[output])};
+  }
+}
+
+Standing Judge::Place(const GroupBounds& group) const {
+  const bool selects = query_.having != nullptr || ranks_;
+  if (selects && IsSmall(group)) return Standing::kWaived;
+  const Bounds score = ranks_ ? Score(group) : Bounds{};
+  if (score.hi < limit_cut_) return Standing::kExcluded;
+  if (query_.having != nullptr) {
+    const ValueRange passes = RangeOf(*query_.having, group.inputs);
+    if (passes.NeverTrue()) return Standing::kExcluded;
+    if (!passes.SurelyTrue()) return Standing::kOpen;
+  }
+  if (!ranks_) return Standing::kListed;
+  if (query_.offset > 0 && score.lo >= offset_cut_) return Standing::kSkipped;
+  const bool inside = score.lo >= limit_cut_ && (query_.offset == 0 || score.hi < offset_cut_);
+  return inside ? Standing::kListed : Standing::kOpen;
+}
+
+const OutputColumn* Judge::FirstImprecise(const GroupBounds& group) const {
+  if (group.is_exact || IsSmall(group)) return nullptr;
+  for (const size_t i : estimated_outputs_) {
+    const Expression& output = *query_.outputs[i].expression;
+    const ValueRange range = RangeOf(output, group.inputs);
+    if (range.bounds.empty()) continue;  // surely NULL
+    if (range.may_be_null || StoredAnswers(range.bounds, output.type, tolerances_[i]).empty()) {
+      return &query_.outputs[i];
+    }
+  }
+  return nullptr;
+}
+
+Standing Judge::Of(const GroupBounds& group) const {
+  const Standing place = Place(group);
+  return place == Standing::kListed && FirstImprecise(group) != nullptr ? Standing::kOpen : place;
+}
+
+Standing Judge::OfOthers(const GroupBounds& others) const {
+  const Standing place = Place(others);
+  if (place == Standing::kExcluded) return place;
+  if (IsSmall(others)) return Standing::kWaived;
+  const bool negligible = !ranks_ && !estimated_outputs_.empty() &&
+                          std::ranges::all_of(estimated_outputs_, [&](size_t i) {
+                            const Bounds bounds =
+                                RangeOf(*query_.outputs[i].expression, others.inputs).bounds;
+                            return bounds.Magnitude() < negligible_[i];
+                          });
+  return negligible ? Standing::kWaived : Standing::kOpen;
+}
+
+std::string Judge::Obstacle(const GroupBounds& group) const {
+  if (const OutputColumn* output = FirstImprecise(group);
+      output && Place(group) == Standing::kListed) {
+    return output->name;
+  }
+  const bool decided =
+      query_.having == nullptr || RangeOf(*query_.having, group.inputs).SurelyTrue();
+  return decided ? "ORDER BY" : "HAVING";
+}
+
+bool Judge::Fill(std::span<const Standing> standings) const {
+  if (!ranks_) return true;
+  const uint64_t skipped = std::ranges::count(standings, Standing::kSkipped);
+  const uint64_t reached = skipped + std::ranges::count(standings, Standing::kListed);
+  const uint64_t wanted = RowsReached(query_.offset, query_.limit);
+  return skipped == std::min(query_.offset, reached) &&
+         (limit_cut_ == -kInfinity ? reached <= wanted : reached == wanted);
+}
+
+}  // namespace circa

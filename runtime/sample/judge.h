@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "planner/bound_query.h"
+#include "runtime/sample/group_tracker.h"
+#include "stats/tolerance.h"
+
+namespace circa {
+
+enum class Standing : uint8_t {
+  kOpen,      // it needs more rows
+  kListed,    // it is in the result, as precisely as it has to be
+  kSkipped,   // it is surely among the rows that OFFSET skips
+  kExcluded,  // it is surely not in the result
+  kWaived,    // the budget allows leaving it out
+};
+
+// Decides from its bounds whether a group has been read enough. The same test serves for bounds
+// that are only predicted, which is how the size of the next round is found.
+class Judge {
+ public:
+  explicit Judge(const BoundQuery& query);
+
+  // Whether the result's rows depend on how the estimates of different groups rank.
+  bool ranks() const { return ranks_; }
+  // Whether a group can ever be settled without being followed on its own.
+  bool MayDismiss() const;
+
+  // Sets what depends on all groups together: the cuts of a LIMIT, each column's largest value and
+  // the size of a small group. To predict, pass the estimates as the bounds too.
+  void Frame(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates,
+             double passing_rows);
+
+  Standing Of(const GroupBounds& group) const;
+  // The same for bounds that many groups share, and that none may be listed with.
+  Standing OfOthers(const GroupBounds& others) const;
+  // Names what keeps an open group open.
+  std::string Obstacle(const GroupBounds& group) const;
+  // Whether groups with these standings, none of them open, fill the OFFSET and the LIMIT.
+  bool Fill(std::span<const Standing> standings) const;
+
+  Tolerance ToleranceOf(size_t output) const { return tolerances_[output]; }
+
+ private:
+  // Where HAVING and LIMIT put it, however precise its values are.
+  Standing Place(const GroupBounds& group) const;
+  // The higher, the earlier in the order.
+  Bounds Score(const GroupBounds& group) const;
+  const OutputColumn* FirstImprecise(const GroupBounds& group) const;
+  void SetCuts(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates);
+  bool IsSmall(const GroupBounds& group) const { return group.rows.hi <= small_rows_; }
+
+  const BoundQuery& query_;
+  bool ranks_ = false;
+  std::vector<size_t> estimated_outputs_;
+  std::vector<Tolerance> tolerances_;
+  std::vector<double> negligible_;  // by output: what OF MAX allows
+  double small_rows_ = -1;
+  // A group is past the OFFSET if its score is below the first, and past the LIMIT below the
+  // second.
+  double offset_cut_ = kInfinity;
+  double limit_cut_ = -kInfinity;
+};
+
+}  // namespace circa

@@ -1,0 +1,179 @@
+#include "runtime/sample/next_round.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace circa {
+namespace {
+
+// A plan is followed only if it is expected to cost less than this share of scanning the rest.
+constexpr double kAffordable = 0.8;
+// Rounds are this much larger than predicted, since one more costs more than the surplus.
+constexpr double kSurplus = 1.1;
+// A round reads at most this many times what all before it have, whose estimates it relies on.
+constexpr double kMostGrowth = 32;
+// A pilot of less than this share is too little to give up on.
+constexpr double kFairShare = 1.0 / 512;
+
+// The least level from `low` to `high` that suffices, to within a few percent. `high` suffices.
+template <typename Suffices>
+double LeastLevel(double low, double high, const Suffices& suffices) {
+  while (high > low * 1.04) {
+    const double middle = std::sqrt(low * high);
+    (suffices(middle) ? high : low) = middle;
+  }
+  return high;
+}
+
+double ShareTaken(const SamplePlan& plan, const SampleReader& reader) {
+  return 1 - reader.unread() / static_cast<double>(plan.plan.scanned_rows);
+}
+
+// Works out what each group needs. Costs are in rows of an exact scan.
+class RoundPlanner {
+ public:
+  RoundPlanner(const SamplePlan& plan, const SampleReader& reader, const GroupRoster& roster,
+               const Judge& judge)
+      : plan_(plan), reader_(reader), roster_(roster), judge_(judge) {
+    double passed = 0;
+    for (const GroupTracker& group : roster.tracked()) {
+      passed += static_cast<double>(*reader.total().Group(group.slot()));
+    }
+    const double density =
+        roster.has_untracked() ? 1 : passed / static_cast<double>(reader.cost().rows);
+    cost_ratio_ = plan.CostRatio(std::min(density, 1.0));
+    allowance_ = kAffordable * reader.unread();
+    round_.finish.resize(plan.strata.size());
+    round_.horizon = reader.ShareRead() / 8;
+    highest_ =
+        LeastLevel(round_.horizon, 1, [&](double level) { return CostAt(level) >= allowance_; });
+  }
+
+  NextRound Plan() {
+    round_.gives_up =
+        !(ServeOthers() &&
+          std::ranges::all_of(roster_.tracked(), [&](const auto& group) { return Serve(group); }));
+    if (round_.gives_up) {
+      round_.horizon = highest_;
+      round_.finish.assign(plan_.strata.size(), false);
+    }
+    return std::move(round_);
+  }
+
+ private:
+  double CostAt(double level) const { return cost_ratio_ * reader_.RowsAt(level); }
+  bool IsAffordable() const { return CostAt(round_.horizon) + other_costs_ < allowance_; }
+
+  template <typename Flagged>
+  void Finish(const Flagged& flagged) {
+    for (size_t i = 0; i < round_.finish.size(); ++i) {
+      if (round_.finish[i] || !flagged(i)) continue;
+      round_.finish[i] = true;
+      other_costs_ += cost_ratio_ * reader_.Unread(i);
+    }
+  }
+
+  template <typename Flagged>
+  double UnreadIn(const Flagged& flagged) const {
+    double rows = 0;
+    for (size_t i = 0; i < round_.finish.size(); ++i) rows += flagged(i) ? reader_.Unread(i) : 0;
+    return rows;
+  }
+
+  // A group gets a higher level or, if that is cheaper, the whole of the strata that may hold it.
+  bool Serve(const GroupTracker& group) {
+    const auto suffices = [&](double level) {
+      group.BoundsAt(level, bounds_);
+      return judge_.Of(bounds_) != Standing::kOpen;
+    };
+    if (suffices(round_.horizon)) return true;
+    const double level = suffices(highest_) ? LeastLevel(round_.horizon, highest_, suffices) : 1;
+    suffices(std::min(level, highest_) / 1.05);
+    round_.limited_by = judge_.Obstacle(bounds_);
+    if (group.is_exact()) return false;
+    const auto holds = [&](size_t stratum) { return group.MayBeIn(stratum); };
+    if (level < 1 && CostAt(level) - CostAt(round_.horizon) < cost_ratio_ * UnreadIn(holds)) {
+      round_.horizon = level;
+    } else {
+      Finish(holds);
+    }
+    return IsAffordable();
+  }
+
+  // The groups that are not followed are bounded out of the way, finished or swept up.
+  bool ServeOthers() {
+    if (roster_.is_complete()) return true;
+    const auto suffices = [&](double level) {
+      return judge_.OfOthers(roster_.OthersAt(level)) != Standing::kOpen;
+    };
+    round_.limited_by = "the list of groups";
+    const auto open = [&](size_t stratum) { return roster_.open_strata()[stratum]; };
+    const double open_rows = UnreadIn(open);
+    double by_finishing = roster_.has_untracked() ? kInfinity : cost_ratio_ * open_rows;
+    const bool sweeps = CanSweep(plan_, roster_, judge_);
+    if (sweeps) by_finishing = plan_.key_cost * open_rows;
+    if (judge_.MayDismiss() && suffices(highest_)) {
+      const double level = LeastLevel(round_.horizon, highest_, suffices);
+      if (CostAt(level) < by_finishing) {
+        round_.horizon = level;
+        round_.dismisses_others = true;
+        return IsAffordable();
+      }
+    }
+    if (roster_.has_untracked()) return false;
+    if (sweeps) {
+      other_costs_ += by_finishing;
+    } else {
+      Finish(open);
+    }
+    return IsAffordable();
+  }
+
+  const SamplePlan& plan_;
+  const SampleReader& reader_;
+  const GroupRoster& roster_;
+  const Judge& judge_;
+  double cost_ratio_ = 1;
+  double allowance_ = 0;
+  double highest_ = 1;
+  double other_costs_ = 0;
+  NextRound round_;
+  GroupBounds bounds_;
+};
+
+}  // namespace
+
+bool CanSweep(const SamplePlan& plan, const GroupRoster& roster, const Judge& judge) {
+  constexpr uint64_t kMostIds = 1 << 20;
+  const Grouping& grouping = plan.plan.grouping;
+  return grouping.is_packed && grouping.ids <= kMostIds && !roster.has_untracked() &&
+         !judge.ranks();
+}
+
+NextRound PilotRound(const SamplePlan& plan) {
+  const auto rows = static_cast<double>(plan.plan.scanned_rows);
+  const double level = std::clamp(rows / 256, 1024.0, 8192.0) / rows;
+  return {false, level, level, std::vector<bool>(plan.strata.size())};
+}
+
+NextRound GrowingRound(const SamplePlan& plan, const SampleReader& reader) {
+  const double share = reader.ShareRead();
+  const double level = 2 * share / (1 - share);
+  return {level > 0.5, level, 2 * level, std::vector<bool>(plan.strata.size())};
+}
+
+NextRound BudgetedRound(const SamplePlan& plan, const SampleReader& reader,
+                        const GroupRoster& roster, const Judge& judge) {
+  NextRound round = RoundPlanner(plan, reader, roster, judge).Plan();
+  const double share = reader.ShareRead();
+  round.level = std::min(round.horizon * kSurplus, share * kMostGrowth);
+  const bool is_cheap = roster.tracked().size() <= plan.most_groups / 4 || judge.MayDismiss();
+  if (round.gives_up && is_cheap && reader.rounds() == 1 && share < kFairShare &&
+      ShareTaken(plan, reader) < 8 * kFairShare) {
+    round.gives_up = false;
+    round.level = 2 * kFairShare;
+  }
+  return round;
+}
+
+}  // namespace circa

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/sample/group_roster.h"
+#include "runtime/sample/judge.h"
+
+namespace circa {
+
+struct NextRound {
+  // Whether sampling on is expected to cost more than reading all that is left.
+  bool gives_up = false;
+  double level = 0;
+  double horizon = 0;        // the level that is expected to meet the budget
+  std::vector<bool> finish;  // the strata to read to their ends
+  std::string limited_by;
+  // Whether bounding the groups that are not followed is expected to cost less than a sweep.
+  bool dismisses_others = false;
+};
+
+// The first round, which only finds means, variances and groups.
+NextRound PilotRound(const SamplePlan& plan);
+
+// A round that aims at no budget, and triples what has been read.
+NextRound GrowingRound(const SamplePlan& plan, const SampleReader& reader);
+
+// The round that is expected to meet the error budget. `judge` is framed by the estimates.
+NextRound BudgetedRound(const SamplePlan& plan, const SampleReader& reader,
+                        const GroupRoster& roster, const Judge& judge);
+
+// Whether the groups that are not followed can be found, and finished, by a scan of the keys alone.
+bool CanSweep(const SamplePlan& plan, const GroupRoster& roster, const Judge& judge);
+
+}  // namespace circa

@@ -1,0 +1,21 @@
+// Bounds on a value, as values of its SQL type: in stored integers for the types that have those.
+#pragma once
+
+#include "base/bounds.h"
+#include "base/vector.h"
+#include "stats/tolerance.h"
+
+namespace circa {
+
+// The narrowest bounds that `type` can state for a value of that type inside `bounds`.
+Bounds StoredBounds(Bounds bounds, Type type);
+
+// The values of `type` that meet the tolerance wherever in `bounds` the truth lies. May be empty.
+// Only numbers have any tolerance.
+Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance);
+
+// Sets a row to the nearest value of the vector's type.
+void SetStored(Vector& vector, size_t row, double stored);
+double StoredAt(const Vector& vector, size_t row);
+
+}  // namespace circa

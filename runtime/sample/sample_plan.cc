@@ -1,0 +1,208 @@
+#include "runtime/sample/sample_plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/answer.h"
+
+namespace circa {
+namespace {
+
+// What the filter leaves of a column's range.
+ValueRange PassingRange(const AggregatePlan& plan, int column) {
+  const OrdinalSet* ordinals = plan.filter.OrdinalsOf(column);
+  if (ordinals == nullptr) return {};
+  const Domain& domain = *DomainOf(plan.table(), column);
+  ValueRange range{Bounds::Empty(), ordinals->Contains(domain.size())};
+  const OrdinalSet values = Intersect(*ordinals, {0, domain.size() - 1});
+  if (values.empty()) return range;
+  const std::array ends = {values.ranges().front().first, values.ranges().back().last};
+  const Vector limits = domain.Values(ends);
+  range.bounds = Hull(RangeOfValue(limits.At(0)).bounds, RangeOfValue(limits.At(1)).bounds);
+  return range;
+}
+
+MeasureRange RangeIn(const AggregatePlan& plan, const Measure& measure, size_t segment,
+                     std::span<const ValueRange> columns, bool one_whole_group) {
+  const Verdict verdict = measure.filter ? measure.filter->VerdictOn(segment) : Verdict::kAll;
+  if (verdict == Verdict::kNone) return {Bounds::Empty()};
+  const bool unfiltered = one_whole_group && verdict == Verdict::kAll;
+  if (measure.argument == nullptr) return {Bounds::Point(1), unfiltered};
+
+  const ValueRange range = RangeOf(*measure.argument, columns);
+  MeasureRange result{range.bounds, unfiltered && !range.may_be_null};
+  const Node& node = plan.program[measure.node];
+  if (node.kind == NodeKind::kLookup && node.is_integer()) {
+    const Bounds stored{static_cast<double>(node.range.lo), static_cast<double>(node.range.hi)};
+    const Bounds listed = stored / Bounds::Point(UnitsPerOne(measure.argument->type));
+    result.values = Intersect(result.values, Widen(listed, 1e-15));
+  }
+  if (unfiltered && measure.column >= 0 && (measure.min || measure.max) && !range.bounds.empty()) {
+    const ColumnChunk& chunk = plan.table().segments[segment]->columns[measure.column];
+    result.least = RangeOfValue(chunk.min).bounds;
+    result.greatest = RangeOfValue(chunk.max).bounds;
+  }
+  return result;
+}
+
+// The width of the range of what a row adds to the measure's sum.
+double WidthOf(const MeasureRange& range) {
+  if (range.values.empty()) return 0;
+  const Bounds added = range.every_row ? range.values : Hull(range.values, Bounds::Point(0));
+  return added.hi - added.lo;
+}
+
+double MedianByRows(const SamplePlan& sample, size_t measure) {
+  std::vector<std::pair<double, uint64_t>> widths;
+  uint64_t rows = 0;
+  for (const Stratum& stratum : sample.strata) {
+    const double width = WidthOf(stratum.measures[measure]);
+    if (width == 0 || !stratum.is_bounded) continue;
+    widths.emplace_back(width, sample.plan.table().segments[stratum.segment]->rows);
+    rows += widths.back().second;
+  }
+  std::ranges::sort(widths);
+  uint64_t below = 0;
+  for (const auto& [width, count] : widths) {
+    below += count;
+    if (2 * below >= rows) return width;
+  }
+  return 1;
+}
+
+// Rates follow the widest range, to the nearest power of two.
+void AssignTiers(SamplePlan& sample) {
+  std::vector<double> widths(sample.strata.size(), 1);
+  for (size_t i = 0; i < sample.plan.measures.list.size(); ++i) {
+    if (!sample.plan.measures.list[i].moments) continue;
+    const double typical = MedianByRows(sample, i);
+    for (size_t s = 0; s < widths.size(); ++s) {
+      widths[s] = std::max(widths[s], WidthOf(sample.strata[s].measures[i]) / typical);
+    }
+  }
+  constexpr double kHighestRate = 1 << 20;
+  for (size_t s = 0; s < widths.size(); ++s) {
+    const double rate = std::exp2(std::round(std::log2(std::min(widths[s], kHighestRate))));
+    const auto tier = std::ranges::find(sample.tier_rates, rate);
+    sample.strata[s].tier = tier - sample.tier_rates.begin();
+    if (tier == sample.tier_rates.end()) sample.tier_rates.push_back(rate);
+  }
+}
+
+void ListStrata(SamplePlan& sample) {
+  const AggregatePlan& plan = sample.plan;
+  std::vector<ValueRange> passing;
+  for (const int column : plan.columns) passing.push_back(PassingRange(plan, column));
+  std::vector<ValueRange> columns(plan.table().fields.size());
+  const auto narrow = [&](std::span<const ValueRange> zones) {
+    for (size_t i = 0; i < passing.size(); ++i) {
+      const ValueRange& zone = zones[plan.columns[i]];
+      const Bounds both = Intersect(zone.bounds, passing[i].bounds);
+      columns[plan.columns[i]] = {both.empty() ? Bounds::Empty() : both,
+                                  zone.may_be_null && passing[i].may_be_null};
+    }
+  };
+  narrow(plan.program.zones().OfTable());
+  for (const Measure& measure : plan.measures.list) {
+    sample.extents.push_back(measure.argument == nullptr
+                                 ? Bounds::Point(1)
+                                 : RangeOf(*measure.argument, columns).bounds);
+  }
+  for (const Piece& piece : plan.scanned) {
+    narrow(plan.program.zones().OfSegment(piece.segment));
+    const bool one_whole_group = plan.filter.VerdictOn(piece.segment) == Verdict::kAll &&
+                                 plan.keys[piece.segment].candidates == 1;
+    Stratum& stratum = sample.strata.emplace_back(piece.segment);
+    for (const Measure& measure : plan.measures.list) {
+      const MeasureRange& range = stratum.measures.emplace_back(
+          RangeIn(plan, measure, piece.segment, columns, one_whole_group));
+      // Fourth powers must not overflow either.
+      constexpr double kLargestValue = 1e60;
+      if (measure.moments && !range.values.empty() && range.values.Magnitude() > kLargestValue) {
+        stratum.is_bounded = false;
+      }
+    }
+    stratum.measures.push_back({Bounds::Point(1), one_whole_group});
+  }
+}
+
+void ListTotals(SamplePlan& sample) {
+  const AggregatePlan& plan = sample.plan;
+  const auto place_of = [&](Total total) {
+    const size_t place = std::ranges::find(sample.totals, total) - sample.totals.begin();
+    if (place == sample.totals.size()) sample.totals.push_back(total);
+    return place;
+  };
+  for (size_t i = 0; i < plan.query.aggregates.size(); ++i) {
+    const AggregateFunction function = plan.query.aggregates[i].function;
+    const size_t measure = plan.measures.of_aggregate[i];
+    AggregateTotals& totals = sample.of_aggregate.emplace_back();
+    if (IsExtreme(function)) continue;
+    if (function == AggregateFunction::kSum) {
+      totals.first = place_of({measure, 1});
+      continue;
+    }
+    const bool counts_rows = plan.measures.list[measure].count.place == 0;
+    totals.count = place_of({counts_rows ? sample.rows_measure() : measure});
+    if (function == AggregateFunction::kCount) continue;
+    totals.first = place_of({measure, 1, true});
+    if (function != AggregateFunction::kAvg) totals.second = place_of({measure, 2, true});
+  }
+  if (plan.query.budget.groups_above > 0) sample.rows_total = place_of({sample.rows_measure()});
+}
+
+// In cycles for a block, as measured with 512-bit vectors. Fixed, so that answers repeat.
+void EstimateCosts(SamplePlan& sample) {
+  const AggregatePlan& plan = sample.plan;
+  const size_t largest = std::ranges::max(plan.scanned, {}, &Piece::blocks).segment;
+  const std::vector<ColumnChunk>& chunks = plan.table().segments[largest]->columns;
+  const double groups = std::min(plan.keys[largest].candidates, 12.0);
+  double keys = plan.keys[largest].has_choices ? 20 * groups : 700;
+  for (const GroupKey& key : plan.grouping.keys) {
+    keys += key.column >= 0 ? 11 * chunks[key.column].codes.width : 1000;
+  }
+  double scan = 30 + keys;
+  for (const int column : plan.columns) {
+    scan += chunks[column].encoding == Encoding::kText ? 10000 : 11 * chunks[column].codes.width;
+  }
+  double extra = plan.grouping.ids > kTileRows || !plan.grouping.is_packed ? 10000 : 0;
+  for (const Measure& measure : plan.measures.list) {
+    if (!measure.moments) continue;
+    const bool on_planes = measure.column >= 0 && !measure.has_variance &&
+                           chunks[measure.column].encoding != Encoding::kFloatBits;
+    const double lanes = 250 + 50 * groups;
+    scan += on_planes ? groups * chunks[measure.column].codes.width : lanes;
+    extra += 90 * groups + (on_planes ? lanes : 0);
+  }
+  sample.extra_cost = extra / scan;
+  sample.key_cost = keys / scan;
+}
+
+}  // namespace
+
+bool SamplePlan::Applies(const AggregatePlan& plan) {
+  constexpr uint64_t kFewestRows = 1 << 16;
+  const BoundQuery& query = plan.query;
+  if (plan.scanned_rows < kFewestRows || query.budget.confidence >= 1) return false;
+  const auto has_bounds = [](Type type) { return !IsText(type) && type.id != TypeId::kInterval; };
+  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
+  // Under a LIMIT, only the first key of the order may be an estimate.
+  const bool cuts = query.limit || query.offset > 0;
+  if (cuts && std::ranges::any_of(query.order, reads) && !reads(query.order[0])) return false;
+  return query.limit != 0 && std::ranges::all_of(query.aggregates, has_bounds, &Aggregate::type) &&
+         std::ranges::all_of(query.outputs, [&](const OutputColumn& output) {
+           return has_bounds(output.expression->type) || !ReadsAggregate(*output.expression, query);
+         });
+}
+
+SamplePlan::SamplePlan(const AggregatePlan& aggregate_plan) : plan(aggregate_plan) {
+  ListStrata(*this);
+  AssignTiers(*this);
+  ListTotals(*this);
+  EstimateCosts(*this);
+  // Following a group through a round takes as long as scanning this many rows.
+  const uint64_t upkeep = 200 + 24 * strata.size() * totals.size();
+  most_groups = std::clamp<uint64_t>(plan.scanned_rows / 20 / upkeep, 8, 2048);
+}
+
+}  // namespace circa

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/bounds.h"
+#include "runtime/aggregate/aggregate_plan.h"
+
+namespace circa {
+
+// What is known beforehand of one measure in one stratum, over the rows that count for it.
+struct MeasureRange {
+  Bounds values = Bounds::Point(1);  // empty if no row counts
+  bool every_row = false;            // all rows count, and are of one group
+  // Bounds on its least and greatest value, if those surely count, and are of one group.
+  Bounds least;
+  Bounds greatest;
+};
+
+// A segment that has to be scanned.
+struct Stratum {
+  size_t segment = 0;
+  // Strata of one tier have about the same range, and are sampled at the same rate.
+  size_t tier = 0;
+  bool is_bounded = true;              // if not, no sample says anything of it
+  std::vector<MeasureRange> measures;  // and last, one for the rows themselves
+};
+
+// A total that is bounded for each group: of (x − centre)^power over the rows that count for a
+// measure, where the centre is 0 or a value near the group's mean.
+struct Total {
+  size_t measure = 0;
+  int power = 0;
+  bool is_centred = false;
+
+  bool operator==(const Total&) const = default;
+};
+
+// Places in SamplePlan::totals.
+struct AggregateTotals {
+  size_t count = 0;
+  size_t first = 0;
+  size_t second = 0;
+};
+
+// What sampling an aggregation needs beyond scanning it. Immutable.
+struct SamplePlan {
+  explicit SamplePlan(const AggregatePlan& aggregate_plan);
+
+  // Whether a sample can bound the outputs at all, and the table is large enough for it to pay.
+  static bool Applies(const AggregatePlan& plan);
+
+  size_t rows_measure() const { return plan.measures.list.size(); }
+  // The time to sample a row over the time to scan it, where `density` of the rows pass the filter.
+  double CostRatio(double density) const { return 1.05 + extra_cost * (0.25 + density); }
+
+  const AggregatePlan& plan;
+  std::vector<Stratum> strata;
+  std::vector<double> tier_rates;  // relative to that of a typical stratum
+  std::vector<Total> totals;
+  std::vector<AggregateTotals> of_aggregate;
+  size_t rows_total = 0;        // only with GROUPS ABOVE
+  std::vector<Bounds> extents;  // of each measure's values in the whole table
+  size_t most_groups = 0;       // that are worth following one by one
+  double extra_cost = 0;
+  double key_cost = 0;  // the time to read just the keys, as a share of a scan's
+};
+
+}  // namespace circa

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/aggregate/aggregator.h"
+#include "runtime/sample/sample_plan.h"
+
+namespace circa {
+
+// What one round read of one stratum.
+struct StratumSample {
+  size_t stratum = 0;
+  double unread = 0;  // before the round
+  double rows = 0;
+  std::optional<Partial> partial;
+  std::vector<uint32_t> slots;  // in the reader's total, for each of the partial's
+};
+
+// Reads the strata in rounds, each from a block that the seed picks, and round the end. A round's
+// size is a level: the share of its unread rows that it takes from a typical stratum.
+class SampleReader {
+ public:
+  SampleReader(const SamplePlan& sample, uint64_t seed);
+
+  // The share of its unread rows that a stratum of the tier gives at that level.
+  double RateOf(size_t tier, double level) const;
+  double RowsAt(double level) const;
+
+  // Takes some rows of every stratum that has any left, and all of those that `finish` flags.
+  // The samples last until the next round.
+  std::span<const StratumSample> ReadRound(double level, const std::vector<bool>& finish);
+  // Reads the unread rows of the wanted groups, in the flagged strata. No round may follow.
+  void Sweep(std::vector<uint8_t> wanted, const std::vector<bool>& strata);
+  // The exact state of the whole aggregation. Nothing may follow.
+  Partial Finish();
+
+  // All rows read so far, and the segments that statistics answer.
+  const Partial& total() const { return total_; }
+  double Unread(size_t stratum) const { return cursors_[stratum].rows; }
+  double unread() const { return unread_; }
+  // The least share of any stratum that has been read.
+  double ShareRead() const;
+  ScanCost cost() const { return cost_; }
+  int rounds() const { return rounds_; }
+
+ private:
+  // The unread blocks of a stratum.
+  struct Cursor {
+    size_t next = 0;
+    size_t blocks = 0;
+    uint32_t rows = 0;
+  };
+  // Blocks that may wrap round the end of their segment. The second piece may be empty.
+  using Arc = std::array<Piece, 2>;
+
+  Arc NextBlocks(size_t stratum, size_t blocks) const;
+  std::vector<Piece> UnreadPieces(const std::vector<bool>& strata, bool flagged) const;
+  void Scan(std::span<const Arc> arcs, double rows);
+
+  const SamplePlan& sample_;
+  std::vector<Cursor> cursors_;
+  std::vector<double> tier_rows_;
+  double unread_ = 0;
+  Partial total_;
+  std::vector<StratumSample> samples_;
+  std::vector<uint8_t> swept_groups_;
+  std::vector<bool> swept_strata_;
+  ScanCost cost_;
+  int rounds_ = 0;
+};
+
+}  // namespace circa

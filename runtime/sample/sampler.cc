@@ -1,0 +1,152 @@
+#include "runtime/sample/sampler.h"
+
+#include <algorithm>
+
+#include "circa/error.h"
+#include "runtime/aggregate/exact_answer.h"
+
+namespace circa {
+
+Sampler::Sampler(const SamplePlan& plan, uint64_t seed, bool streams)
+    : plan_(plan),
+      streams_(streams),
+      aims_at_budget_(plan.plan.query.budget.error.has_value()),
+      reader_(plan, seed),
+      roster_(plan, reader_),
+      judge_(plan.plan.query),
+      next_(PilotRound(plan)) {}
+
+Answer Sampler::Next() {
+  while (true) {
+    if (auto answer = Advance()) return std::move(*answer);
+    if (!streams_ || reader_.rounds() == 1) continue;  // the pilot bets nothing
+    std::vector<EstimatedGroup> groups;
+    for (size_t i = 0; i < bounds_.size(); ++i) groups.push_back(GroupAt(i));
+    judge_.Frame(bounds_, estimates_, roster_.PassingRowsAt(0));
+    if (auto answer = Estimate(groups, false)) return std::move(*answer);
+  }
+}
+
+std::optional<Answer> Sampler::Advance() {
+  if (next_.gives_up) return FinishExactly();
+  const auto samples = reader_.ReadRound(next_.level, next_.finish);
+  if (reader_.unread() == 0) return FinishExactly();
+  if (!judge_.MayDismiss() && reader_.total().Groups().size() > plan_.most_groups) {
+    limited_by_ = "the list of groups";
+    return FinishExactly();
+  }
+  roster_.Update(samples, next_.horizon);
+  const std::vector<GroupTracker>& tracked = roster_.tracked();
+  bounds_.resize(tracked.size());
+  estimates_.resize(tracked.size());
+  for (size_t i = 0; i < tracked.size(); ++i) {
+    tracked[i].BoundsAt(0, bounds_[i]);
+    tracked[i].BoundsAt(kEstimateLevel, estimates_[i]);
+  }
+  if (aims_at_budget_) {
+    if (auto answer = TrySettle()) return answer;
+  }
+  ChooseNextRound();
+  return std::nullopt;
+}
+
+void Sampler::ChooseNextRound() {
+  if (aims_at_budget_) {
+    judge_.Frame(estimates_, estimates_, roster_.PassingRowsAt(kEstimateLevel));
+    next_ = BudgetedRound(plan_, reader_, roster_, judge_);
+    if (!next_.limited_by.empty() && (limited_by_.empty() || next_.level > reader_.ShareRead())) {
+      limited_by_ = next_.limited_by;
+    }
+    aims_at_budget_ = !next_.gives_up;
+  }
+  if (streams_ && !aims_at_budget_ && !roster_.has_untracked()) {
+    next_ = GrowingRound(plan_, reader_);
+  } else if (!aims_at_budget_) {
+    next_.gives_up = true;
+  }
+}
+
+EstimatedGroup Sampler::GroupAt(size_t tracker) const {
+  return {roster_.tracked()[tracker].slot(), &bounds_[tracker], &estimates_[tracker]};
+}
+
+std::optional<Answer> Sampler::TrySettle() {
+  judge_.Frame(bounds_, estimates_, roster_.PassingRowsAt(0));
+  std::vector<Standing> standings;
+  std::vector<EstimatedGroup> groups;
+  for (size_t i = 0; i < bounds_.size(); ++i) {
+    standings.push_back(judge_.Of(bounds_[i]));
+    if (standings.back() == Standing::kOpen) return std::nullopt;
+    if (standings.back() == Standing::kListed) groups.push_back(GroupAt(i));
+  }
+  if (!judge_.Fill(standings)) return std::nullopt;
+
+  double unlisted_rows = 0;
+  for (size_t i = 0; i < bounds_.size(); ++i) {
+    if (standings[i] == Standing::kWaived)
+      unlisted_rows = std::max(unlisted_rows, bounds_[i].rows.hi);
+  }
+  if (!roster_.is_complete()) {
+    const GroupBounds others = roster_.OthersAt(0);
+    const Standing standing = judge_.OfOthers(others);
+    if (standing == Standing::kWaived) unlisted_rows = std::max(unlisted_rows, others.rows.hi);
+    if (standing == Standing::kOpen) {
+      if (next_.dismisses_others || !CanSweep(plan_, roster_, judge_)) return std::nullopt;
+      Sweep(groups);
+    }
+  }
+  std::optional<Answer> answer = Estimate(groups, true);
+  if (!answer) return FinishExactly();
+  answer->info.all_groups = unlisted_rows == 0;
+  answer->info.unlisted_group_rows = static_cast<uint64_t>(unlisted_rows);
+  return answer;
+}
+
+void Sampler::Sweep(std::vector<EstimatedGroup>& groups) {
+  const Partial& total = reader_.total();
+  std::vector<uint8_t> unseen(static_cast<size_t>(plan_.plan.grouping.ids), 1);
+  for (const uint32_t slot : total.Groups()) unseen[total.index().PackedKey(slot)] = 0;
+  reader_.Sweep(unseen, roster_.open_strata());
+  for (const uint32_t slot : total.Groups()) {
+    if (unseen[total.index().PackedKey(slot)] != 0) groups.push_back({slot});
+  }
+}
+
+std::optional<Answer> Sampler::Estimate(std::span<const EstimatedGroup> groups, bool is_final) {
+  const BoundQuery& query = plan_.plan.query;
+  Answer answer;
+  try {
+    answer =
+        EstimatedAnswer(plan_.plan, reader_.total(), groups, judge_, is_final && judge_.ranks());
+  } catch (const Error&) {
+    return std::nullopt;  // only the exact values may raise an error
+  }
+  QueryInfo& info = answer.info;
+  Describe(info);
+  info.guarantee = Guarantee::kProbabilistic;
+  info.confidence = query.budget.confidence;
+  info.budget_met = is_final;
+  info.plan = "row sample";
+  if (!is_final) {
+    info.all_groups = roster_.is_complete() && query.having == nullptr && !judge_.ranks();
+    if (!roster_.is_complete()) {
+      info.unlisted_group_rows = static_cast<uint64_t>(roster_.OthersAt(0).rows.hi);
+    }
+  }
+  return answer;
+}
+
+Answer Sampler::FinishExactly() {
+  Answer answer = ExactAnswer(plan_.plan, reader_.Finish(), true);
+  Describe(answer.info);
+  return answer;
+}
+
+void Sampler::Describe(QueryInfo& info) const {
+  info.limited_by = limited_by_;
+  info.rounds = reader_.rounds();
+  info.rows_read = reader_.cost().rows;
+  info.bytes_read = reader_.cost().bytes;
+}
+
+}  // namespace circa

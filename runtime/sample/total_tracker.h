@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/sample/sample_reader.h"
+#include "stats/total_sequence.h"
+
+namespace circa {
+
+// What a round saw of y in a stratum that it left unfinished.
+struct Observation {
+  const StratumSample* sample = nullptr;
+  Bounds range;
+  // Of the rows that counted. On the others y is 0.
+  double hits = 0;
+  double mean = 0;
+  double scatter = 0;  // not below the sum of squared distances from the mean
+};
+
+// Follows one total of one group through the rounds: its limits, and how more rows would narrow
+// them.
+class TotalTracker {
+ public:
+  TotalTracker(double alpha, size_t tiers) : sequence_(alpha), tiers_(tiers) {}
+
+  // `known` covers all rows read. The bet aims at what a round of level `horizon` would achieve;
+  // the first round of a tracker bets nothing.
+  void Update(const SamplePlan& plan, const SampleReader& reader, double known,
+              std::span<const Observation> observations, double horizon);
+
+  double estimate() const { return sequence_.estimate(); }
+  // The limits now, or those expected after another round of a level above 0.
+  Bounds BoundsAt(const SampleReader& reader, double level) const;
+
+ private:
+  // Estimated from the latest round, over the rows that are still unread.
+  struct Tier {
+    double guess = 0;
+    Spread spread;  // of a round that takes each row with a weight of 1
+    double unread = 0;
+    double drawn = 0;
+  };
+
+  void Bet(const SamplePlan& plan, const SampleReader& reader, double known,
+           std::span<const Observation> observations, double horizon);
+
+  TotalSequence sequence_;
+  std::vector<Tier> tiers_;
+  bool is_started_ = false;
+  bool is_finite_ = true;
+};
+
+}  // namespace circa

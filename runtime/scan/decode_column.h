@@ -1,0 +1,15 @@
+// The chosen rows of a tile's column, as a vector. `out` already has its type, one row for each of
+// them, and kDecodeSlack of spare capacity.
+#pragma once
+
+#include "base/vector.h"
+#include "kernels/decode.h"
+#include "runtime/scan/tile.h"
+
+namespace circa {
+
+// Texts last until another tile is opened.
+void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out);
+void DecodeOrdinals(Tile& tile, int column, const Domain& domain, RowChoice rows, Vector& out);
+
+}  // namespace circa

@@ -1,0 +1,60 @@
+#include "runtime/scan/lookup.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+namespace circa {
+
+Lookup::Lookup(Steps steps, const Domain& domain) {
+  constexpr uint64_t kBucketsPerStep = 16;
+  constexpr uint64_t kFewestBuckets = 4096;
+  const uint64_t wanted = std::max(kFewestBuckets, steps.starts.size() * kBucketsPerStep);
+  while (domain.size() >> shift_ > wanted) ++shift_;
+  ends_.assign(steps.starts.begin() + 1, steps.starts.end());
+  ends_.push_back(std::numeric_limits<uint64_t>::max());
+  buckets_.resize((domain.size() >> shift_) + 1);
+  uint32_t step = 0;
+  for (uint64_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+    while (bucket << shift_ >= ends_[step]) ++step;
+    buckets_[bucket] = step;
+  }
+  if (shift_ > 0) {
+    values_ = std::move(steps.values);
+  } else {
+    values_ = steps.values.Take(buckets_);
+    buckets_ = {};
+    ends_ = {};
+  }
+}
+
+void Lookup::Apply(const int64_t* ordinals, Vector& out) const {
+  const size_t rows = out.size;
+  std::array<int64_t, kTileRows> found;
+  const int64_t* places = ordinals;
+  if (shift_ > 0) {
+    for (size_t row = 0; row < rows; ++row) {
+      const auto ordinal = static_cast<uint64_t>(ordinals[row]);
+      uint32_t step = buckets_[ordinal >> shift_];
+      step += ordinal >= ends_[step] ? 1 : 0;
+      if (ordinal >= ends_[step]) [[unlikely]] {
+        step = static_cast<uint32_t>(std::ranges::upper_bound(ends_, ordinal) - ends_.begin());
+      }
+      found[row] = step;
+    }
+    places = found.data();
+  }
+  const auto gather = [&](const auto* __restrict from, auto* __restrict to) {
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; ++row) to[row] = from[places[row]];
+  };
+  VisitPhysical(out.type,
+                [&]<typename T>(T) { gather(values_.values<T>().data(), out.values<T>().data()); });
+  if (!values_.valid.empty()) {
+    out.valid.resize(rows);
+    gather(values_.valid.data(), out.valid.data());
+  }
+}
+
+}  // namespace circa

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/vector.h"
+#include "runtime/scan/tabulate.h"
+
+namespace circa {
+
+// A tabulated expression, laid out for one look-up per row.
+class Lookup {
+ public:
+  Lookup(Steps steps, const Domain& domain);
+
+  const Vector& values() const { return values_; }
+
+  // Fills `out`, which has the type of values() and one row for each ordinal.
+  void Apply(const int64_t* ordinals, Vector& out) const;
+
+ private:
+  Vector values_;  // by ordinal, or by step if there are buckets
+  // Where a table by ordinal would outgrow the cache: the step in which each run of 2^shift_
+  // ordinals begins, and the start of each step's successor.
+  std::vector<uint32_t> buckets_;
+  std::vector<uint64_t> ends_;
+  int shift_ = 0;
+};
+
+}  // namespace circa

@@ -1,0 +1,219 @@
+#include "runtime/scan/predicate.h"
+
+#include <algorithm>
+
+#include "kernels/find_text.h"
+#include "runtime/scan/tabulate.h"
+
+namespace circa {
+namespace {
+
+// Beyond this many plane comparisons, decoding the rows and looking them up is quicker.
+constexpr size_t kMostComparisons = 320;
+
+bool SuitsPlanes(const CodeSet& set, const ColumnChunk& chunk) {
+  return set.codes.ranges().size() * std::min(chunk.codes.width, 24) <= kMostComparisons;
+}
+
+struct Needle {
+  std::string text;
+  bool suffices = false;
+};
+
+// Text that a column must contain for the condition to be true.
+Needle NeedleOf(const Expression& condition) {
+  const auto& children = condition.children;
+  if (children.size() != 2 || children[0]->op != Op::kInput || !IsText(children[0]->type) ||
+      children[1]->op != Op::kConstant || children[1]->value.is_null() ||
+      !IsText(children[1]->type)) {
+    return {};
+  }
+  const std::string& text = children[1]->value.text();
+  if (condition.op == Op::kEqual) return {text};
+  const std::string_view name = condition.op == Op::kCall ? FunctionName(condition) : "";
+  if (name == "contains") return {text, true};
+  if (name != "like") return {};
+  std::string longest;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of("%_", start), text.size());
+    if (end - start > longest.size()) longest = text.substr(start, end - start);
+    start = end + 1;
+  }
+  return {longest, text == "%" + longest + "%"};
+}
+
+}  // namespace
+
+Predicate::Predicate(const ExpressionPtr& condition, Program& program) {
+  if (condition != nullptr) Adopt(Compile(condition, true, program));
+  Bind(program);
+}
+
+Predicate Predicate::Compile(const ExpressionPtr& condition, bool wanted, Program& program) {
+  Predicate predicate;
+  predicate.condition_ = condition;
+  predicate.wanted_ = wanted;
+  if (const auto column = SoleColumn(*condition, program.table())) {
+    if (auto ordinals = OrdinalsWhere(*condition, wanted, program.table(), *column)) {
+      predicate.kind_ = Kind::kCodes;
+      predicate.column_ = *column;
+      predicate.ordinals_ = std::move(*ordinals);
+      return predicate;
+    }
+  }
+  const Op op = condition->op;
+  if (op == Op::kNot) return Compile(condition->children[0], !wanted, program);
+  if (op != Op::kAnd && op != Op::kOr) {
+    predicate.kind_ = Kind::kComputed;
+    return predicate;
+  }
+  predicate.kind_ = (op == Op::kAnd) == wanted ? Kind::kEvery : Kind::kAny;
+  for (const ExpressionPtr& child : condition->children) {
+    predicate.Adopt(Compile(child, wanted, program));
+  }
+  return predicate;
+}
+
+// Flattens nested lists, and joins the parts on one column, so that its planes are read once.
+void Predicate::Adopt(Predicate child) {
+  if (child.kind_ == kind_) {
+    for (Predicate& part : child.children_) Adopt(std::move(part));
+    return;
+  }
+  const auto twin = std::ranges::find_if(children_, [&](const Predicate& other) {
+    return child.kind_ == Kind::kCodes && other.kind_ == Kind::kCodes &&
+           other.column_ == child.column_ && other.wanted_ == child.wanted_;
+  });
+  if (twin == children_.end()) {
+    children_.push_back(std::move(child));
+    return;
+  }
+  const bool every = kind_ == Kind::kEvery;
+  twin->ordinals_ =
+      every ? Intersect(twin->ordinals_, child.ordinals_) : Unite(twin->ordinals_, child.ordinals_);
+  twin->condition_ =
+      MakeLogic(every == child.wanted_ ? Op::kAnd : Op::kOr, {twin->condition_, child.condition_});
+}
+
+void Predicate::Bind(Program& program) {
+  if (kind_ == Kind::kCodes) return BindCodes(program);
+  if (kind_ == Kind::kComputed) return BindComputed(program);
+  const bool every = kind_ == Kind::kEvery;
+  verdicts_.assign(program.table().segments.size(), every ? Verdict::kAll : Verdict::kNone);
+  // The others keep their order, since an earlier one may guard a later one from an error.
+  std::ranges::stable_partition(children_,
+                                [](const Predicate& child) { return child.kind_ == Kind::kCodes; });
+  for (Predicate& child : children_) {
+    child.Bind(program);
+    std::ranges::transform(
+        verdicts_, child.verdicts_, verdicts_.begin(),
+        [&](Verdict a, Verdict b) { return every ? std::min(a, b) : std::max(a, b); });
+  }
+}
+
+void Predicate::BindCodes(Program& program) {
+  const Table& table = program.table();
+  const Domain& domain = *DomainOf(table, column_);
+  for (size_t i = 0; i < table.segments.size(); ++i) {
+    const Segment& segment = *table.segments[i];
+    const ColumnChunk& chunk = segment.columns[column_];
+    const CodeSet& set = codes_.emplace_back(CodesOf(ordinals_, table, column_, domain, i));
+    const auto& ranges = set.codes.ranges();
+    const bool all_values =
+        chunk.null_count == segment.rows ||
+        (!ranges.empty() && ranges[0].first == 0 && ranges[0].last == chunk.max_code);
+    const bool all = all_values && (set.nulls || chunk.null_count == 0);
+    verdicts_.push_back(all ? Verdict::kAll : set.empty() ? Verdict::kNone : Verdict::kSome);
+    if (node_ < 0 && !SuitsPlanes(set, chunk)) node_ = program.Add(condition_);
+  }
+  may_fail_ = node_ >= 0 && program[node_].may_fail;
+}
+
+void Predicate::BindComputed(Program& program) {
+  node_ = program.Add(condition_);
+  may_fail_ = program[node_].may_fail;
+  if (Needle needle = NeedleOf(*condition_); !needle.text.empty()) {
+    column_ = condition_->children[0]->index;
+    needle_ = std::move(needle.text);
+    needle_suffices_ = needle.suffices;
+  }
+  for (size_t i = 0; i < program.table().segments.size(); ++i) {
+    const ValueRange range = RangeOf(*condition_, program.zones().OfSegment(i));
+    const double wanted = wanted_ ? 1 : 0;
+    const bool all = range.bounds == Bounds::Point(wanted) && !range.may_be_null;
+    const bool some = range.bounds.Contains(wanted);
+    verdicts_.push_back(all ? Verdict::kAll : some ? Verdict::kSome : Verdict::kNone);
+  }
+}
+
+const OrdinalSet* Predicate::OrdinalsOf(int column) const {
+  for (const Predicate& child : children_) {
+    if (child.kind_ == Kind::kCodes && child.column_ == column) return &child.ordinals_;
+  }
+  return nullptr;
+}
+
+size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) const {
+  const Verdict verdict = verdicts_[tile.segment()];
+  if (verdict == Verdict::kAll || count == 0) return count;
+  if (verdict == Verdict::kNone) {
+    rows.Clear(tile.blocks());
+    return 0;
+  }
+  if (kind_ == Kind::kAny) return ApplyAny(tile, batch, rows, count);
+  if (kind_ == Kind::kEvery) {
+    for (const Predicate& child : children_) count = child.Apply(tile, batch, rows, count);
+    return count;
+  }
+  if (kind_ == Kind::kCodes && SuitsPlanes(codes_[tile.segment()], tile.chunk(column_))) {
+    Mask passed;
+    tile.Select(column_, codes_[tile.segment()], rows, passed);
+    return CombineMasks(MaskOp::kAnd, rows, passed, tile.blocks(), rows);
+  }
+  if (!needle_.empty() && tile.chunk(column_).encoding == Encoding::kText) {
+    return ApplySearch(tile, batch, rows);
+  }
+  return ApplyComputed(tile, batch, rows, count, wanted_);
+}
+
+size_t Predicate::ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count) const {
+  Mask open = rows;
+  for (const Predicate& child : children_) {
+    Mask passed = open;
+    child.Apply(tile, batch, passed, count);
+    count = CombineMasks(MaskOp::kAndNot, open, passed, tile.blocks(), open);
+  }
+  return CombineMasks(MaskOp::kAndNot, rows, open, tile.blocks(), rows);
+}
+
+size_t Predicate::ApplyComputed(Tile& tile, Batch& batch, Mask& rows, size_t count,
+                                bool wanted) const {
+  batch.Choose(rows, count, may_fail_);
+  const Vector& flags = batch.Values(node_);
+  Mask failed;
+  Mask scratch;
+  MaskFromFlags(flags.integers.data(), batch.size(), failed);
+  if (wanted) {
+    for (size_t i = 0; i < batch.blocks() * kBlockWords; ++i) failed.words[i] = ~failed.words[i];
+  }
+  if (!flags.valid.empty()) {
+    MaskFromFlags(flags.valid.data(), batch.size(), scratch);
+    for (size_t i = 0; i < batch.blocks() * kBlockWords; ++i) failed.words[i] |= ~scratch.words[i];
+  }
+  return CombineMasks(MaskOp::kAndNot, rows, batch.ToTile(failed, scratch), tile.blocks(), rows);
+}
+
+size_t Predicate::ApplySearch(Tile& tile, Batch& batch, Mask& rows) const {
+  const size_t blocks = tile.blocks();
+  const auto [bytes, offsets] = tile.TextsOf(column_);
+  Mask found;
+  FindText(bytes, offsets, tile.rows(), needle_, found);
+  const size_t count = CombineMasks(MaskOp::kAnd, found, rows, blocks, found);
+  if (count > 0 && !needle_suffices_) ApplyComputed(tile, batch, found, count, true);
+  if (tile.chunk(column_).null_count > 0) {
+    CombineMasks(MaskOp::kAnd, rows, tile.ValidRows(column_), blocks, rows);
+  }
+  return CombineMasks(wanted_ ? MaskOp::kAnd : MaskOp::kAndNot, rows, found, blocks, rows);
+}
+
+}  // namespace circa

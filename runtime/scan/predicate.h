@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/scan/batch.h"
+#include "runtime/scan/program.h"
+#include "runtime/scan/tile.h"
+
+namespace circa {
+
+// Which rows of a segment pass a condition, as far as its zone maps tell.
+enum class Verdict : uint8_t { kNone, kSome, kAll };
+
+// A condition compiled for one snapshot. The parts on single columns run on the planes.
+class Predicate {
+ public:
+  // Selects the rows on which `condition` is true. A null condition selects all.
+  Predicate(const ExpressionPtr& condition, Program& program);
+
+  Verdict VerdictOn(size_t segment) const { return verdicts_[segment]; }
+  // Ordinals among which the column has its value on every row that passes, or null if unknown.
+  const OrdinalSet* OrdinalsOf(int column) const;
+
+  // Removes the rows that fail from `rows`, and returns how many are left. Spoils the batch.
+  size_t Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) const;
+
+ private:
+  enum class Kind : uint8_t { kEvery, kAny, kCodes, kComputed };
+
+  Predicate() = default;
+  static Predicate Compile(const ExpressionPtr& condition, bool wanted, Program& program);
+  void Adopt(Predicate child);
+  void Bind(Program& program);
+  void BindCodes(Program& program);
+  void BindComputed(Program& program);
+
+  size_t ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count) const;
+  size_t ApplyComputed(Tile& tile, Batch& batch, Mask& rows, size_t count, bool wanted) const;
+  size_t ApplySearch(Tile& tile, Batch& batch, Mask& rows) const;
+
+  Kind kind_ = Kind::kEvery;
+  std::vector<Predicate> children_;
+  std::vector<Verdict> verdicts_;
+
+  // A leaf selects the rows on which `condition_` is `wanted_`.
+  ExpressionPtr condition_;
+  bool wanted_ = true;
+  int node_ = -1;
+  bool may_fail_ = false;
+  int column_ = -1;
+  OrdinalSet ordinals_;
+  std::vector<CodeSet> codes_;  // by segment
+  // Text that the column contains wherever the condition is true, and whether that is enough.
+  std::string needle_;
+  bool needle_suffices_ = false;
+};
+
+}  // namespace circa

@@ -1,0 +1,307 @@
+#include "runtime/scan/program.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace circa {
+namespace {
+
+constexpr IntegerRange kNoIntegers{kInt128Max, kInt128Min};
+
+bool HoldsIntegers(Type type) { return !IsReal(type) && !IsText(type); }
+
+bool Within(IntegerRange range, Type type) {
+  const IntegerRange limits = RangeOfType(type);
+  return range.lo >= limits.lo && range.hi <= limits.hi;
+}
+
+IntegerRange Hull(IntegerRange a, IntegerRange b) {
+  return {std::min(a.lo, b.lo), std::max(a.hi, b.hi)};
+}
+
+IntegerRange Product(IntegerRange a, IntegerRange b) {
+  const auto [lo, hi] = std::minmax({a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi});
+  return {lo, hi};
+}
+
+// Sets the range of a node that holds integers, and keeps them in 64 bits if they fit.
+void SetRange(Node& node, IntegerRange range) {
+  node.range = range.lo <= range.hi ? range : IntegerRange{};
+  if (!node.is_integer() && node.type.id != TypeId::kInterval && Within(node.range, kLaneType)) {
+    node.type = kLaneType;
+  }
+}
+
+bool NeverFails(Op op) { return op >= Op::kEqual && op <= Op::kCoalesce; }
+
+Arithmetic ArithmeticOf(Op op) {
+  if (op == Op::kAdd) return Arithmetic::kAdd;
+  if (op == Op::kSubtract) return Arithmetic::kSubtract;
+  return op == Op::kMultiply ? Arithmetic::kMultiply : Arithmetic::kDivide;
+}
+
+}  // namespace
+
+IntegerRange StoredRange(Bounds bounds, Type type) {
+  if (bounds.empty()) return {};
+  IntegerRange range = RangeOfType(type);
+  if (type.id == TypeId::kInterval) return range;
+  const Bounds stored = Widen(bounds * Bounds::Point(UnitsPerOne(type)), 1e-15);
+  if (!(stored.Magnitude() < 1e37)) return range;
+  range.lo = std::max(range.lo, static_cast<Int128>(std::ceil(stored.lo)));
+  range.hi = std::min(range.hi, static_cast<Int128>(std::floor(stored.hi)));
+  return range.lo <= range.hi ? range : IntegerRange{};
+}
+
+int Program::Push(Node node) {
+  for (const int input : node.inputs) node.may_fail |= nodes_[input].may_fail;
+  nodes_.push_back(std::move(node));
+  return static_cast<int>(nodes_.size()) - 1;
+}
+
+int Program::Add(const ExpressionPtr& expression) {
+  for (const auto& [known, node] : compiled_) {
+    if (known == expression || SameExpression(*known, *expression)) return node;
+  }
+  const int node = Compile(expression);
+  compiled_.emplace_back(expression, node);
+  return node;
+}
+
+int Program::AddTyped(const ExpressionPtr& expression) {
+  const int node = Add(expression);
+  const Node& found = nodes_[node];
+  if (found.type == expression->type) return node;
+  if (found.kind == NodeKind::kRetype && nodes_[found.inputs[0]].type == expression->type) {
+    return found.inputs[0];
+  }
+  return Push({NodeKind::kRetype, expression->type, {node}, found.range, found.nullable});
+}
+
+int Program::Compile(const ExpressionPtr& expression) {
+  const Op op = expression->op;
+  if (op == Op::kConstant) return AddConstant(expression->value);
+  zones_.Include(*expression);
+  if (op == Op::kInput) return AddColumn(*expression);
+
+  std::optional<int> node;
+  if (op == Op::kCast) {
+    node = TryCast(*expression);
+  } else if (op >= Op::kAdd && op <= Op::kNegate) {
+    node = IsReal(expression->type) ? TryRealArithmetic(*expression)
+                                    : TryIntegerArithmetic(*expression);
+  }
+  if (node && !nodes_[*node].may_fail) return *node;
+  const auto column = SoleColumn(*expression, table_);
+  if (column && DomainOf(table_, *column)->countable()) {
+    if (auto steps = Tabulate(*expression, table_, *column)) {
+      return AddLookup(*column, std::move(*steps));
+    }
+  }
+  if (op == Op::kCase || op == Op::kCoalesce) node = TryBranches(*expression);
+  return node ? *node : AddEvaluated(*expression);
+}
+
+int Program::AddConstant(const Value& value) {
+  Node node{.type = value.type(), .nullable = value.is_null(), .constant = value};
+  if (HoldsIntegers(node.type)) {
+    SetRange(node, node.nullable ? kNoIntegers : IntegerRange{value.integer(), value.integer()});
+    node.constant =
+        node.nullable ? Value::Null(node.type) : Value::Integer(value.integer(), node.type);
+  }
+  return Push(std::move(node));
+}
+
+int Program::AddInteger(int64_t value) { return AddConstant(Value::Integer(value)); }
+
+int Program::AddColumn(const Expression& input) {
+  Node node{.kind = NodeKind::kColumn, .type = input.type, .column = input.index};
+  node.nullable = zones_.OfTable()[input.index].may_be_null;
+  if (HoldsIntegers(node.type)) {
+    IntegerRange range = kNoIntegers;
+    for (const auto& segment : table_.segments) {
+      const ColumnChunk& chunk = segment->columns[input.index];
+      if (!chunk.min.is_null()) range = Hull(range, {chunk.min.integer(), chunk.max.integer()});
+    }
+    SetRange(node, range);
+  }
+  return Push(std::move(node));
+}
+
+int Program::AddOrdinal(int column) {
+  const auto known = std::ranges::find_if(nodes_, [&](const Node& node) {
+    return node.kind == NodeKind::kOrdinal && node.column == column;
+  });
+  if (known != nodes_.end()) return static_cast<int>(known - nodes_.begin());
+  return Push({.kind = NodeKind::kOrdinal, .column = column, .domain = DomainOf(table_, column)});
+}
+
+int Program::AddLookup(int column, Steps steps) {
+  Vector& values = steps.values;
+  Node node{NodeKind::kLookup, values.type, {AddOrdinal(column)}};
+  IntegerRange range = kNoIntegers;
+  for (size_t row = 0; row < values.size; ++row) {
+    node.nullable |= values.IsNull(row);
+    if (values.IsNull(row) || !HoldsIntegers(values.type)) continue;
+    range = Hull(range, {values.IntegerAt(row), values.IntegerAt(row)});
+  }
+  if (!node.nullable) values.valid.clear();
+  if (HoldsIntegers(values.type)) SetRange(node, range);
+  if (node.type != values.type) {
+    values.integers.assign(values.wide.begin(), values.wide.end());
+    values.type = node.type;
+  }
+  node.lookup = std::make_shared<Lookup>(std::move(steps), *DomainOf(table_, column));
+  return Push(std::move(node));
+}
+
+int Program::AddScale(int input, int64_t multiplier, int addend) {
+  return Push({.kind = NodeKind::kScale,
+               .inputs = {input, addend},
+               .nullable = nodes_[input].nullable || nodes_[addend].nullable,
+               .multiplier = multiplier});
+}
+
+int Program::AddFillNull(int input, Value value) {
+  const Node& source = nodes_[input];
+  if (!source.nullable) return input;
+  Node node{NodeKind::kFillNull, source.type, {input}};
+  if (node.is_integer()) node.range = Hull(source.range, {value.integer(), value.integer()});
+  node.constant = std::move(value);
+  return Push(std::move(node));
+}
+
+int Program::AddRealBits(int input) { return Push({NodeKind::kRealBits, kLaneType, {input}}); }
+
+// Accepts a new node if its results fit both a lane and their SQL type.
+std::optional<int> Program::WithRange(int node, IntegerRange range, Type type) {
+  if (!Within(range, kLaneType) || !Within(range, type)) return std::nullopt;
+  nodes_[node].range = range;
+  if (PhysicalOf(type) == Physical::kInt64) nodes_[node].type = type;
+  return node;
+}
+
+std::optional<int> Program::TryCast(const Expression& cast) {
+  const Type from = cast.children[0]->type;
+  const Type to = cast.type;
+  if (from.id == TypeId::kFloat && to.id == TypeId::kDouble) {
+    const int input = Add(cast.children[0]);
+    const int one = AddConstant(Value::Real(1));
+    return Push({.kind = NodeKind::kCompute,
+                 .type = to,
+                 .inputs = {input, one},
+                 .nullable = nodes_[input].nullable,
+                 .op = Arithmetic::kMultiply});
+  }
+  if (!IsExactNumber(from) || !IsNumber(to) || to.id == TypeId::kFloat) return std::nullopt;
+  const int input = Add(cast.children[0]);
+  if (!nodes_[input].is_integer()) return std::nullopt;
+  const IntegerRange range = nodes_[input].range;
+  if (IsReal(to)) {
+    // One division rounds correctly only while both of its operands are exact.
+    constexpr Int128 kExact = Int128{1} << 53;
+    if (from.scale > 0 && (from.scale > 22 || range.lo < -kExact || range.hi > kExact)) {
+      return std::nullopt;
+    }
+    return Push({.kind = NodeKind::kToReal,
+                 .type = to,
+                 .inputs = {input},
+                 .nullable = nodes_[input].nullable,
+                 .divisor = UnitsPerOne(from)});
+  }
+  const int digits = to.scale - from.scale;
+  if (digits < 0 || digits > 18) return std::nullopt;
+  if (digits == 0) return Within(range, to) ? std::optional(input) : std::nullopt;
+  const Int128 factor = PowerOfTen(digits);
+  return WithRange(AddScale(input, static_cast<int64_t>(factor), AddInteger(0)),
+                   Product(range, {factor, factor}), to);
+}
+
+std::optional<int> Program::TryIntegerArithmetic(const Expression& expression) {
+  const bool negate = expression.op == Op::kNegate;
+  const int left = negate ? AddInteger(0) : Add(expression.children[0]);
+  const int right = Add(expression.children.back());
+  if (!nodes_[left].is_integer() || !nodes_[right].is_integer()) return std::nullopt;
+  const Arithmetic op = negate ? Arithmetic::kSubtract : ArithmeticOf(expression.op);
+  const IntegerRange a = nodes_[left].range;
+  const IntegerRange b = nodes_[right].range;
+  IntegerRange range = Product(a, b);
+  if (op == Arithmetic::kAdd) range = {a.lo + b.lo, a.hi + b.hi};
+  if (op == Arithmetic::kSubtract) range = {a.lo - b.hi, a.hi - b.lo};
+  const int node = Push({.kind = NodeKind::kCompute,
+                         .inputs = {left, right},
+                         .nullable = nodes_[left].nullable || nodes_[right].nullable,
+                         .op = op});
+  return WithRange(node, range, expression.type);
+}
+
+std::optional<int> Program::TryRealArithmetic(const Expression& expression) {
+  if (expression.type.id != TypeId::kDouble) return std::nullopt;
+  const bool negate = expression.op == Op::kNegate;
+  const int left = Add(expression.children[0]);
+  const int right = negate ? AddConstant(Value::Real(-1)) : Add(expression.children[1]);
+  return Push({.kind = NodeKind::kCompute,
+               .type = expression.type,
+               .inputs = {left, right},
+               .nullable = nodes_[left].nullable || nodes_[right].nullable,
+               .op = negate ? Arithmetic::kMultiply : ArithmeticOf(expression.op)});
+}
+
+// Lanes compute every branch on every row, so no part may fail.
+std::optional<int> Program::TryBranches(const Expression& expression) {
+  std::vector<int> parts;
+  for (const ExpressionPtr& child : expression.children) {
+    parts.push_back(Add(child));
+    const Node& part = nodes_[parts.back()];
+    if (part.may_fail || !(part.is_integer() || IsReal(part.type))) return std::nullopt;
+  }
+  int result = parts.back();
+  if (expression.op == Op::kCoalesce) {
+    const Node& last = nodes_[result];
+    if (parts.size() != 2 || last.kind != NodeKind::kConstant || last.nullable) return std::nullopt;
+    return AddFillNull(parts[0], last.constant);
+  }
+  for (size_t i = parts.size() - 1; i >= 2; i -= 2) {
+    const int condition = AddFillNull(parts[i - 2], Value::Boolean(false));
+    const Node& chosen = nodes_[parts[i - 1]];
+    const Node& other = nodes_[result];
+    result = Push({NodeKind::kChoose,
+                   chosen.type,
+                   {condition, parts[i - 1], result},
+                   Hull(chosen.range, other.range),
+                   chosen.nullable || other.nullable});
+  }
+  return result;
+}
+
+int Program::AddEvaluated(const Expression& expression) {
+  auto rewritten = std::make_shared<Expression>(expression);
+  const bool is_lazy = expression.op == Op::kCase || expression.op == Op::kCoalesce ||
+                       expression.op == Op::kAnd || expression.op == Op::kOr;
+  const auto over_nodes = [&](const auto& self, const ExpressionPtr& child, bool lazy) {
+    if (child->op == Op::kConstant) return child;
+    const int node = AddTyped(child);
+    if (!lazy || !nodes_[node].may_fail) return MakeInput(node, child->type);
+    // A part that may fail stays inside, where it sees only the rows that need it.
+    auto copy = std::make_shared<Expression>(*child);
+    for (ExpressionPtr& part : copy->children) part = self(self, part, true);
+    return ExpressionPtr(copy);
+  };
+  for (ExpressionPtr& child : rewritten->children) child = over_nodes(over_nodes, child, is_lazy);
+
+  const ValueRange range = RangeOf(expression, zones_.OfTable());
+  Node node{NodeKind::kEvaluated, expression.type, InputsOf(*rewritten)};
+  if (HoldsIntegers(node.type)) node.range = StoredRange(range.bounds, node.type);
+  node.nullable = range.may_be_null;
+  node.may_fail = !NeverFails(expression.op) ||
+                  std::ranges::any_of(expression.children, [&](const ExpressionPtr& child) {
+                    return child->op != Op::kConstant && nodes_[Add(child)].may_fail;
+                  });
+  node.expression = std::move(rewritten);
+  Node narrowed{NodeKind::kRetype, node.type, {}, {}, node.nullable};
+  if (HoldsIntegers(node.type)) SetRange(narrowed, node.range);
+  narrowed.inputs = {Push(std::move(node))};
+  return narrowed.type == expression.type ? narrowed.inputs[0] : Push(std::move(narrowed));
+}
+
+}  // namespace circa

@@ -1,0 +1,23 @@
+// Shares a scan among threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime/scan/tile.h"
+
+namespace circa {
+
+// How many stripes balance the load without their upkeep showing. It depends on the rows alone.
+size_t StripesForRows(uint64_t rows);
+
+// `count` runs of about as many blocks each, in order, cut between tiles. Some may be empty.
+std::vector<std::vector<Piece>> CutIntoStripes(std::span<const Piece> pieces, size_t count);
+
+// Runs task(0) to task(count − 1) on the threads of the calling arena, or a single one in place.
+void ForEachInParallel(size_t count, const std::function<void(size_t)>& task);
+
+}  // namespace circa

@@ -1,0 +1,184 @@
+#include "runtime/scan/tabulate.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "circa/error.h"
+#include "expression/evaluate.h"
+#include "expression/range.h"
+
+namespace circa {
+namespace {
+
+// Trying every value of a domain this small is quicker than a search.
+constexpr uint64_t kTinyDomain = 256;
+constexpr uint64_t kLargestListedDomain = uint64_t{1} << 17;
+constexpr size_t kLargestSearchedList = 32;
+
+Vector EvaluateAt(const Expression& expression, const Domain& domain, int column,
+                  std::span<const uint64_t> ordinals) {
+  const Vector input = domain.Values(ordinals);
+  std::vector<const Vector*> inputs(column + 1);
+  inputs[column] = &input;
+  return Evaluate(expression, inputs, ordinals.size());
+}
+
+bool ComparesWithConstant(const Expression& expression) {
+  return expression.op >= Op::kEqual && expression.op <= Op::kGreaterEqual &&
+         expression.children[1]->op == Op::kConstant && IsNonDecreasing(*expression.children[0]);
+}
+
+// Whether equal results at two values mean the same result between them.
+bool IsMonotone(const Expression& expression) {
+  if (expression.op >= Op::kLess && ComparesWithConstant(expression)) return true;
+  return IsNonDecreasing(expression);
+}
+
+// Finds where a monotone expression changes, by splitting every range whose ends differ.
+std::optional<std::vector<uint64_t>> SearchSteps(const Expression& expression, const Domain& domain,
+                                                 int column, size_t most_steps) {
+  std::vector<uint64_t> starts = {0};
+  std::vector<CodeRange> open = {{0, domain.size() - 1}};
+  while (!open.empty()) {
+    if (starts.size() + open.size() > most_steps) return std::nullopt;
+    const size_t parts = open.size() < 4 ? 16 : 4;
+    std::vector<uint64_t> points;
+    for (const auto [first, last] : open) {
+      for (size_t i = 0; i <= parts; ++i) {
+        points.push_back(first + static_cast<uint64_t>(UInt128{last - first} * i / parts));
+      }
+    }
+    const Vector values = EvaluateAt(expression, domain, column, points);
+    open.clear();
+    for (size_t i = 1; i < points.size(); ++i) {
+      if (i % (parts + 1) == 0 || SameRow(values, i - 1, i)) continue;
+      if (points[i] - points[i - 1] == 1) {
+        starts.push_back(points[i]);
+      } else {
+        open.push_back({points[i - 1], points[i]});
+      }
+    }
+  }
+  std::ranges::sort(starts);
+  return starts;
+}
+
+std::optional<Steps> FindSteps(const Expression& expression, const Table& table, int column) {
+  const Domain& domain = *DomainOf(table, column);
+  std::optional<std::vector<uint64_t>> starts;
+  if (domain.size() > kTinyDomain && IsMonotone(expression)) {
+    starts = SearchSteps(expression, domain, column, 4 + table.rows / 4096);
+  }
+  const uint64_t affordable = std::clamp(table.rows / 16, kTinyDomain, kLargestListedDomain);
+  if (!starts && (domain.is_text() || domain.size() <= affordable)) {
+    starts.emplace(domain.size());
+    std::iota(starts->begin(), starts->end(), 0);
+  }
+  if (!starts) return std::nullopt;
+  if (domain.has_nulls()) starts->push_back(domain.size());
+
+  const Vector values = EvaluateAt(expression, domain, column, *starts);
+  Steps steps;
+  std::vector<uint32_t> changes;
+  for (uint32_t i = 0; i < starts->size(); ++i) {
+    if (i > 0 && (*starts)[i] != domain.size() && SameRow(values, i - 1, i)) continue;
+    changes.push_back(i);
+    steps.starts.push_back((*starts)[i]);
+  }
+  steps.values = values.Take(changes);
+  return steps;
+}
+
+// The same condition in terms of monotone ones, or null.
+ExpressionPtr ToOrderings(const Expression& condition) {
+  const auto& children = condition.children;
+  if (condition.op == Op::kEqual && ComparesWithConstant(condition)) {
+    return MakeLogic(Op::kAnd,
+                     {MakeLogic(Op::kGreaterEqual, children), MakeLogic(Op::kLessEqual, children)});
+  }
+  if (condition.op == Op::kNotEqual && ComparesWithConstant(condition)) {
+    return MakeLogic(Op::kNot, {MakeLogic(Op::kEqual, children)});
+  }
+  if (condition.op == Op::kIn && children.size() <= kLargestSearchedList + 1 &&
+      IsNonDecreasing(*children[0])) {
+    std::vector<ExpressionPtr> options;
+    for (size_t i = 1; i < children.size(); ++i) {
+      options.push_back(MakeLogic(Op::kEqual, {children[0], children[i]}));
+    }
+    return MakeLogic(Op::kOr, std::move(options));
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+ExpressionPtr MakeLogic(Op op, std::vector<ExpressionPtr> children) {
+  auto condition = std::make_shared<Expression>();
+  condition->op = op;
+  condition->type = {TypeId::kBoolean};
+  condition->children = std::move(children);
+  return condition;
+}
+
+bool SameRow(const Vector& values, size_t a, size_t b) {
+  if (values.IsNull(a) || values.IsNull(b)) return values.IsNull(a) == values.IsNull(b);
+  return VisitPhysical(values.type, [&]<typename T>(T) {
+    const auto& items = values.values<T>();
+    if constexpr (std::is_same_v<T, double>) {
+      return OrderedBits(items[a]) == OrderedBits(items[b]);
+    } else {
+      return items[a] == items[b];
+    }
+  });
+}
+
+std::optional<int> SoleColumn(const Expression& expression, const Table& table) {
+  const std::vector<int> columns = InputsOf(expression);
+  if (columns.size() != 1 || DomainOf(table, columns[0]) == nullptr) return std::nullopt;
+  return columns[0];
+}
+
+std::optional<Steps> Tabulate(const Expression& expression, const Table& table, int column) {
+  try {
+    return FindSteps(expression, table, column);
+  } catch (const Error&) {
+    return std::nullopt;  // only a row that the query reaches may raise the error
+  }
+}
+
+std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted,
+                                        const Table& table, int column) {
+  const Domain& domain = *DomainOf(table, column);
+  const auto& children = condition.children;
+  if (domain.size() > kTinyDomain) {
+    if (condition.op == Op::kNot) return OrdinalsWhere(*children[0], !wanted, table, column);
+    if (condition.op == Op::kIsNull && children[0]->op == Op::kInput) {
+      return wanted ? OrdinalSet(domain.size(), domain.size()) : OrdinalSet(0, domain.size() - 1);
+    }
+    if (const ExpressionPtr simpler = ToOrderings(condition)) {
+      return OrdinalsWhere(*simpler, wanted, table, column);
+    }
+    if (condition.op == Op::kAnd || condition.op == Op::kOr) {
+      const bool all = (condition.op == Op::kAnd) == wanted;
+      OrdinalSet set = all ? OrdinalSet(0, domain.size()) : OrdinalSet();
+      for (const ExpressionPtr& child : children) {
+        const auto part = OrdinalsWhere(*child, wanted, table, column);
+        if (!part) return std::nullopt;
+        set = all ? Intersect(set, *part) : Unite(set, *part);
+      }
+      return set;
+    }
+  }
+  const auto steps = Tabulate(condition, table, column);
+  if (!steps) return std::nullopt;
+  OrdinalSet set;
+  const uint64_t end = domain.size() + (domain.has_nulls() ? 1 : 0);
+  for (size_t i = 0; i < steps->starts.size(); ++i) {
+    if (steps->values.IsNull(i) || (steps->values.integers[i] != 0) != wanted) continue;
+    set.Add(steps->starts[i], (i + 1 < steps->starts.size() ? steps->starts[i + 1] : end) - 1);
+  }
+  return set;
+}
+
+}  // namespace circa

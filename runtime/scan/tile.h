@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "kernels/masks.h"
+#include "runtime/scan/ordinal_set.h"
+#include "storage/domain.h"
+#include "storage/table.h"
+
+namespace circa {
+
+// Consecutive blocks of one segment.
+struct Piece {
+  size_t segment = 0;
+  size_t first = 0;
+  size_t blocks = 0;
+};
+
+size_t RowsIn(const Table& table, Piece piece);
+
+// Some of one segment's codes of a column, and perhaps its NULLs.
+struct CodeSet {
+  OrdinalSet codes;
+  bool nulls = false;
+
+  bool empty() const { return codes.empty() && !nulls; }
+};
+
+// The rows of a segment whose values have these ordinals.
+CodeSet CodesOf(const OrdinalSet& ordinals, const Table& table, int column, const Domain& domain,
+                size_t segment);
+
+// One thread's window on stored rows. All reads go through it, to be verified and counted.
+class Tile {
+ public:
+  explicit Tile(const Table& table) : table_(table), uses_(table.fields.size()) {}
+
+  // Opens each tile of the piece in turn, and calls `visit()` on it.
+  template <typename Visit>
+  void ForEach(Piece piece, const Visit& visit) {
+    const size_t end = piece.first + piece.blocks;
+    for (size_t block = piece.first; block < end; block += at_.blocks) {
+      const size_t blocks = std::min(end - block, kTileBlocks - block % kTileBlocks);
+      Open({piece.segment, block, blocks}, std::min(end - block - blocks, kTileBlocks));
+      visit();
+    }
+  }
+  // `ahead` is how many blocks further on the next tile ends, or 0 if there is none.
+  void Open(Piece at, size_t ahead);
+  // Starts to fetch the first rows of a piece that is read soon.
+  void Prefetch(Piece piece, std::span<const int> columns) const;
+
+  size_t segment() const { return at_.segment; }
+  size_t first_row() const { return at_.first * kBlockRows; }
+  size_t blocks() const { return at_.blocks; }
+  size_t rows() const { return rows_; }
+  const ColumnChunk& chunk(int column) const { return segment_->columns[column]; }
+  uint64_t bytes_read() const { return bytes_read_; }
+
+  PlaneSpan Codes(int column);
+  // For a column with NULLs in this segment.
+  PlaneSpan Validity(int column);
+  const Mask& ValidRows(int column);
+  const Dictionary& DictionaryOf(int column);
+
+  struct Texts {
+    const char* bytes;
+    const uint32_t* offsets;  // from this tile's first row
+  };
+  // For a kText column. They last until another tile is opened.
+  Texts TextsOf(int column);
+
+  // Sets `out` to the candidates that are in `set`. It may not be `candidates`.
+  void Select(int column, const CodeSet& set, const Mask& candidates, Mask& out);
+
+ private:
+  struct Use {
+    uint64_t tile = 0;  // the last one that used the column
+    size_t code_bytes = 0;
+    bool prefetched = false;
+  };
+  struct Unpacked {
+    const Segment* segment = nullptr;
+    size_t tile = 0;
+    TextTile texts;
+  };
+
+  Use& Touch(int column);
+  PlaneSpan Span(int column);
+  void CountCodes(int column, size_t bytes);
+
+  const Table& table_;
+  const Segment* segment_ = nullptr;
+  Piece at_;
+  size_t ahead_ = 0;
+  size_t rows_ = 0;
+  uint64_t opened_ = 0;
+  uint64_t bytes_read_ = 0;
+  std::vector<Use> uses_;
+  std::map<int, Unpacked> unpacked_;
+};
+
+}  // namespace circa

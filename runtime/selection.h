@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/bound_query.h"
+#include "runtime/answer.h"
+#include "runtime/scan/predicate.h"
+#include "runtime/scan/program.h"
+
+namespace circa {
+
+// A plain row selection compiled for one snapshot. The query and the table must outlive it.
+struct SelectionPlan {
+  SelectionPlan(const BoundQuery& bound_query, const Table& table);
+
+  const BoundQuery& query;
+  Program program;
+  Predicate filter;
+  std::vector<int> order_nodes;
+  std::vector<int> output_nodes;
+};
+
+// First finds the rows, reading only the filter and the order; then reads the outputs of just
+// those. Without ORDER BY they keep the order in which they were loaded.
+Answer SelectRows(const SelectionPlan& plan);
+
+}  // namespace circa

@@ -1,0 +1,94 @@
+// Runs a statement: at once, or as a stream of results.
+#include <chrono>
+
+#include "circa/database.h"
+#include "runtime/engine.h"
+#include "runtime/result_data.h"
+#include "runtime/sample/sampler.h"
+
+namespace circa {
+namespace {
+
+class Stopwatch {
+ public:
+  double Seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+class ResultStream::State {
+ public:
+  State(std::shared_ptr<Engine> engine, const Statement::Parsed& parsed,
+        const QueryOptions& options, bool streams)
+      : engine_(std::move(engine)) {
+    const Stopwatch stopwatch;
+    if (parsed.statement.kind != StatementKind::kSelect) {
+      engine_->Execute(parsed.statement);
+    } else {
+      plan_ = engine_->Plan(parsed, options.parameters);
+      with_intervals_ = streams || plan_->query().has_budget;
+      const SamplePlan* sample =
+          streams || plan_->query().budget.error ? plan_->Sampling() : nullptr;
+      if (sample != nullptr) sampler_.emplace(*sample, options.seed, streams);
+    }
+    seconds_ = stopwatch.Seconds();
+  }
+
+  std::optional<Result> Next() {
+    if (std::exchange(is_over_, true)) return std::nullopt;  // also after an error
+    const Stopwatch stopwatch;
+    auto data = std::make_shared<Result::Data>();
+    if (plan_ == nullptr) {
+      data->columns = std::make_shared<const std::vector<ResultColumn>>();
+    } else {
+      engine_->arena().execute(
+          [&] { data->answer = sampler_ ? sampler_->Next() : plan_->RunExactly(with_intervals_); });
+      data->columns = plan_->Columns(with_intervals_);
+      data->zone = plan_->zone();
+      data->answer.info.rows_total = plan_->table().rows;
+    }
+    seconds_ += stopwatch.Seconds();
+    data->answer.info.seconds = seconds_;
+    is_over_ = data->answer.info.budget_met;
+    return Result(std::move(data));
+  }
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<const QueryPlan> plan_;  // null if the statement is no SELECT
+  std::optional<Sampler> sampler_;
+  bool with_intervals_ = false;
+  bool is_over_ = false;
+  double seconds_ = 0;
+};
+
+ResultStream::ResultStream(std::unique_ptr<State> state) : state_(std::move(state)) {}
+ResultStream::ResultStream(ResultStream&&) noexcept = default;
+ResultStream& ResultStream::operator=(ResultStream&&) noexcept = default;
+ResultStream::~ResultStream() = default;
+
+std::optional<Result> ResultStream::Next() { return state_->Next(); }
+
+Statement::Statement(std::shared_ptr<Engine> engine, std::shared_ptr<const Parsed> parsed)
+    : engine_(std::move(engine)), parsed_(std::move(parsed)) {}
+
+int Statement::parameter_count() const { return parsed_->statement.parameter_count; }
+
+Result Statement::Query(const QueryOptions& options) const {
+  ResultStream::State run(engine_, *parsed_, options, options.on_progress != nullptr);
+  while (true) {
+    Result result = run.Next().value();
+    if (result.info().budget_met || !options.on_progress(result)) return result;
+  }
+}
+
+ResultStream Statement::Stream(const QueryOptions& options) const {
+  return ResultStream(std::make_unique<ResultStream::State>(engine_, *parsed_, options, true));
+}
+
+}  // namespace circa

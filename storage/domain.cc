@@ -1,0 +1,207 @@
+#include "storage/domain.h"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <numeric>
+
+namespace circa {
+namespace {
+
+// Leaves room for NULL's ordinal, and for a count of all ordinals.
+constexpr UInt128 kLargestSpan = std::numeric_limits<uint64_t>::max() - 2;
+
+double RoundToType(double value, Type type) {
+  return type.id == TypeId::kFloat ? static_cast<float>(value) : value;
+}
+
+double RealOfCode(const ColumnChunk& chunk, Type type, uint64_t code) {
+  const Int128 number = chunk.base + Int128{code} * chunk.step;
+  if (chunk.encoding == Encoding::kShortDecimal) {
+    const auto divisor = static_cast<double>(PowerOfTen(chunk.digits));
+    return RoundToType(static_cast<double>(static_cast<int64_t>(number)) / divisor, type);
+  }
+  if (type.id == TypeId::kFloat) return FromOrderedBits(static_cast<uint32_t>(number));
+  return FromOrderedBits(static_cast<uint64_t>(number));
+}
+
+std::vector<std::string_view> MergeDictionaries(std::span<const ColumnChunk* const> chunks) {
+  std::vector<std::string_view> merged;
+  if (chunks.size() > 1) {
+    const size_t half = chunks.size() / 2;
+    std::ranges::set_union(MergeDictionaries(chunks.first(half)),
+                           MergeDictionaries(chunks.subspan(half)), std::back_inserter(merged));
+  } else if (chunks[0] != nullptr) {
+    const Dictionary& dictionary = chunks[0]->dictionary;
+    merged.reserve(dictionary.size);
+    for (uint32_t code = 0; code < dictionary.size; ++code) merged.push_back(dictionary[code]);
+  }
+  return merged;
+}
+
+// The place of `text` in `texts`, which is `from` or later and usually near.
+size_t Gallop(std::span<const std::string_view> texts, size_t from, std::string_view text) {
+  size_t reach = 1;
+  while (from + reach < texts.size() && texts[from + reach - 1] < text) reach *= 2;
+  const auto window = texts.subspan(from, std::min(reach, texts.size() - from));
+  return from + (std::ranges::lower_bound(window, text) - window.begin());
+}
+
+}  // namespace
+
+std::shared_ptr<const Domain> Domain::Build(const Table& table, size_t column) {
+  auto domain = std::make_shared<Domain>();
+  domain->type_ = table.fields[column].type;
+  domain->maps_.resize(table.segments.size());
+  bool has_values = false;
+  bool has_float_bits = false;
+  int digits = 0;
+  for (const auto& segment : table.segments) {
+    const ColumnChunk& chunk = segment->columns[column];
+    domain->has_nulls_ |= chunk.null_count > 0;
+    domain->chunks_.push_back(chunk.null_count < segment->rows ? &chunk : nullptr);
+    if (domain->chunks_.back() == nullptr) continue;
+    if (chunk.encoding == Encoding::kText || chunk.max_code > kLargestSpan) return nullptr;
+    has_values = true;
+    has_float_bits |= chunk.encoding == Encoding::kFloatBits;
+    digits = std::max<int>(digits, chunk.digits);
+  }
+  if (!has_values) return nullptr;
+  if (IsText(domain->type_)) {
+    for (const auto& segment : table.segments) segment->TouchDictionary(column);
+    domain->NumberTexts();
+  } else if (!IsReal(domain->type_)) {
+    if (!domain->NumberIntegers(0)) return nullptr;
+  } else if (has_float_bits || digits > 18 || !domain->NumberIntegers(digits)) {
+    domain->NumberReals();
+  }
+  return domain;
+}
+
+bool Domain::NumberIntegers(int digits) {
+  const bool real = IsReal(type_);
+  const auto unit = [&](const ColumnChunk& chunk) {
+    return real ? PowerOfTen(digits - chunk.digits) : 1;
+  };
+  Int128 lo = kInt128Max;
+  Int128 hi = kInt128Min;
+  for (const ColumnChunk* chunk : chunks_) {
+    if (chunk == nullptr) continue;
+    const auto top = static_cast<Int128>(chunk->base + chunk->max_code * chunk->step);
+    lo = std::min(lo, chunk->base * unit(*chunk));
+    hi = std::max(hi, top * unit(*chunk));
+  }
+  const UInt128 span = static_cast<UInt128>(hi) - static_cast<UInt128>(lo);
+  if (span > kLargestSpan) return false;
+  // Beyond this, two decimals can round to the same real.
+  const Int128 limit = Int128{1} << (type_.id == TypeId::kFloat ? 22 : 51);
+  if (real && (lo <= -limit || hi >= limit)) return false;
+
+  uint64_t step = 0;
+  for (size_t i = 0; i < chunks_.size(); ++i) {
+    if (chunks_[i] == nullptr) continue;
+    const ColumnChunk& chunk = *chunks_[i];
+    maps_[i].offset = static_cast<uint64_t>(chunk.base * unit(chunk) - lo);
+    maps_[i].stride = chunk.max_code == 0 ? 0 : static_cast<uint64_t>(chunk.step * unit(chunk));
+    step = std::gcd(step, std::gcd(maps_[i].offset, maps_[i].stride));
+  }
+  step_ = std::max<uint64_t>(step, 1);
+  for (CodeMap& map : maps_) map = {map.offset / step_, std::max<uint64_t>(map.stride / step_, 1)};
+  encoding_ = real ? Encoding::kShortDecimal : Encoding::kInteger;
+  base_ = lo;
+  size_ = static_cast<uint64_t>(span / step_) + 1;
+  divisor_ = static_cast<double>(PowerOfTen(digits));
+  return true;
+}
+
+void Domain::NumberReals() {
+  uint64_t lo = std::numeric_limits<uint64_t>::max();
+  uint64_t hi = 0;
+  for (const ColumnChunk* chunk : chunks_) {
+    if (chunk == nullptr) continue;
+    const auto top = static_cast<uint64_t>(chunk->max_code);
+    lo = std::min(lo, OrderedBits(RealOfCode(*chunk, type_, 0)));
+    hi = std::max(hi, OrderedBits(RealOfCode(*chunk, type_, top)));
+  }
+  encoding_ = Encoding::kFloatBits;
+  base_ = lo;
+  size_ = hi - lo + 1;
+}
+
+void Domain::NumberTexts() {
+  encoding_ = Encoding::kDictionary;
+  texts_ = MergeDictionaries(chunks_);
+  size_ = texts_.size();
+  for (size_t i = 0; i < chunks_.size(); ++i) {
+    if (chunks_[i] == nullptr || chunks_[i]->dictionary.size == size_) continue;
+    const Dictionary& dictionary = chunks_[i]->dictionary;
+    std::vector<uint32_t> table(dictionary.size);
+    for (size_t code = 0, from = 0; code < table.size(); from = table[code++] + 1) {
+      table[code] = static_cast<uint32_t>(Gallop(texts_, from, dictionary[code]));
+    }
+    maps_[i].offset = table.front();
+    if (table.back() - table.front() + 1 != table.size()) maps_[i].table = std::move(table);
+  }
+}
+
+Vector Domain::Values(std::span<const uint64_t> ordinals) const {
+  Vector values(type_, ordinals.size());
+  for (size_t row = 0; row < ordinals.size(); ++row) {
+    const uint64_t ordinal = ordinals[row];
+    const Int128 number = base_ + (ordinal < size_ ? ordinal * step_ : 0);
+    if (ordinal == size_) {
+      values.SetNull(row);
+    } else if (encoding_ == Encoding::kInteger) {
+      values.SetInteger(row, number);
+    } else if (encoding_ == Encoding::kDictionary) {
+      values.texts[row] = texts_[ordinal];
+    } else if (encoding_ == Encoding::kShortDecimal) {
+      const auto numerator = static_cast<double>(static_cast<int64_t>(number));
+      values.reals[row] = RoundToType(numerator / divisor_, type_);
+    } else {
+      values.reals[row] = RoundToType(FromOrderedBits(static_cast<uint64_t>(number)), type_);
+    }
+  }
+  return values;
+}
+
+uint64_t Domain::Ordinal(size_t segment, uint64_t code) const {
+  if (!countable()) {
+    return OrderedBits(RealOfCode(*chunks_[segment], type_, code)) - static_cast<uint64_t>(base_);
+  }
+  const CodeMap& map = maps_[segment];
+  return map.table.empty() ? map.offset + map.stride * code : map.table[code];
+}
+
+uint64_t Domain::CodesBelow(size_t segment, uint64_t ordinal) const {
+  const auto max_code = static_cast<uint64_t>(chunks_[segment]->max_code);
+  if (ordinal <= Ordinal(segment, 0)) return 0;
+  if (ordinal > Ordinal(segment, max_code)) return max_code + 1;
+  const CodeMap& map = maps_[segment];
+  if (countable() && map.table.empty()) return (ordinal - map.offset - 1) / map.stride + 1;
+  uint64_t below = 0;
+  uint64_t above = max_code;
+  while (above - below > 1) {
+    const uint64_t middle = std::midpoint(below, above);
+    (Ordinal(segment, middle) < ordinal ? below : above) = middle;
+  }
+  return above;
+}
+
+std::optional<CodeRange> Domain::Codes(size_t segment, uint64_t first, uint64_t last) const {
+  const uint64_t begin = CodesBelow(segment, first);
+  const uint64_t end = CodesBelow(segment, last + 1);
+  if (begin >= end) return std::nullopt;
+  return CodeRange{begin, end - 1};
+}
+
+const Domain* DomainOf(const Table& table, size_t column) {
+  const std::scoped_lock lock(table.domains_mutex);
+  auto found = table.domains.find(column);
+  if (found == table.domains.end()) {
+    found = table.domains.emplace(column, Domain::Build(table, column)).first;
+  }
+  return found->second.get();
+}
+
+}  // namespace circa
