@@ -52,6 +52,26 @@ KeyRange ExtendRangeOn(KeyRange range, const int64_t* keys, size_t count, const 
   return {low, high};
 }
 
+size_t FindOutsideOn(const int64_t* keys, size_t count, KeyRange range, uint32_t* rows) {
+  const hn::CappedTag<int64_t, 8> tag;
+  const auto low = hn::Set(tag, range.min);
+  const auto high = hn::Set(tag, range.max);
+  size_t found = 0;
+  for (size_t first = 0; first < count; first += hn::Lanes(tag)) {
+    const size_t end = HWY_MIN(count, first + hn::Lanes(tag));
+    if (end - first == hn::Lanes(tag)) {
+      const auto some = hn::LoadU(tag, keys + first);
+      if (hn::AllFalse(tag, hn::Or(hn::Lt(some, low), hn::Lt(high, some)))) continue;
+    }
+    for (size_t row = first; row < end; ++row) {
+      rows[found] = static_cast<uint32_t>(row);
+      found +=
+          static_cast<size_t>(keys[row] < range.min) | static_cast<size_t>(keys[row] > range.max);
+    }
+  }
+  return found;
+}
+
 void FillNullsOn(int64_t* HWY_RESTRICT keys, size_t count, const uint8_t* valid, int64_t filler) {
   for (size_t i = 0; i < count; ++i) keys[i] = Select(valid[i], keys[i], filler);
 }
@@ -236,18 +256,21 @@ class Feistel {
     }
   }
 
-  HWY_INLINE uint32_t operator()(uint32_t position) const {
+  // Maps at most a block of cells, round by round, and returns the largest result.
+  HWY_INLINE uint32_t Map(uint32_t* HWY_RESTRICT cells, size_t count) const {
     const uint32_t low_mask = (1U << low_bits_) - 1;
-    uint32_t low = position & low_mask;
-    uint32_t high = position >> low_bits_;
-#pragma GCC unroll 4
     for (size_t round = 0; round < kRounds; round += 2) {
-      low = (low + Hash16(high + keys_[round])) & low_mask;
-      high += (Hash16(low + keys_[round + 1]) * grid_rows_) >> 16;
-      const uint32_t wrapped = high - grid_rows_;
-      high = HWY_MIN(high, wrapped);
+      for (size_t i = 0; i < count; ++i) {
+        uint32_t high = cells[i] >> low_bits_;
+        const uint32_t low = (cells[i] + Hash16(high + keys_[round])) & low_mask;
+        high += (Hash16(low + keys_[round + 1]) * grid_rows_) >> 16;
+        const uint32_t wrapped = high - grid_rows_;
+        cells[i] = (HWY_MIN(high, wrapped) << low_bits_) | low;
+      }
     }
-    return (high << low_bits_) | low;
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; ++i) largest = HWY_MAX(largest, cells[i]);
+    return largest;
   }
 
  private:
@@ -268,16 +291,10 @@ void PermuteOn(uint64_t key, uint32_t size, uint32_t* positions, size_t count) {
   for (size_t first = 0; first < count; first += kBlockRows) {
     const size_t rows = HWY_MIN(kBlockRows, count - first);
     uint32_t* block = positions + first;
-    uint32_t largest = 0;
-    for (size_t i = 0; i < rows; ++i) {
-      const uint32_t cell = network(block[i]);
-      block[i] = cell;
-      largest = HWY_MAX(largest, cell);
-    }
-    if (largest < size) continue;
+    if (network.Map(block, rows) < size) continue;
     // A position that lands on one of the grid's few spare cells walks on along its cycle.
     for (size_t i = 0; i < rows; ++i) {
-      while (block[i] >= size) block[i] = network(block[i]);
+      while (block[i] >= size) network.Map(block + i, 1);
     }
   }
 }
@@ -290,6 +307,7 @@ HWY_AFTER_NAMESPACE();
 namespace circa {
 
 HWY_EXPORT(ExtendRangeOn);
+HWY_EXPORT(FindOutsideOn);
 HWY_EXPORT(FillNullsOn);
 HWY_EXPORT(RealsToKeysOn);
 HWY_EXPORT(SumRealKeysOn);
@@ -302,6 +320,10 @@ HWY_EXPORT(PermuteOn);
 
 KeyRange ExtendRange(KeyRange range, std::span<const int64_t> keys, const uint8_t* valid) {
   return HWY_DYNAMIC_DISPATCH(ExtendRangeOn)(range, keys.data(), keys.size(), valid);
+}
+
+size_t FindOutside(std::span<const int64_t> keys, KeyRange range, uint32_t* rows) {
+  return HWY_DYNAMIC_DISPATCH(FindOutsideOn)(keys.data(), keys.size(), range, rows);
 }
 
 void FillNulls(std::span<int64_t> keys, const uint8_t* valid, int64_t filler) {

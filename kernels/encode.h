@@ -34,6 +34,9 @@ struct KeyRange {
 // Widens `range` to cover the keys that are not NULL.
 KeyRange ExtendRange(KeyRange range, std::span<const int64_t> keys, const uint8_t* valid);
 
+// Lists the rows whose key is outside `range`, and returns how many. `rows` has room for all rows.
+size_t FindOutside(std::span<const int64_t> keys, KeyRange range, uint32_t* rows);
+
 void FillNulls(std::span<int64_t> keys, const uint8_t* valid, int64_t filler);
 
 void RealsToKeys(std::span<const double> reals, int64_t* keys);

@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <limits>
-#include <stdexcept>
 
 #include "storage/column_error.h"
 #include "storage/string_pool.h"
@@ -171,7 +169,12 @@ class ValueReader {
     }
   }
 
-  // `locate` gives a slot's string, and the end of the buffer that it lies in.
+  struct Located {
+    const char* text;
+    size_t size;
+    const char* buffer_end;
+  };
+
   template <typename Locate>
   void FillTexts(Locate locate) {
     static constexpr std::array<char, StringPool::kPadding> kEmpty{};
@@ -183,21 +186,21 @@ class ValueReader {
         texts[row] = {kEmpty.data(), 0};
         continue;
       }
-      const auto [text, end] = locate(slots[row]);
-      const bool usual = text.size() <= StringPool::kLongest &&
-                         end - text.data() >= static_cast<ptrdiff_t>(StringPool::kPadding);
-      texts[row] = usual ? text : Pad(text);
+      const auto [text, size, end] = locate(slots[row]);
+      const bool usual = size <= StringPool::kLongest &&
+                         end - text >= static_cast<ptrdiff_t>(StringPool::kPadding);
+      texts[row] = {usual ? text : Pad(text, size), size};
     }
   }
 
-  [[gnu::noinline]] std::string_view Pad(std::string_view text) {
-    if (text.size() > StringPool::kLongest) {
+  [[gnu::cold, gnu::noinline]] const char* Pad(const char* text, size_t size) {
+    if (size > StringPool::kLongest) {
       RefuseColumn(name_, "it holds a string of more than 1 GiB. Shorten it or leave it out");
     }
     if (arena_ == nullptr) arena_ = &out_.NewArena();
-    char* copy = arena_->Allocate(text.size() + StringPool::kPadding);
-    std::fill_n(std::ranges::copy(text, copy).out, StringPool::kPadding, 0);
-    return {copy, text.size()};
+    char* copy = arena_->Allocate(size + StringPool::kPadding);
+    std::fill_n(std::copy_n(text, size, copy), StringPool::kPadding, 0);
+    return copy;
   }
 
   template <typename Offset>
@@ -207,8 +210,8 @@ class ValueReader {
     const char* end = bytes + LoadAt<Offset>(offsets, array_.offset + array_.length);
     FillTexts([=](size_t slot) {
       const auto start = LoadAt<Offset>(offsets, slot);
-      return std::pair{std::string_view(bytes + start, LoadAt<Offset>(offsets, slot + 1) - start),
-                       end};
+      const auto size = static_cast<size_t>(LoadAt<Offset>(offsets, slot + 1) - start);
+      return Located{bytes + start, size, end};
     });
   }
 
@@ -234,7 +237,7 @@ class ValueReader {
       const auto* start = static_cast<const char*>(starts[number + outside]);
       const auto size = LoadAt<uint64_t>(size_lists[outside], number);
       if (offset + length > size) RefuseColumn(name_, "a string view lies outside its buffer");
-      return std::pair{std::string_view(start + offset, length), start + size};
+      return Located{start + offset, length, start + size};
     });
   }
 

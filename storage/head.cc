@@ -3,6 +3,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -23,7 +24,7 @@ constexpr size_t kRareDivisor = 1000;
 constexpr double kStretch = 0.5;
 // Values this close to the inner range are not worth a place in the head.
 constexpr double kSlack = 1.0 / 32;
-constexpr size_t kPilotRows = 4096;
+constexpr size_t kPilotRows = 2048;
 
 using Rows = std::vector<uint32_t>;
 
@@ -46,10 +47,16 @@ class TailFinder {
     // The upper tail holds complemented keys, so that both sort from the outside in.
     Candidates lower;
     Candidates upper;
-    for (uint32_t row = 0; row < keys_.size(); ++row) {
-      const int64_t key = keys_[row];
-      if ((key >= pilot.min && key <= pilot.max) || column_.IsNull(row)) continue;
-      key < pilot.min ? lower.emplace_back(key, row) : upper.emplace_back(~key, row);
+    std::array<uint32_t, kTileRows> outside;
+    for (size_t first = 0; first < keys_.size(); first += kTileRows) {
+      const std::span tile = keys_.subspan(first, std::min(kTileRows, keys_.size() - first));
+      for (const uint32_t place :
+           std::span(outside).first(FindOutside(tile, pilot, outside.data()))) {
+        const size_t row = first + place;
+        const int64_t key = tile[place];
+        if (column_.IsNull(row)) continue;
+        key < pilot.min ? lower.emplace_back(key, row) : upper.emplace_back(~key, row);
+      }
     }
     const KeyRange inner{Trim(lower, pilot.min), ~Trim(upper, ~pilot.max)};
     std::vector<Rows> tails;
@@ -71,11 +78,14 @@ class TailFinder {
 
   // A range that leaves out about four quotas on each side, from a fixed sample of the rows.
   KeyRange PilotRange() const {
-    std::vector<int64_t> sample;
+    std::vector<int64_t> sample(kPilotRows);
+    size_t size = 0;
     for (size_t i = 0; i < kPilotRows; ++i) {
       const size_t row = Below(RandomAt(0, i), keys_.size());
-      if (!column_.IsNull(row)) sample.push_back(keys_[row]);
+      sample[size] = keys_[row];
+      size += column_.IsNull(row) ? 0 : 1;
     }
+    sample.resize(size);
     if (sample.empty()) return {};
     const auto rank = static_cast<ptrdiff_t>(sample.size() * 4 * Quota() / values_);
     std::nth_element(sample.begin(), sample.begin() + rank, sample.end());

@@ -14,52 +14,59 @@ namespace {
 
 constexpr size_t kPadding = StringPool::kPadding;
 constexpr size_t kFirstSlots = 1024;
-// A sparse table makes the first probe nearly always the last, and so its branch predictable.
-constexpr size_t kSlotsPerString = 4;
+constexpr size_t kMostWords = kPadding / sizeof(uint64_t);
 
-// The first bytes of a string, with zeros beyond its end. Working on all of them, whatever the
-// length, avoids branches that strings of mixed lengths would make unpredictable.
-struct Prefix {
-  explicit Prefix(std::string_view text) {
+// A sparse table makes the first probe nearly always the last, and so its branch predictable.
+size_t SlotsFor(size_t strings) { return strings * (strings <= 4096 ? 8 : 4); }
+
+uint64_t WordAt(const void* bytes, size_t index) {
+  uint64_t word = 0;
+  std::memcpy(&word, static_cast<const char*>(bytes) + index * sizeof(word), sizeof(word));
+  return word;
+}
+
+// Hashes and compares a string by whole words, masked beyond its end. That avoids branches which
+// strings of mixed lengths would make unpredictable. Only with kMostWords may it be any longer.
+template <size_t kWords>
+class Probe {
+ public:
+  explicit Probe(std::string_view text) : text_(text) {
     static constexpr auto kMasks = [] {
       std::array<uint8_t, 2 * kPadding> masks{};
       std::fill_n(masks.begin(), kPadding, 0xff);
       return masks;
     }();
-    const uint8_t* mask = kMasks.data() + kPadding - std::min(text.size(), kPadding);
-    for (size_t i = 0; i < words.size(); ++i) words[i] = Word(text.data(), i) & Word(mask, i);
+    mask_ = kMasks.data() + kPadding - (IsLong() ? 0 : text.size());
   }
 
-  static uint64_t Word(const void* bytes, size_t index) {
-    uint64_t word = 0;
-    std::memcpy(&word, static_cast<const char*>(bytes) + index * sizeof(word), sizeof(word));
-    return word;
+  // The same for every kWords, since a word of zeros adds nothing.
+  uint64_t Hash() const {
+    static constexpr std::array<uint64_t, kMostWords> kFactors = {
+        0x9e3779b97f4a7c15, 0xbf58476d1ce4e5b9, 0x94d049bb133111eb, 0xd6e8feb86659fd93};
+    if (IsLong()) return XXH3_64bits(text_.data(), text_.size());
+    uint64_t sum = text_.size();
+    for (size_t i = 0; i < kWords; ++i) {
+      const UInt128 product = UInt128{WordAt(text_.data(), i) & WordAt(mask_, i)} * kFactors[i];
+      sum += static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+    }
+    return (sum * kFactors[1]) >> 32;
   }
 
-  std::array<uint64_t, kPadding / sizeof(uint64_t)> words;
+  bool Equals(std::string_view other) const {
+    if (IsLong()) return text_ == other;
+    uint64_t difference = text_.size() ^ other.size();
+    for (size_t i = 0; i < kWords; ++i) {
+      difference |= (WordAt(text_.data(), i) ^ WordAt(other.data(), i)) & WordAt(mask_, i);
+    }
+    return difference == 0;
+  }
+
+ private:
+  bool IsLong() const { return kWords == kMostWords && text_.size() > kPadding; }
+
+  std::string_view text_;
+  const uint8_t* mask_;
 };
-
-uint64_t Fold(uint64_t a, uint64_t b) {
-  const UInt128 product = UInt128{a} * b;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
-inline uint64_t Hash(std::string_view text) {
-  if (text.size() > kPadding) return XXH3_64bits(text.data(), text.size());
-  const auto [a, b, c, d] = Prefix(text).words;
-  const uint64_t mixed = Fold(a ^ 0x9e3779b97f4a7c15, b ^ 0xbf58476d1ce4e5b9) +
-                         Fold(c ^ 0x94d049bb133111eb, d ^ 0xd6e8feb86659fd93) + text.size();
-  return (mixed * 0x9e3779b97f4a7c15) >> 32;
-}
-
-inline bool Equal(std::string_view a, std::string_view b) {
-  if (a.size() > kPadding) return a == b;
-  const Prefix left(a);
-  const Prefix right({b.data(), a.size()});
-  uint64_t difference = a.size() ^ b.size();
-  for (size_t i = 0; i < left.words.size(); ++i) difference |= left.words[i] ^ right.words[i];
-  return difference == 0;
-}
 
 bool IsAscii(std::string_view text) {
   uint8_t bits = 0;
@@ -91,9 +98,14 @@ StringPool::StringPool(size_t most_distinct)
       slots_(kFirstSlots) {}
 
 void StringPool::Add(std::span<const std::string_view> texts, const uint8_t* valid, uint32_t* ids) {
+  size_t lengths = 0;  // at least the longest, and less than twice that
+  for (const std::string_view text : texts) lengths |= text.size();
+  const auto add_repeats = lengths < 8    ? &StringPool::AddRepeats<1>
+                           : lengths < 16 ? &StringPool::AddRepeats<2>
+                                          : &StringPool::AddRepeats<kMostWords>;
   size_t row = 0;
   while (distinct()) {
-    row += AddRepeats(texts.subspan(row), valid == nullptr ? nullptr : valid + row, ids + row);
+    row = (this->*add_repeats)(texts, row, valid, ids);
     if (row == texts.size()) return;
     ids[row] = Store(texts[row]);
     counts_.push_back(1);
@@ -105,24 +117,27 @@ void StringPool::Add(std::span<const std::string_view> texts, const uint8_t* val
   }
 }
 
-// Stops at the first new string, and returns its row.
-size_t StringPool::AddRepeats(std::span<const std::string_view> texts, const uint8_t* valid,
-                              uint32_t* ids) {
+// Goes on from `row` to the next new string, and returns its row.
+template <size_t kWords>
+size_t StringPool::AddRepeats(std::span<const std::string_view> texts, size_t row,
+                              const uint8_t* valid, uint32_t* ids) {
   const size_t mask = slots_.size() - 1;
-  for (size_t row = 0; row < texts.size(); ++row) {
+  for (; row < texts.size(); ++row) {
     uint32_t id = 0;
     if (valid == nullptr || valid[row] != 0) {
-      const std::string_view text = texts[row];
-      for (size_t slot = Hash(text);; ++slot) {
-        id = slots_[slot & mask];
-        if (id == 0) return row;
-        if (Equal(text, (*this)[id])) break;
+      const Probe<kWords> probe(texts[row]);
+      size_t slot = probe.Hash();
+      while ((id = slots_[slot & mask]) != 0 && !probe.Equals((*this)[id])) [[unlikely]] {
+        ++slot;
+      }
+      if (id == 0) [[unlikely]] {
+        break;
       }
     }
     ids[row] = id;
     ++counts_[id];
   }
-  return texts.size();
+  return row;
 }
 
 uint32_t StringPool::Store(std::string_view text) {
@@ -141,7 +156,7 @@ uint32_t StringPool::Store(std::string_view text) {
 
 void StringPool::Index(uint32_t id) {
   const size_t mask = slots_.size() - 1;
-  size_t slot = Hash((*this)[id]);
+  size_t slot = Probe<kMostWords>((*this)[id]).Hash();
   while (slots_[slot & mask] != 0) ++slot;
   slots_[slot & mask] = id;
 }
@@ -151,7 +166,7 @@ void StringPool::MakeRoom() {
   if (strings > most_distinct_) {
     slots_ = std::vector<uint32_t>();
     counts_ = std::vector<uint32_t>();
-  } else if (strings * kSlotsPerString > slots_.size()) {
+  } else if (SlotsFor(strings) > slots_.size()) {
     slots_.assign(slots_.size() * 2, 0);
     for (uint32_t id = 1; id <= strings; ++id) Index(id);
   }

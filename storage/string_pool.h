@@ -39,7 +39,9 @@ class StringPool {
   bool IsValidUtf8() const;
 
  private:
-  size_t AddRepeats(std::span<const std::string_view> texts, const uint8_t* valid, uint32_t* ids);
+  template <size_t kWords>
+  size_t AddRepeats(std::span<const std::string_view> texts, size_t row, const uint8_t* valid,
+                    uint32_t* ids);
   uint32_t Store(std::string_view text);
   void Index(uint32_t id);
   void MakeRoom();
