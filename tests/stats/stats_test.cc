@@ -1,0 +1,129 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "base/random.h"
+#include "stats/moments.h"
+#include "stats/tolerance.h"
+#include "stats/total_sequence.h"
+
+namespace circa {
+namespace {
+
+constexpr int kRuns = 400;
+constexpr double kAlpha = 0.1;  // for both limits together
+// A true miss rate of kAlpha gives more misses than this with a chance below 1 in 1,000.
+constexpr int kMostMisses = 60;
+
+// Samples two strata without replacement, looks after every round, and counts the runs in which
+// some look misses the total. `shrink` scales the interval around its middle.
+int MissesOn(const std::function<double(double)>& value, double shrink) {
+  std::vector<std::vector<double>> strata = {std::vector<double>(3000), std::vector<double>(5000)};
+  double truth = 0;
+  uint64_t counter = 0;
+  for (auto& rows : strata) {
+    for (double& row : rows) truth += row = value(UnitInterval(RandomAt(1, counter++)));
+  }
+  const std::array ranges = {std::ranges::minmax(strata[0]), std::ranges::minmax(strata[1])};
+  int misses = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    TotalSequence sequence(kAlpha / 2);
+    double known = 0;
+    double read = 0;
+    bool missed = false;
+    for (size_t round = 0, start = 0; round < 8; ++round, start += 100) {
+      const double guess = round == 0 ? 0 : known / read;
+      std::vector<Draw> draws;
+      for (size_t s = 0; s < strata.size(); ++s) {
+        std::vector<double>& rows = strata[s];
+        Draw draw{static_cast<double>(rows.size() - start), 100, {ranges[s].min, ranges[s].max}};
+        draw.guess = draw.range.Clamp(guess);
+        for (size_t i = start; i < start + 100; ++i) {
+          std::swap(rows[i], rows[i + Below(RandomAt(2, counter++), rows.size() - i)]);
+          draw.sum += rows[i];
+          draw.squares += (rows[i] - draw.guess) * (rows[i] - draw.guess);
+        }
+        known += draw.sum;
+        read += draw.rows;
+        draws.push_back(draw);
+      }
+      sequence.Update(known, draws, round == 0 ? 0 : 200, 3e4);
+      const Bounds bounds = sequence.bounds();
+      const double middle = std::midpoint(bounds.lo, bounds.hi);
+      missed = missed || std::abs(truth - middle) > shrink * (bounds.hi - middle);
+    }
+    EXPECT_TRUE(sequence.bounds().finite());
+    misses += missed ? 1 : 0;
+  }
+  return misses;
+}
+
+TEST(TotalSequence, CoversAtEveryLook) {
+  EXPECT_LE(MissesOn([](double u) { return u; }, 1), kMostMisses);
+  EXPECT_LE(MissesOn([](double u) { return u < 0.5 ? -1 : 1; }, 1), kMostMisses);
+  EXPECT_LE(MissesOn([](double u) { return u < 0.001 ? 1000 : 0; }, 1), kMostMisses);
+  EXPECT_LE(MissesOn([](double u) { return u < 0.001 ? -1000 : u; }, 1), kMostMisses);
+}
+
+TEST(TotalSequence, AThirdOfItsWidthDoesNotCover) {
+  EXPECT_GT(MissesOn([](double u) { return u < 0.5 ? -1 : 1; }, 1.0 / 3), kMostMisses);
+}
+
+TEST(TotalSequence, PredictsTheWidthThatItsBetReaches) {
+  // A coin of ±1 that comes out even, at a weight of 1,000.
+  const Draw draw{1e7, 1e4, {-1, 1}, 0, 0, 1e4};
+  TotalSequence sequence(0.025);
+  for (int round = 0; round < 3; ++round) {
+    const double predicted = sequence.PredictHalfWidth({1e10, 1e3});
+    sequence.Update(0, {&draw, 1}, predicted, 1e10);
+    EXPECT_NEAR(sequence.bounds().hi / predicted, 1, 0.02);
+  }
+  // Near the normal interval for the same rows, which the best single bet exceeds by 39%.
+  EXPECT_LT(sequence.bounds().hi, 1.96 * std::sqrt(1e10 / 3) * 1.6);
+}
+
+TEST(UnreadRowsLimit, AGroupOfThatSizeIsAlmostSurelySeen) {
+  const double limit = UnreadRowsLimit(0, 0.01, 1e6, 0.05);
+  EXPECT_LT(std::pow(1 - 0.01, limit) * 1e6 / limit, 0.05);
+  EXPECT_GT(std::pow(1 - 0.01, limit / 4) * 1e6 / limit, 0.05);
+}
+
+TEST(Moments, MergingKeepsTheSpreadOfLargeNumbers) {
+  Moments all;
+  for (int i = 0; i < 7; ++i) all.Merge({1, 1e12 + i});
+  EXPECT_DOUBLE_EQ(all.Mean(), 1e12 + 3);
+  EXPECT_DOUBLE_EQ(all.Scatter(), 28);
+  EXPECT_EQ(all.Around(1e12).sums, (std::array<double, 4>{21, 91, 441, 2275}));
+}
+
+TEST(AcceptableAnswers, AreThoseWithinToleranceOfEveryPossibleTruth) {
+  uint64_t counter = 0;
+  const auto between = [&](double lo, double hi) {
+    return lo + (hi - lo) * UnitInterval(RandomAt(3, counter++));
+  };
+  int accepted = 0;
+  for (int run = 0; run < 3000; ++run) {
+    const double lo = between(-10, 10);
+    const Bounds truth{lo, lo + between(0, 4)};
+    const Tolerance tolerance{between(0, 2) * between(0, 1), run % 2 * between(0, 1)};
+    const double answer = between(truth.lo, truth.hi);
+    double excess = -kInfinity;
+    for (int step = 0; step <= 400; ++step) {
+      const double value = std::lerp(truth.lo, truth.hi, step / 400.0);
+      excess =
+          std::max(excess, std::abs(answer - value) -
+                               std::max(tolerance.absolute, tolerance.relative * std::abs(value)));
+    }
+    if (std::abs(excess) < 0.05) continue;
+    EXPECT_EQ(AcceptableAnswers(truth, tolerance).Contains(answer), excess < 0);
+    accepted += excess < 0 ? 1 : 0;
+  }
+  EXPECT_GT(accepted, 500);
+  EXPECT_TRUE(AcceptableAnswers({1, kInfinity}, {5, 5}).empty());
+}
+
+}  // namespace
+}  // namespace circa
