@@ -180,7 +180,8 @@ bool SamplesUniformly(const Shuffle& shuffle, uint32_t size, uint32_t period) {
   constexpr int kKeys = 1000;
   const uint32_t sample = std::min<uint32_t>(512, size / 2);
   const uint32_t half = period / 2;
-  const double share = (size / period * half + std::min(size % period, half)) / double(size);
+  const uint32_t marked = size / period * half + std::min(size % period, half);
+  const double share = static_cast<double>(marked) / size;
   const double variance = sample * share * (1 - share) * (size - sample) / (size - 1);
   std::array<double, 3> moments{};
   std::vector<uint32_t> positions(sample);
