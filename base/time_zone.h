@@ -24,6 +24,15 @@ class TimeZone {
   int64_t ToWall(int64_t instant) const;
   int64_t ToInstant(int64_t wall) const;
 
+  struct Offsets {
+    int64_t least = 0;
+    int64_t greatest = 0;
+  };
+  // Contains wall time less instant, in seconds, for all instants from `first` to `last`.
+  Offsets OffsetsBetween(int64_t first, int64_t last) const;
+  // Whether the offset never changes.
+  bool IsFixed() const;
+
  private:
   struct Rules;
   std::shared_ptr<const Rules> rules_;  // null for UTC

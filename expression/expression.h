@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "base/time_zone.h"
@@ -36,7 +37,7 @@ enum class Op : uint8_t {
   kLessEqual,
   kGreater,
   kGreaterEqual,
-  kIn,  // the first child equals one of the others, which are constants of its type
+  kIn,  // the first child equals one of the others, which are constants of its type, not NULL
 
   kAnd,  // two or more children
   kOr,
@@ -56,6 +57,11 @@ struct Expression {
   Value value;
   const Function* function = nullptr;
   TimeZone zone;  // for casts and calls that involve TIMESTAMPTZ
+
+  // The rest is set by expression/build.h, for its own use.
+  bool is_literal = false;               // a constant that takes the type of the operand it meets
+  uint32_t nodes = 1;                    // in the tree, counting a shared child each time
+  std::shared_ptr<const void> prepared;  // derived from constant children, such as a pattern
 };
 
 ExpressionPtr MakeInput(int index, Type type);
