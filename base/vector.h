@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -104,7 +105,7 @@ decltype(auto) VisitPhysical(Type type, Function&& function) {
 template <typename T>
 bool SqlLess(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
-    return a < b || (b != b && a == a);
+    return a < b || (std::isnan(b) && !std::isnan(a));
   } else {
     return a < b;
   }

@@ -3,69 +3,38 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
-#include "kernels/decode.h"
+#include "storage/decode_column.h"
 #include "storage/segment_image.h"
 
 namespace circa {
 namespace {
 
-using TileWords = std::array<int64_t, kTileRows + kDecodeSlack>;
-
 // A body and its head, if it has one.
 using RunSegments = std::span<const std::shared_ptr<const Segment>>;
 
-double RealOf(const ColumnChunk& chunk, Type type, Int128 integer) {
-  const bool single = type.id == TypeId::kFloat;
-  if (chunk.encoding == Encoding::kFloatBits) {
-    return single ? FromOrderedBits(static_cast<uint32_t>(integer))
-                  : FromOrderedBits(static_cast<uint64_t>(integer));
-  }
-  const double real = static_cast<double>(static_cast<int64_t>(integer)) /
-                      static_cast<double>(PowerOfTen(chunk.digits));
-  return single ? static_cast<float>(real) : real;
-}
-
-// Decodes the row at each position of a segment to row places[position] of `out`. Its texts are
-// padded as StringPool needs, by the slack that ends an image or a tile.
-void Scatter(const Segment& segment, size_t column, std::span<const uint32_t> places, Vector& out) {
-  const ColumnChunk& chunk = segment.columns[column];
-  segment.Touch(column, 0, segment.blocks());
-  segment.TouchDictionary(column);
-  for (size_t first = 0; first < segment.rows; first += kTileRows) {
-    const size_t rows = std::min(kTileRows, segment.rows - first);
-    const auto decode = [&](const PlaneView& planes, int first_band) {
-      TileWords words{};
-      if (planes.bands() <= first_band) return words;
-      DecodeIntegers({planes, first / kBlockRows, BlocksFor(rows)}, {.count = rows}, {},
-                     words.data(), first_band);
-      return words;
-    };
-    const TileWords valid = decode(chunk.validity, 0);
-    const TileWords low = decode(chunk.codes, 0);
-    const TileWords high = decode(chunk.codes, 64 / kBandPlanes);
-    const auto tile = std::make_shared<TextTile>();
-    if (chunk.encoding == Encoding::kText) {
-      segment.ReadText(column, first / kTileRows, *tile);
-      out.owners.push_back(tile);
-    }
-    for (size_t i = 0; i < rows; ++i) {
-      const uint32_t row = places[first + i];
-      const UInt128 code = static_cast<UInt128>(high[i]) << 64 | static_cast<uint64_t>(low[i]);
-      const auto integer = static_cast<Int128>(chunk.base + code * chunk.step);
-      if (chunk.null_count > 0 && valid[i] == 0) {
-        out.SetNull(row);
-      } else if (IsText(out.type)) {
-        out.texts[row] = chunk.encoding == Encoding::kText ? (*tile)[i] : chunk.dictionary[low[i]];
-      } else if (IsReal(out.type)) {
-        out.reals[row] = RealOf(chunk, out.type, integer);
-      } else {
-        out.SetInteger(row, integer);
+// Decodes the row at each position of a segment to row places[position] of `out`.
+void Scatter(const Table& run, size_t segment, int column, std::span<const uint32_t> places,
+             Vector& out) {
+  TextArena& arena = out.NewArena();
+  Vector decoded(out.type, kTileRows + kDecodeSlack);
+  Tile tile(run);
+  tile.ForEach({segment, 0, run.segments[segment]->blocks()}, [&] {
+    decoded.Reset(out.type, tile.rows());
+    DecodeColumn(tile, column, {.count = tile.rows()}, decoded);
+    VisitPhysical(out.type, [&]<typename T>(T) {
+      for (size_t i = 0; i < decoded.size; ++i) {
+        const uint32_t row = places[tile.first_row() + i];
+        T& value = out.values<T>()[row] = decoded.values<T>()[i];
+        if constexpr (std::is_same_v<T, std::string_view>) {
+          char* padded = arena.Allocate(std::max(value.size(), StringPool::kPadding));
+          value = {padded, value.copy(padded, value.size())};
+        }
+        if (decoded.IsNull(i)) out.SetNull(row);
       }
-    }
-  }
+    });
+  });
 }
 
 void Restage(RunSegments run, StagedRun& staged) {
@@ -77,9 +46,10 @@ void Restage(RunSegments run, StagedRun& staged) {
     segment->ToInputOrder(positions);
     rows += segment->rows;
   }
-  tbb::parallel_for(size_t{0}, staged.columns.size(), [&](size_t column) {
+  const Table table{.segments = {run.begin(), run.end()}};
+  tbb::parallel_for(0, static_cast<int>(staged.columns.size()), [&](int column) {
     Vector values(staged.columns[column].field.type, rows);
-    for (size_t i = 0; i < run.size(); ++i) Scatter(*run[i], column, places[i], values);
+    for (size_t i = 0; i < run.size(); ++i) Scatter(table, i, column, places[i], values);
     staged.columns[column].Append(values);
   });
   staged.text_bytes += run.front()->image->run_text_bytes;

@@ -10,7 +10,7 @@
 #include "runtime/aggregate/key_bytes.h"
 #include "runtime/aggregate/partial.h"
 #include "runtime/scan/batch.h"
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 namespace circa {
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "expression/evaluate.h"
-#include "runtime/scan/decode_column.h"
+#include "storage/decode_column.h"
 
 namespace circa {
 namespace {

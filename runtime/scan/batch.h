@@ -7,7 +7,7 @@
 #include "base/vector.h"
 #include "kernels/decode.h"
 #include "runtime/scan/program.h"
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 namespace circa {
 

@@ -7,7 +7,7 @@
 
 #include "runtime/scan/batch.h"
 #include "runtime/scan/program.h"
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 namespace circa {
 

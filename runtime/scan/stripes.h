@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 namespace circa {
 

@@ -7,8 +7,8 @@
 
 #include "base/vector.h"
 #include "expression/expression.h"
-#include "runtime/scan/ordinal_set.h"
 #include "storage/domain.h"
+#include "storage/ordinal_set.h"
 
 namespace circa {
 

@@ -1,4 +1,4 @@
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 #include <algorithm>
 

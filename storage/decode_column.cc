@@ -1,4 +1,4 @@
-#include "runtime/scan/decode_column.h"
+#include "storage/decode_column.h"
 
 #include <array>
 

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 #include "kernels/decode.h"
-#include "runtime/scan/tile.h"
+#include "storage/tile.h"
 
 namespace circa {
 

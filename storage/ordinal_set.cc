@@ -1,4 +1,4 @@
-#include "runtime/scan/ordinal_set.h"
+#include "storage/ordinal_set.h"
 
 #include <algorithm>
 #include <iterator>

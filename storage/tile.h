@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "kernels/masks.h"
-#include "runtime/scan/ordinal_set.h"
 #include "storage/domain.h"
+#include "storage/ordinal_set.h"
 #include "storage/table.h"
 
 namespace circa {
@@ -37,7 +37,8 @@ CodeSet CodesOf(const OrdinalSet& ordinals, const Table& table, int column, cons
 // One thread's window on stored rows. All reads go through it, to be verified and counted.
 class Tile {
  public:
-  explicit Tile(const Table& table) : table_(table), uses_(table.fields.size()) {}
+  explicit Tile(const Table& table)
+      : table_(table), uses_(table.segments.empty() ? 0 : table.segments[0]->columns.size()) {}
 
   // Opens each tile of the piece in turn, and calls `visit()` on it.
   template <typename Visit>
