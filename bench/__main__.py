@@ -7,11 +7,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 import circa
-from bench import load_part, native_part, query_part
+from bench import coverage_part, load_part, native_part, query_part
 from bench.markdown import print_table
 from bench.settings import Settings, parse_settings
 
-_PARTS = {"native": native_part.run, "queries": query_part.run, "load": load_part.run}
+_PARTS = {
+    "native": native_part.run,
+    "queries": query_part.run,
+    "load": load_part.run,
+    "coverage": coverage_part.run,
+}
 
 
 def _print_setting(settings: Settings) -> None:

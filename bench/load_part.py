@@ -79,7 +79,7 @@ def _load(engine: str, source: pa.Table, threads: int, path: Path | None) -> tup
             quoted = str(path).replace("'", "''")
             session.execute(f"ATTACH '{quoted}' AS stored; USE stored")
         started = time.perf_counter()
-        duckdb.load("t", source)
+        duckdb.create("t", source)
         seconds = time.perf_counter() - started
         if path:
             session.execute("CHECKPOINT")

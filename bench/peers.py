@@ -31,13 +31,23 @@ class DuckDB:
     def __init__(self, threads: int) -> None:
         self.session = connect_offline(threads)
 
-    def load(self, table: str, rows: pa.RecordBatchReader | pa.Table) -> None:
+    def create(self, table: str, rows: pa.RecordBatchReader | pa.Table) -> None:
         self.session.register("source", rows)
         self.session.execute(f"CREATE TABLE {table} AS FROM source")
         self.session.unregister("source")
 
+    def load(self, table: str, rows: pa.RecordBatchReader) -> None:
+        """Also keeps a compressed copy in memory, on which most queries run faster."""
+        self.create(table, rows)
+        self.session.execute("ATTACH IF NOT EXISTS ':memory:' AS packed (COMPRESS)")
+        self.session.execute(f"CREATE TABLE packed.{table} AS FROM {table}; CHECKPOINT packed")
+
     def ways(self, sql: str) -> list[Callable[[], Any]]:
-        return [lambda: self.session.sql(sql).to_arrow_table()]
+        packed = self.session.cursor().execute("USE packed")
+        return [
+            lambda: self.session.sql(sql).to_arrow_table(),
+            lambda: packed.sql(sql).to_arrow_table(),
+        ]
 
     def to_arrow(self, answer: Any) -> pa.Table:
         return answer

@@ -11,6 +11,7 @@ from bench.suite import Query, read_queries
 
 _ROOT = Path(__file__).resolve().parent.parent
 _PARTS = ("native", "queries", "load")
+_SLOW_PARTS = ("coverage",)  # run only on request
 _ENGINES = (*PEERS, "circa")
 
 
@@ -36,7 +37,7 @@ def parse_settings() -> Settings:
         listed = f"some of {', '.join(choices)}"
         parser.add_argument(flag, type=names, action="extend", metavar="A,B", help=listed)
 
-    add_list("--part", _PARTS)
+    add_list("--part", _PARTS + _SLOW_PARTS)
     add_list("--engines", _ENGINES)
     add_list("--only", tuple(query.name for query in read_queries(1)))
     parser.add_argument("--scale", type=float, default=1, help="share of the full size; default 1")

@@ -1,0 +1,100 @@
+"""Tables on which sampling tends to mislead, and how often the intervals hold on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+import circa
+from bench.answers import Answer, holds, to_answer
+
+_ALL = "SELECT count(*) AS n, sum(x) AS total, avg(x) AS mean FROM t WHERE f < 7"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    values: Callable[[Generator, int], ArrayLike]
+    sql: str = _ALL
+    keys: int = 0
+    # Whether a small sample should do at 5% error.
+    easy: bool = True
+
+    def table(self, rows: int) -> pa.Table:
+        """The values `x`, a digit `f` that keeps statistics from answering, and rarer keys."""
+        random = np.random.default_rng(0)
+        columns = {
+            "x": self.values(random, rows),
+            "f": random.integers(10, size=rows, dtype=np.int8),
+        }
+        if "needle" in self.sql:
+            columns["needle"] = random.integers(100_000, size=rows, dtype=np.int32)
+        if self.keys:
+            shares = 1 / np.arange(1, 51)
+            columns["k"] = random.choice(50, size=rows, p=shares / shares.sum()).astype(np.int8)
+        return pa.table(columns)
+
+
+def _uniform(random: Generator, rows: int) -> ArrayLike:
+    return random.integers(1000, size=rows, dtype=np.int32)
+
+
+def _huge_rows(random: Generator, rows: int) -> ArrayLike:
+    return np.where(random.random(rows) < 1e-5, 1_000_000_000, _uniform(random, rows))
+
+
+CASES = [
+    Case("uniform", _uniform),
+    Case("sorted", lambda _, rows: np.arange(rows, dtype=np.int32)),
+    Case("periodic", lambda _, rows: np.arange(rows, dtype=np.int32) % 4096),
+    Case("log-normal", lambda random, rows: random.lognormal(0, 2, rows)),
+    Case("one huge row in 100,000", _huge_rows),
+    Case(
+        "signed, nearly cancelling",
+        lambda random, rows: random.integers(-1000, 1051, rows, dtype=np.int32),
+        easy=False,
+    ),
+    Case("a 1-in-100,000 filter", _uniform, _ALL.replace("f < 7", "needle = 7"), easy=False),
+    Case(
+        "Zipf groups",
+        _uniform,
+        "SELECT k, count(*) AS n, sum(x) AS total FROM t WHERE f < 7 GROUP BY k",
+        keys=1,
+        easy=False,
+    ),
+]
+
+
+def exact_answer(table: pa.Table, sql: str, keys: int) -> Answer:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as oracle:
+        oracle.register("t", table)
+        return to_answer(oracle.sql(sql).to_arrow_table(), keys)
+
+
+@dataclass
+class Coverage:
+    runs: int = 0
+    misses: int = 0
+    sampled: int = 0  # the runs that did not end in the exact answer
+    share_read: float = 0  # on average
+
+
+def measure_coverage(
+    table: pa.Table, sql: str, keys: int, errors: list[float], runs: int, threads: int = 0
+) -> dict[float, Coverage]:
+    """Runs the query at each error. Every run has a load seed and a query seed of its own."""
+    truth = exact_answer(table, sql, keys)
+    found = {error: Coverage(runs) for error in errors}
+    db = circa.connect(threads=threads)
+    for run in range(runs):
+        db.load("t", table, replace=True, seed=run)
+        for error, coverage in found.items():
+            result = db.sql(f"{sql} ERROR WITHIN {error * 100:g}%", seed=runs + run)
+            coverage.misses += not holds(to_answer(pa.table(result), keys), truth, error)
+            coverage.sampled += result.info["guarantee"] != "exact"
+            coverage.share_read += result.info["rows_read"] / len(table) / runs
+    return found
