@@ -1,0 +1,220 @@
+#include "expression/cast.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "expression/calendar.h"
+#include "expression/format.h"
+#include "expression/parse.h"
+
+namespace circa::scalar {
+namespace {
+
+bool IsNumeric(Type type) { return IsNumber(type) || type == kBoolean; }
+
+void ToText(Call& call, Type from) {
+  if (IsReal(from)) {
+    return BuildTexts<double>(call, [&](std::string& out, double value) {
+      AppendReal(out, value, from);
+      return true;
+    });
+  }
+  VisitInteger(from, [&]<typename T>(T) {
+    BuildTexts<T>(call, [&](std::string& out, T value) {
+      AppendStored(out, value, from, call.expression.zone);
+      return true;
+    });
+  });
+}
+
+void FromText(Call& call, Type to) {
+  if (to == kBoolean) return EachRow<ParseBoolean>(call);
+  if (to == kInterval) return EachRow<ParseInterval>(call);
+  if (IsReal(to))
+    return MapRows<double, Text>(call, [&](Text text) { return ParseReal(text, to); });
+  if (!IsNumber(to)) {
+    return MapRows<int64_t, Text>(
+        call, [&](Text text) { return ParseTemporal(text, to, call.expression.zone); });
+  }
+  VisitInteger(to, [&]<typename T>(T) {
+    const Fitter<T> fit(to);
+    MapRows<T, Text>(call, [&](Text text) {
+      const std::optional<Int128> value = ParseExact(text, to);
+      return value ? fit(*value) : std::nullopt;
+    });
+  });
+}
+
+template <typename In, typename Out>
+void ExactToExact(Call& call, Type from, Type to) {
+  const Fitter<Out> fit(to);
+  if (to.scale < from.scale) {
+    const auto divisor = static_cast<In>(PowerOfTen(from.scale - to.scale));
+    return MapRows<Out, In>(call, [&](In value) { return fit(DivideRounding(value, divisor)); });
+  }
+  const auto factor = static_cast<Out>(PowerOfTen(to.scale - from.scale));
+  const IntegerRange source = RangeOfType(from);
+  const IntegerRange target = RangeOfType(to);
+  if (source.lo >= target.lo / factor && source.hi <= target.hi / factor) {
+    // Unsigned, since a row that is not live may hold anything.
+    using Unsigned = std::conditional_t<sizeof(Out) == sizeof(uint64_t), uint64_t, UInt128>;
+    const In* values = call.arguments[0].values<In>();
+    std::transform(values, values + call.rows, call.results<Out>(),
+                   [=](In value) { return static_cast<Unsigned>(value) * factor; });
+    return;
+  }
+  MapRows<Out, In>(call, [&](In value) {
+    Out scaled = 0;
+    return __builtin_mul_overflow(value, factor, &scaled) ? std::nullopt : fit(scaled);
+  });
+}
+
+// A decimal too long for the real type is converted in two parts, as DuckDB does it.
+template <typename In, typename Real>
+void ExactToReal(Call& call, Type from) {
+  constexpr In kLongest = In{1} << std::numeric_limits<Real>::digits;
+  const In* values = call.arguments[0].values<In>();
+  auto* results = call.results<double>();
+  if (from.scale == 0) {
+    std::transform(values, values + call.rows, results, [](In x) { return static_cast<Real>(x); });
+    return;
+  }
+  const auto unit = static_cast<In>(PowerOfTen(from.scale));
+  const auto real_unit = static_cast<Real>(unit);
+  std::transform(values, values + call.rows, results, [=](In value) {
+    if (value >= -kLongest && value <= kLongest) {
+      return static_cast<Real>(static_cast<int64_t>(value)) / real_unit;
+    }
+    const In whole = value / unit;
+    return static_cast<Real>(whole) + static_cast<Real>(value % unit) / real_unit;
+  });
+}
+
+// An integer rounds halves to even, and a decimal away from zero.
+template <typename Out>
+void RealToExact(Call& call, Type to) {
+  constexpr double kLimit = sizeof(Out) == sizeof(int64_t) ? 0x1p63 : 0x1p127;
+  const Fitter<Out> fit(to);
+  const double unit = UnitsPerOne(to);
+  MapRows<Out, double>(call, [&](double value) {
+    const double rounded = IsInteger(to) ? std::rint(value) : std::round(value * unit);
+    return rounded >= -kLimit && rounded < kLimit ? fit(static_cast<Out>(rounded)) : std::nullopt;
+  });
+}
+
+void BetweenNumbers(Call& call, Type from, Type to) {
+  if (IsReal(from)) {
+    if (to == kBoolean) return MapRows<int64_t, double>(call, [](double x) { return x != 0; });
+    if (!IsReal(to)) return VisitInteger(to, [&]<typename T>(T) { RealToExact<T>(call, to); });
+    return MapRows<double, double>(call, [&](double value) {
+      const double rounded = RoundTo(to, value);
+      return std::isinf(rounded) && !std::isinf(value) ? std::nullopt : std::optional(rounded);
+    });
+  }
+  VisitInteger(from, [&]<typename In>(In) {
+    if (to == kBoolean) return MapRows<int64_t, In>(call, [](In value) { return value != 0; });
+    if (to == kFloat) return ExactToReal<In, float>(call, from);
+    if (to == kDouble) return ExactToReal<In, double>(call, from);
+    VisitInteger(to, [&]<typename Out>(Out) { ExactToExact<In, Out>(call, from, to); });
+  });
+}
+
+std::optional<int64_t> Rescale(int64_t ticks, int64_t per_second, int64_t new_per_second) {
+  if (!AsTimestamp(ticks)) return std::nullopt;
+  if (per_second == new_per_second) return ticks;
+  if (per_second > new_per_second) return DivideRounding(ticks, per_second / new_per_second);
+  return AsTimestamp(Int128{ticks} * (new_per_second / per_second));
+}
+
+// Ticks are rescaled first, then moved between zones, then cut to a date or a time. `PerSecond` is
+// a constant for microseconds, which spares the common case every division by a variable.
+template <typename PerSecond>
+void BetweenTimes(Call& call, Type from, Type to, PerSecond source, PerSecond target) {
+  const TimeZone& zone = call.expression.zone;
+  const bool moves = CastReadsZone(from, to);
+  MapRows<int64_t, int64_t>(call, [&](int64_t value) -> std::optional<int64_t> {
+    if (from == kDate && !AsDate(value)) return std::nullopt;
+    std::optional<int64_t> ticks = from == kDate
+                                       ? AsTimestamp(Int128{value} * (kSecondsPerDay * target))
+                                       : Rescale(value, source, target);
+    if (ticks && moves) {
+      ticks = to.id == TypeId::kTimestampTz ? InstantTicks(*ticks, target, zone)
+                                            : WallTicks(*ticks, target, zone);
+    }
+    if (!ticks || IsTimestamp(to) || from.id == to.id) return ticks;
+    return to == kDate ? AsDate(DivideDown(*ticks, kSecondsPerDay * target))
+                       : Modulo(*ticks, kSecondsPerDay * target);
+  });
+}
+
+int64_t WorkingTicks(Type type) { return type == kDate ? kSecond : TicksPerSecond(type); }
+
+}  // namespace
+
+bool CanCast(Type from, Type to) {
+  if (from == to || from.id == TypeId::kNull || IsText(from) || IsText(to)) return true;
+  if (to.id == TypeId::kTime) return from.id == TypeId::kTime || from.id == TypeId::kTimestamp;
+  return (IsNumeric(from) && IsNumeric(to)) || (HasDate(from) && HasDate(to));
+}
+
+bool CastReadsZone(Type from, Type to) {
+  return (from.id == TypeId::kTimestampTz) != (to.id == TypeId::kTimestampTz);
+}
+
+std::string_view CastFailure(Type from, Type to) {
+  if (!IsText(from)) return "it is out of range";
+  if (IsNumber(to)) return "it is not a number that the type can hold";
+  if (to == kBoolean) return "expected true or false";
+  if (to == kInterval) return "expected a form such as '1 year 2 days 03:04:05'";
+  if (to.id == TypeId::kTime) return "expected a valid time as HH:MM[:SS]";
+  return "expected a valid, finite date as YYYY-MM-DD[ HH:MM[:SS][+HH:MM| zone]]";
+}
+
+void CastKernel(Call& call) {
+  const Type from = call.arguments[0].type;
+  const Type to = call.expression.type;
+  if (IsText(to)) return ToText(call, from);
+  if (IsText(from)) return FromText(call, to);
+  if (IsNumeric(from)) return BetweenNumbers(call, from, to);
+  if (WorkingTicks(from) == kSecond && WorkingTicks(to) == kSecond) {
+    constexpr std::integral_constant<int64_t, kSecond> kMicros;
+    return BetweenTimes(call, from, to, kMicros, kMicros);
+  }
+  BetweenTimes(call, from, to, WorkingTicks(from), WorkingTicks(to));
+}
+
+Trend CastTrend(const Expression& cast) {
+  const Type from = cast.children[0]->type;
+  const Type to = cast.type;
+  const bool rises = (IsNumeric(from) && IsNumber(to)) ||
+                     (from.id == TypeId::kTime && to.id == TypeId::kTime) ||
+                     (HasDate(from) && HasDate(to) && cast.zone.IsFixed());
+  return rises ? Trend::kRising : Trend::kUnknown;
+}
+
+Bounds CastRange(const Expression& cast, Ranges arguments) {
+  const Type from = cast.children[0]->type;
+  const Type to = cast.type;
+  const Bounds values = arguments[0].bounds;
+  if (to == kBoolean && IsNumber(from)) {
+    return {values.Contains(0) ? 0.0 : 1.0, values == Bounds::Point(0) ? 0.0 : 1.0};
+  }
+  if (!HasDate(from) || !HasDate(to)) return {};
+  // Between an instant and a wall time, to the second.
+  const auto units_per_day = [](Type type) {
+    return type == kDate ? 1.0 : static_cast<double>(kSecondsPerDay * TicksPerSecond(type));
+  };
+  constexpr auto kWholeDay = static_cast<double>(kSecondsPerDay);
+  constexpr double kFarthest = 1e14;
+  Bounds seconds = values * Bounds::Point(kWholeDay / units_per_day(from));
+  if (seconds.Magnitude() > kFarthest) return {};
+  const TimeZone::Offsets offsets =
+      cast.zone.OffsetsBetween(static_cast<int64_t>(seconds.lo - 2 * kWholeDay),
+                               static_cast<int64_t>(seconds.hi + 2 * kWholeDay));
+  const Bounds shift{static_cast<double>(offsets.least), static_cast<double>(offsets.greatest)};
+  seconds = seconds + (to.id == TypeId::kTimestampTz ? -shift : shift) + Bounds{-1, 1};
+  const Bounds units = seconds * Bounds::Point(units_per_day(to) / kWholeDay);
+  return {std::floor(units.lo), std::floor(units.hi)};
+}
+
+}  // namespace circa::scalar

@@ -1,0 +1,209 @@
+// Sorts by one 64-bit digit of the key at a time, and looks at the next only among rows that tie.
+#include "expression/sort.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "expression/calendar.h"
+
+namespace circa {
+namespace {
+
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+constexpr size_t kTextDigitBytes = 7;  // the eighth byte tells how many are left
+// Texts that still tie after this many digits are compared whole.
+constexpr size_t kTextDigits = 8;
+
+struct Entry {
+  uint64_t key;
+  uint32_t row;
+};
+using Entries = std::span<Entry>;
+
+// Digit 0 of a column tells NULLs from values. The values' digits follow.
+struct Digit {
+  size_t column = 0;
+  size_t place = 0;
+};
+
+uint64_t RealKey(double value) {
+  if (std::isnan(value)) return ~uint64_t{0};
+  const auto bits = std::bit_cast<uint64_t>(value + 0.0);
+  return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+}
+
+uint64_t TextKey(std::string_view text, size_t offset) {
+  const size_t left = text.size() - offset;
+  uint64_t key = std::min(left, kTextDigitBytes + 1);
+  for (size_t i = 0; i < std::min(left, kTextDigitBytes); ++i) {
+    key |= uint64_t{static_cast<uint8_t>(text[offset + i])} << (56 - 8 * i);
+  }
+  return key;
+}
+
+// Drops entries that cannot be among the first `wanted`, and keeps the order of the rest.
+Entries KeepCandidates(Entries entries, size_t wanted) {
+  std::vector<uint64_t> best;
+  uint64_t threshold = ~uint64_t{0};
+  const auto shrink = [&] {
+    std::nth_element(best.begin(), best.begin() + static_cast<ptrdiff_t>(wanted - 1), best.end());
+    best.resize(wanted);
+    threshold = best.back();
+  };
+  for (const Entry& entry : entries) {
+    if (entry.key >= threshold) continue;
+    best.push_back(entry.key);
+    if (best.size() == 2 * wanted + 64) shrink();
+  }
+  if (best.size() >= wanted) shrink();
+  const auto end = std::remove_if(entries.begin(), entries.end(),
+                                  [&](const Entry& entry) { return entry.key > threshold; });
+  return {entries.begin(), end};
+}
+
+class Sorter {
+ public:
+  Sorter(std::span<const SortColumn> columns, size_t rows, size_t limit)
+      : columns_(columns), limit_(limit), entries_(rows), spare_(rows) {
+    for (size_t row = 0; row < rows; ++row) entries_[row].row = static_cast<uint32_t>(row);
+  }
+
+  std::vector<uint32_t> Run() {
+    Sort(entries_, {});
+    std::vector<uint32_t> rows(limit_);
+    for (size_t i = 0; i < limit_; ++i) rows[i] = entries_[i].row;
+    return rows;
+  }
+
+ private:
+  size_t PositionOf(Entries entries) const { return entries.data() - entries_.data(); }
+
+  // `entries` tie on all earlier digits, and are in the order of their rows.
+  void Sort(Entries entries, Digit digit) {
+    if (digit.column == columns_.size() || PositionOf(entries) >= limit_) return;
+    if (digit.place == 0 && columns_[digit.column].values->valid.empty()) digit.place = 1;
+    FillKeys(entries, digit);
+    const size_t wanted = limit_ - PositionOf(entries);
+    Order(wanted < entries.size() / 4 ? KeepCandidates(entries, wanted) : entries, digit);
+  }
+
+  void FillKeys(Entries entries, Digit digit) const {
+    const SortColumn& column = columns_[digit.column];
+    const Vector& values = *column.values;
+    const bool reversed = digit.place == 0 ? !column.nulls_first : column.descending;
+    const uint64_t flip = reversed ? ~uint64_t{0} : 0;
+    const auto fill = [&](auto key_of) {
+      for (Entry& entry : entries) entry.key = key_of(entry.row) ^ flip;
+    };
+    if (digit.place == 0) return fill([&](uint32_t row) { return uint64_t{values.valid[row]}; });
+    switch (PhysicalOf(values.type)) {
+      case Physical::kInt64:
+        return fill([&](uint32_t row) { return values.integers[row] ^ kSignBit; });
+      case Physical::kDouble:
+        return fill([&](uint32_t row) { return RealKey(values.reals[row]); });
+      case Physical::kInt128:
+        return fill([&](uint32_t row) {
+          Int128 value = values.wide[row];
+          if (values.type.id == TypeId::kInterval) value = scalar::Interval::Of(value).Length();
+          return digit.place == 1 ? static_cast<uint64_t>(value >> 64) ^ kSignBit
+                                  : static_cast<uint64_t>(value);
+        });
+      case Physical::kText:
+        if (digit.place > kTextDigits) return RankTexts(entries, column);
+        return fill([&](uint32_t row) {
+          return TextKey(values.texts[row], (digit.place - 1) * kTextDigitBytes);
+        });
+    }
+  }
+
+  static void RankTexts(Entries entries, const SortColumn& column) {
+    const auto& texts = column.values->texts;
+    std::stable_sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
+      return column.descending ? texts[b.row] < texts[a.row] : texts[a.row] < texts[b.row];
+    });
+    entries[0].key = 0;
+    for (size_t i = 1; i < entries.size(); ++i) {
+      entries[i].key = texts[entries[i].row] == texts[entries[i - 1].row] ? entries[i - 1].key : i;
+    }
+  }
+
+  // The digit that comes next for the rows that tie with `row`.
+  Digit After(Digit digit, uint32_t row) const {
+    const Vector& values = *columns_[digit.column].values;
+    bool has_more = digit.place == 1 && PhysicalOf(values.type) == Physical::kInt128;
+    if (digit.place == 0) {
+      has_more = !values.IsNull(row);
+    } else if (IsText(values.type)) {
+      has_more =
+          digit.place <= kTextDigits && values.texts[row].size() > digit.place * kTextDigitBytes;
+    }
+    return has_more ? Digit{digit.column, digit.place + 1} : Digit{digit.column + 1, 0};
+  }
+
+  // A stable radix sort on the keys, from the highest bits that differ.
+  void Order(Entries entries, Digit digit) {
+    constexpr size_t kFewEntries = 24;
+    constexpr size_t kParallelEntries = size_t{1} << 15;
+    constexpr int kMostBits = 11;
+    if (entries.size() < 2 || PositionOf(entries) >= limit_) return;
+    if (entries.size() <= kFewEntries) return OrderFew(entries, digit);
+    uint64_t least = ~uint64_t{0};
+    uint64_t greatest = 0;
+    for (const Entry& entry : entries) {
+      least = std::min(least, entry.key);
+      greatest = std::max(greatest, entry.key);
+    }
+    if (least == greatest) return Sort(entries, After(digit, entries[0].row));
+
+    const int bits = std::min(kMostBits, static_cast<int>(std::bit_width(entries.size())) - 1);
+    const int shift = std::max(0, static_cast<int>(std::bit_width(greatest - least)) - bits);
+    const size_t buckets = ((greatest - least) >> shift) + 1;
+    std::vector<uint32_t> ends(buckets);
+    for (const Entry& entry : entries) ++ends[(entry.key - least) >> shift];
+    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), uint32_t{0});
+    Entry* spare = spare_.data() + PositionOf(entries);
+    for (const Entry& entry : entries) spare[ends[(entry.key - least) >> shift]++] = entry;
+
+    const auto order_bucket = [&](size_t bucket) {
+      const size_t start = bucket == 0 ? 0 : ends[bucket - 1];
+      std::copy(spare + start, spare + ends[bucket], entries.data() + start);
+      Order(entries.subspan(start, ends[bucket] - start), digit);
+    };
+    if (entries.size() >= kParallelEntries)
+      return tbb::parallel_for(size_t{0}, buckets, order_bucket);
+    for (size_t bucket = 0; bucket < buckets; ++bucket) order_bucket(bucket);
+  }
+
+  void OrderFew(Entries entries, Digit digit) {
+    for (size_t i = 1; i < entries.size(); ++i) {
+      const Entry entry = entries[i];
+      size_t place = i;
+      for (; place > 0 && entries[place - 1].key > entry.key; --place) {
+        entries[place] = entries[place - 1];
+      }
+      entries[place] = entry;
+    }
+    for (size_t start = 0, end = 1; start < entries.size(); start = end++) {
+      while (end < entries.size() && entries[end].key == entries[start].key) ++end;
+      if (end - start > 1)
+        Sort(entries.subspan(start, end - start), After(digit, entries[start].row));
+    }
+  }
+
+  std::span<const SortColumn> columns_;
+  size_t limit_;
+  Buffer<Entry> entries_;
+  Buffer<Entry> spare_;
+};
+
+}  // namespace
+
+std::vector<uint32_t> SortRows(std::span<const SortColumn> columns, size_t rows, size_t limit) {
+  return Sorter(columns, rows, std::min(rows, limit)).Run();
+}
+
+}  // namespace circa

@@ -1,0 +1,231 @@
+// Functions of text. Positions count characters from 1.
+#include <algorithm>
+
+#include "expression/coercion.h"
+#include "expression/node.h"
+#include "expression/utf8.h"
+
+namespace circa::scalar {
+namespace {
+
+constexpr int64_t kLongestText = 0xffffffff;
+
+int64_t ByteLength(Text text) { return static_cast<int64_t>(text.size()); }
+int64_t Ascii(Text text) { return text.empty() ? 0 : CodePoint(text); }
+bool Contains(Text text, Text sought) { return text.find(sought) != Text::npos; }
+bool StartsWith(Text text, Text start) { return text.starts_with(start); }
+bool EndsWith(Text text, Text end) { return text.ends_with(end); }
+
+int64_t Position(Text text, Text sought) {
+  const size_t at = text.find(sought);
+  return at == Text::npos ? 0 : CountCharacters(text.substr(0, at)) + 1;
+}
+
+// A negative start counts from the end, and a negative length runs backward.
+std::optional<Text> Substring(Text text, int64_t start, int64_t length) {
+  if (std::max(start, length) > kLongestText || std::min(start, length) < -kLongestText - 1) {
+    return std::nullopt;
+  }
+  const int64_t anchor = start < 0 ? CountCharacters(text) + start : start - 1;
+  const int64_t first = std::max<int64_t>(0, std::min(anchor, anchor + length));
+  text.remove_prefix(FrontBytes(text, first));
+  return text.substr(0, FrontBytes(text, std::max(anchor, anchor + length) - first));
+}
+std::optional<Text> SubstringToEnd(Text text, int64_t start) {
+  return Substring(text, start, kLongestText);
+}
+
+// A negative count leaves out that many characters at the other end.
+Text Left(Text text, int64_t count) {
+  return text.substr(0, FrontBytes(text, count < 0 ? CountCharacters(text) + count : count));
+}
+Text Right(Text text, int64_t count) {
+  return text.substr(text.size() -
+                     BackBytes(text, count < 0 ? CountCharacters(text) + count : count));
+}
+
+template <bool kFront, bool kBack, typename Predicate>
+Text TrimIf(Text text, Predicate is_trimmed) {
+  while (kFront && !text.empty() && is_trimmed(Left(text, 1))) TakeCharacter(text);
+  while (kBack && !text.empty() && is_trimmed(Right(text, 1)))
+    text.remove_suffix(BackBytes(text, 1));
+  return text;
+}
+template <bool kFront, bool kBack>
+Text TrimSpaces(Text text) {
+  return TrimIf<kFront, kBack>(text, IsSpaceSeparator);
+}
+template <bool kFront, bool kBack>
+Text Trim(Text text, Text characters) {
+  return TrimIf<kFront, kBack>(text,
+                               [&](Text character) { return Contains(characters, character); });
+}
+
+// Removes the text up to the next separator, and that too. Returns false after the last field.
+bool TakeField(Text& text, Text separator, Text& field) {
+  if (separator.empty()) {
+    field = TakeCharacter(text);
+    return !text.empty();
+  }
+  const size_t at = text.find(separator);
+  field = text.substr(0, at);
+  if (at != Text::npos) text.remove_prefix(at + separator.size());
+  return at != Text::npos;
+}
+
+Text SplitPart(Text text, Text separator, int64_t position) {
+  Text field;
+  if (position < 0) {
+    position += 2;
+    for (Text rest = text; TakeField(rest, separator, field);) ++position;
+  }
+  for (bool has_more = position > 0; has_more;) {
+    has_more = TakeField(text, separator, field);
+    if (--position == 0) return field;
+  }
+  return {};
+}
+
+bool Replace(std::string& out, Text text, Text sought, Text replacement) {
+  Text field = text;
+  while (!sought.empty() && TakeField(text, sought, field)) out.append(field).append(replacement);
+  out += field;
+  return true;
+}
+
+bool Translate(std::string& out, Text text, Text from, Text to) {
+  while (!text.empty()) {
+    const Text character = TakeCharacter(text);
+    const int64_t position = Position(from, character);
+    out += position == 0 ? character : Left(to.substr(FrontBytes(to, position - 1)), 1);
+  }
+  return true;
+}
+
+bool Repeat(std::string& out, Text text, int64_t count) {
+  if (text.empty()) return true;
+  if (count > kLongestText / ByteLength(text)) return false;
+  for (; count > 0; --count) out += text;
+  return true;
+}
+
+template <bool kFront>
+bool Pad(std::string& out, Text text, int64_t length, Text filler) {
+  text = text.substr(0, FrontBytes(text, length));
+  const int64_t missing = length - CountCharacters(text);
+  if (!kFront) out += text;
+  if (missing > 0) {
+    const int64_t filler_length = CountCharacters(filler);
+    if (filler_length == 0 || !Repeat(out, filler, missing / filler_length)) return false;
+    out += Left(filler, missing % filler_length);
+  }
+  if (kFront) out += text;
+  return true;
+}
+
+bool Join(std::string& out, Text a, Text b) {
+  out.append(a).append(b);
+  return true;
+}
+
+// Joins the other arguments that are not NULL, with the first between them.
+void JoinWithSeparator(Call& call) {
+  const Operand& separator = call.arguments[0];
+  std::string text;
+  for (size_t row = 0; row < call.rows; ++row) {
+    call.results<Text>()[row] = {};
+    if (separator.IsNull(row)) call.SetNull(row);
+    if (!call.IsLive(row)) continue;
+    text.clear();
+    Text between;
+    for (const Operand& argument : call.arguments.subspan(1)) {
+      if (argument.IsNull(row)) continue;
+      text.append(std::exchange(between, separator.At<Text>(row))).append(argument.At<Text>(row));
+    }
+    call.results<Text>()[row] = call.Keep(text);
+  }
+}
+
+constexpr Function kJoin{.name = "||", .kernel = EachRow<Join>};
+constexpr Function kConcat{.name = "concat_ws", .kernel = JoinWithSeparator, .is_strict = false};
+
+template <const Function& kFunction>
+ExpressionPtr BindAsTexts(Request& request) {
+  return MakeCallNode(kFunction, kVarchar, CastAll(request.arguments, kVarchar, request.zone));
+}
+
+ExpressionPtr BindConcat(Request& request) {
+  request.arguments.insert(request.arguments.begin(), MakeStringLiteral(""));
+  return BindAsTexts<kConcat>(request);
+}
+
+constexpr Function Counting(std::string_view name, Type result, Kernel kernel, double least = 0) {
+  return {name, {kVarchar}, result, kernel, nullptr, nullptr, {least, kLongestText}};
+}
+
+constexpr std::string_view kTooFar = "the start and the length must fit 32 bits";
+constexpr std::string_view kNoFiller = "the filler is empty, or the result is too long";
+
+constexpr Function kOverloads[] = {
+    Counting("length", kBigInt, EachRow<CountCharacters>),
+    Counting("strlen", kBigInt, EachRow<ByteLength>),
+    Counting("ascii", kInteger, EachRow<Ascii>, -1),
+    Counting("unicode", kInteger, EachRow<CodePoint>, -1),
+    Failing({"chr", {kInteger}, kVarchar, EachRow<AppendCharacter>}, "there is no such character"),
+    {"lower", {kVarchar}, kVarchar, EachRow<AppendLower>},
+    {"upper", {kVarchar}, kVarchar, EachRow<AppendUpper>},
+    {"reverse", {kVarchar}, kVarchar, EachRow<AppendReversed>},
+    Failing({"substring", {kVarchar, kBigInt}, kVarchar, EachRow<SubstringToEnd>}, kTooFar),
+    Failing({"substring", {kVarchar, kBigInt, kBigInt}, kVarchar, EachRow<Substring>}, kTooFar),
+    {"left", {kVarchar, kBigInt}, kVarchar, EachRow<Left>},
+    {"right", {kVarchar, kBigInt}, kVarchar, EachRow<Right>},
+    {"trim", {kVarchar}, kVarchar, EachRow<TrimSpaces<true, true>>},
+    {"ltrim", {kVarchar}, kVarchar, EachRow<TrimSpaces<true, false>>},
+    {"rtrim", {kVarchar}, kVarchar, EachRow<TrimSpaces<false, true>>},
+    {"trim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<true, true>>},
+    {"ltrim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<true, false>>},
+    {"rtrim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<false, true>>},
+    {"contains", {kVarchar, kVarchar}, kBoolean, EachRow<Contains>},
+    {"starts_with", {kVarchar, kVarchar}, kBoolean, EachRow<StartsWith>},
+    {"ends_with", {kVarchar, kVarchar}, kBoolean, EachRow<EndsWith>},
+    {"position", {kVarchar, kVarchar}, kBigInt, EachRow<Position>},
+    {"split_part", {kVarchar, kVarchar, kBigInt}, kVarchar, EachRow<SplitPart>},
+    {"replace", {kVarchar, kVarchar, kVarchar}, kVarchar, EachRow<Replace>},
+    {"translate", {kVarchar, kVarchar, kVarchar}, kVarchar, EachRow<Translate>},
+    Failing({"repeat", {kVarchar, kBigInt}, kVarchar, EachRow<Repeat>}, "the result is too long"),
+    Failing({"lpad", {kVarchar, kInteger, kVarchar}, kVarchar, EachRow<Pad<true>>}, kNoFiller),
+    Failing({"rpad", {kVarchar, kInteger, kVarchar}, kVarchar, EachRow<Pad<false>>}, kNoFiller),
+};
+
+constexpr std::string_view kLength = "length";
+constexpr std::string_view kLower = "lower";
+constexpr std::string_view kUpper = "upper";
+constexpr std::string_view kSubstring = "substring";
+constexpr std::string_view kTrim = "trim";
+constexpr std::string_view kPosition = "position";
+constexpr std::string_view kStartsWith = "starts_with";
+constexpr std::string_view kEndsWith = "ends_with";
+
+constexpr Binder kBinders[] = {
+    {"||", 2, 2, BindAsTexts<kJoin>},
+    {"concat", 1, kAnyNumber, BindConcat},
+    {"concat_ws", 2, kAnyNumber, BindAsTexts<kConcat>},
+    {"len", 1, 1, BindAs<kLength>},
+    {"char_length", 1, 1, BindAs<kLength>},
+    {"character_length", 1, 1, BindAs<kLength>},
+    {"lcase", 1, 1, BindAs<kLower>},
+    {"ucase", 1, 1, BindAs<kUpper>},
+    {"substr", 2, 3, BindAs<kSubstring>},
+    {"btrim", 1, 2, BindAs<kTrim>},
+    {"instr", 2, 2, BindAs<kPosition>},
+    {"strpos", 2, 2, BindAs<kPosition>},
+    {"prefix", 2, 2, BindAs<kStartsWith>},
+    {"^@", 2, 2, BindAs<kStartsWith>},
+    {"suffix", 2, 2, BindAs<kEndsWith>},
+};
+
+}  // namespace
+
+Family TextFamily() { return {kOverloads, kBinders}; }
+
+}  // namespace circa::scalar
