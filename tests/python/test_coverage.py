@@ -1,0 +1,170 @@
+"""The promises of an error budget, checked over many seeds against DuckDB's exact answers."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import circa
+from bench.answers import Answer, holds, to_answer, too_many_misses
+from bench.coverage_cases import CASES, exact_answer, measure_coverage
+
+ROWS = 1_500_000
+RUNS = 100
+
+
+@pytest.fixture(scope="module")
+def table():
+    random = np.random.default_rng(5)
+    shares = 1 / np.arange(1, 20_001) ** 1.5
+    small = random.integers(4, size=ROWS)
+    return pa.table(
+        {
+            "x": random.integers(100, 1000, ROWS) + 100 * small,
+            "y": pa.array(random.normal(50, 5, ROWS), mask=random.random(ROWS) < 0.2),
+            "price": pa.array(random.integers(1, 10_000, ROWS) / 100).cast(pa.decimal128(9, 2)),
+            "f": random.integers(10, size=ROWS),
+            "small": small,
+            "even": 2 * small,
+            "word": pa.array(["a", "b", None]).take(random.integers(3, size=ROWS)),
+            "zipf": random.choice(len(shares), size=ROWS, p=shares / shares.sum()),
+            "time": np.arange(ROWS),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def db(table):
+    db = circa.connect()
+    db.load("t", table)
+    return db
+
+
+def answers(db, sql, keys, runs=RUNS):
+    for seed in range(runs):
+        result = db.sql(sql, seed=seed)
+        assert result.info["guarantee"] == "probabilistic", result.info
+        yield result, to_answer(pa.table(result), keys)
+
+
+def inside(answer, truth):
+    low, high = answer.values[1::3], answer.values[2::3]
+    return answer.keys.equals(truth.keys) and np.all((low <= truth.values) & (truth.values <= high))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_intervals_hold_on_hard_data(case):
+    found = measure_coverage(case.table(ROWS), case.sql, case.keys, [0.1], 30)[0.1]
+    assert not too_many_misses(found.misses, found.runs)
+    if case.easy:
+        assert found.sampled == found.runs
+        assert found.share_read < 0.2
+
+
+@pytest.mark.parametrize(
+    ("sql", "keys"),
+    [
+        ("SELECT count(y), sum(y), avg(y) FROM t WHERE f < 5", 0),
+        ("SELECT var_samp(x), stddev_pop(y) FROM t", 0),
+        ("SELECT sum(price), avg(price) FROM t WHERE x > 300", 0),
+        ("SELECT sum(x) FILTER (WHERE f = 1) / sum(x), 2 * avg(x) - avg(y) FROM t", 0),
+        ("SELECT sum(CASE WHEN word = 'a' THEN x ELSE 0 END) FROM t", 0),
+        ("SELECT min(x), max(x), count(*) FROM t WHERE f < 5", 0),
+        ("SELECT sum(x - 2000) FROM t WHERE time % 7 = 0", 0),
+        ("SELECT word, small, avg(x), count(*) FROM t WHERE f > 0 GROUP BY ALL", 2),
+        ("SELECT time // 500000, sum(x) FROM t WHERE f > 0 GROUP BY ALL", 1),
+        ("SELECT small, even, sum(x) FROM t GROUP BY ALL", 2),
+        ("SELECT small, avg(x) FROM t GROUP BY ALL HAVING avg(x) > 700", 1),
+        ("SELECT small, avg(x) FROM t GROUP BY ALL ORDER BY 2 DESC LIMIT 2", 1),
+        ("SELECT small, avg(x) FROM t GROUP BY ALL ORDER BY 2 LIMIT 2 OFFSET 1", 1),
+        ("SELECT zipf, count(*) FROM t GROUP BY ALL ORDER BY 2 DESC LIMIT 2", 1),
+    ],
+)
+def test_all_values_of_a_result_hold_together(db, table, sql, keys):
+    truth = exact_answer(table, sql, keys)
+    found = list(answers(db, f"{sql} ERROR WITHIN 10%", keys))
+    assert all(result.info["all_groups"] for result, _ in found)
+    assert not too_many_misses(sum(not holds(answer, truth, 0.1) for _, answer in found), RUNS)
+
+
+def test_the_check_fails_intervals_that_are_too_narrow(db, table):
+    sql = "SELECT sum(x) FROM t WHERE f < 5"
+    truth = exact_answer(table, sql, 0)
+    misses = 0
+    for _, answer in answers(db, f"{sql} ERROR WITHIN 2%", 0):
+        narrowed = answer.values[0] + (answer.values - answer.values[0]) / 4
+        misses += not holds(Answer(answer.keys, narrowed), truth, 0.02)
+    assert too_many_misses(misses, RUNS)
+
+
+def test_a_higher_confidence_reads_more_and_certainty_reads_all(db):
+    sql = "SELECT sum(x) FROM t WHERE f < 5 ERROR WITHIN 2% CONFIDENCE "
+    read = [db.sql(sql + level).info["rows_read"] for level in ("80%", "99.99%", "100%")]
+    assert read[0] < read[1] < read[2] == ROWS
+
+
+def test_an_absolute_error_bounds_a_mean_of_zero(db, table):
+    sql = "SELECT avg(y - 50) FROM t"
+    truth = exact_answer(table, sql, 0)
+    misses = sum(
+        not inside(answer, truth) or abs(answer.values[0, 0] - truth.values[0, 0]) > 0.2
+        for _, answer in answers(db, f"{sql} ERROR WITHIN 1% OR 0.2", 0)
+    )
+    assert not too_many_misses(misses, RUNS)
+    assert db.sql(f"{sql} ERROR WITHIN 1%").info["guarantee"] == "exact"
+
+
+@pytest.mark.parametrize(
+    ("budget", "listed_above"), [("10% GROUPS ABOVE 10%", 0.1 * ROWS), ("10% OF MAX", 0.039 * ROWS)]
+)
+def test_only_small_groups_are_waived(db, table, budget, listed_above):
+    counts = np.bincount(table["zipf"])
+    large = set(np.flatnonzero(counts > listed_above))
+    misses = 0
+    sql = f"SELECT zipf, count(*) FROM t GROUP BY ALL ERROR WITHIN {budget}"
+    for result, _ in answers(db, sql, 1, 40):
+        listed = {row[0] for row in result}
+        scale = np.full_like(counts, counts.max()) if "MAX" in budget else counts
+        assert not result.info["all_groups"]
+        misses += not (
+            large <= listed
+            and np.delete(counts, list(listed)).max() <= result.info["unlisted_group_rows"]
+            and all(low <= counts[key] <= high for key, _, low, high in result)
+            and all(abs(n - counts[k]) <= 0.1 * scale[k] for k, n, _, _ in result if k in large)
+        )
+    assert not too_many_misses(misses, 40)
+
+
+def test_a_group_of_one_row_is_found(table):
+    db = circa.connect()
+    first = np.where(np.arange(ROWS) == 777_777, 1, table["small"].to_numpy() * 2)
+    db.load("t", table.set_column(0, "x", pa.array(first)))
+    for result, _ in answers(db, "SELECT x, count(*) FROM t GROUP BY x ERROR WITHIN 10%", 1, 5):
+        assert (1, 1, 1, 1) in result.rows
+
+
+def test_a_tie_at_the_limit_is_read_exactly(db):
+    sql = "SELECT time % 3, count(*) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1 ERROR WITHIN 10%"
+    assert db.sql(sql).rows == [(0, ROWS // 3, ROWS // 3, ROWS // 3)]
+
+
+def test_a_stream_holds_at_every_look_and_only_narrows(db, table):
+    sql = "SELECT small, sum(x), avg(y) FROM t WHERE f < 5 GROUP BY small"
+    truth = exact_answer(table, sql, 1)
+    misses = 0
+    for seed in range(RUNS):
+        *looks, last = (to_answer(pa.table(result), 1) for result in db.stream(sql, seed=seed))
+        widths = [look.values[2] - look.values[1] for look in looks]
+        assert len(looks) >= 3
+        assert np.all(np.diff(widths, axis=0) <= 0)
+        assert holds(last, truth, 0)
+        misses += not all(inside(look, truth) for look in looks)
+    assert not too_many_misses(misses, RUNS)
+
+
+@pytest.mark.parametrize("budget", ["", "ERROR WITHIN 1%"])
+def test_answers_repeat_on_any_number_of_threads(db, table, budget):
+    sql = f"SELECT small, sum(y), stddev(y * x) FROM t WHERE f < 9 GROUP BY small {budget}"
+    for threads in (1, 8):
+        other = circa.connect(threads=threads)
+        other.load("t", table)
+        assert other.sql(sql, seed=3).rows == db.sql(sql, seed=3).rows
