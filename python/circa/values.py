@@ -63,7 +63,8 @@ def _decimal(value: Decimal) -> Value:
     if not isinstance(exponent, int):  # NaN or an infinity
         return Value(TypeId.DOUBLE, float(value))
     scale = max(-exponent, 0)
-    precision = max(len(digits) + max(exponent, 0), scale)
+    # As in a literal, the zero of 0.05 counts if there is room for it.
+    precision = max(len(digits) + max(exponent, 0), scale + (scale < _DECIMAL_DIGITS))
     if precision > _DECIMAL_DIGITS:
         raise Error(f"the parameter {value} has over {_DECIMAL_DIGITS} digits: pass it as a float")
     numerator, denominator = value.as_integer_ratio()

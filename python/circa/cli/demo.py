@@ -48,7 +48,7 @@ def _interval(low: float | None, high: float | None) -> str:
 
 def _show_narrowing(db: Database, regions: list[str], seed: int) -> None:
     print(f"{'rows read':>10}", *(f"{region:>20}" for region in regions))
-    for estimate in db.stream(f"{_QUERY} {_BUDGET}", seed=seed):
+    for estimate in db.stream(_QUERY, seed=seed):
         known = {region: _interval(low, high) for region, _, low, high in estimate}
         cells = (f"{known.get(region, '?'):>20}" for region in regions)
         print(f"{share_read(estimate.info):>10}", *cells, flush=True)
@@ -70,7 +70,7 @@ def demo(arguments: argparse.Namespace) -> None:
     bounded, bounded_seconds = _timed(db, f"{_QUERY} {_BUDGET}", arguments.seed)
     truth = dict(exact.rows)
 
-    print(f"\n{_QUERY}\n{_BUDGET}\n")
+    print(f"\n{_QUERY}\n")
     print("The intervals after each round. With 95% confidence, all of them hold together.\n")
     _show_narrowing(db, list(truth), arguments.seed)
 
@@ -80,5 +80,6 @@ def demo(arguments: argparse.Namespace) -> None:
         rows.append([region, f"{value:.2f}", _interval(low, high), f"{truth[region]:.2f}", error])
     rows.append(["rows read", share_read(bounded.info), "", share_read(exact.info), ""])
     rows.append(["time", duration(bounded_seconds), "", duration(exact_seconds), ""])
+    print(f"\nWith {_BUDGET} the query stops as soon as it can:")
     print("", *table_lines(rows, ["VARCHAR", *["DOUBLE"] * 4]), sep="\n")
     print(f"\nTimes are medians of {_TIMED_RUNS} runs, with {circa.simd_target()} kernels.")
