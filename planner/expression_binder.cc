@@ -36,12 +36,32 @@ std::string_view BuilderName(std::string_view function) {
   return function == "ilike_escape" ? "ilike" : function;
 }
 
+// A scalar function whose name is one slip of the keyboard away, or nothing.
+std::string NearbyFunction(const std::string& name) {
+  constexpr size_t kLongestName = 32;
+  for (size_t i = 0; i <= name.size() && name.size() <= kLongestName; ++i) {
+    std::vector<std::string> guesses = {std::string(name).erase(i, 1), name};
+    if (i + 1 < name.size()) std::swap(guesses.back()[i], guesses.back()[i + 1]);
+    for (const char letter : std::string_view("abcdefghijklmnopqrstuvwxyz_")) {
+      guesses.push_back(std::string(name).insert(i, 1, letter));
+      guesses.push_back(std::string(name).replace(i, 1, 1, letter));
+    }
+    const auto found = std::ranges::find_if(guesses, HasFunction);
+    if (found != guesses.end()) return *found;
+  }
+  return "";
+}
+
 [[noreturn]] void FailUnknownFunction(const std::string& name) {
   if (name == "now" || name == "today" || name == "random") {
     throw Error(
         fmt::format("{}() is not supported, because answers repeat. Pass a parameter", name));
   }
-  throw Error(fmt::format("unknown function {}{}", Cite(name), Suggestion(name, AggregateNames())));
+  const std::string nearby = NearbyFunction(name);
+  std::vector<std::string_view> names = AggregateNames();
+  names.push_back(nearby);
+  throw Error(fmt::format("function {} is unknown or not supported{}", Cite(name),
+                          Suggestion(name, names)));
 }
 
 }  // namespace

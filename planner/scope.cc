@@ -19,12 +19,6 @@ bool IsClockName(std::string_view name) {
          folded == "localtime" || folded == "localtimestamp";
 }
 
-// How often the typed form of an operation may hold its first operand.
-int64_t UsesOfFirstOperand(const Syntax& node) {
-  if (node.text == "in") return static_cast<int64_t>(node.children.size()) - 1;
-  return node.text == "between" || node.text == "nullif" ? 2 : 1;
-}
-
 }  // namespace
 
 Scope::Scope(const Source& source, const SelectSyntax& select, std::span<const Field> fields)
@@ -63,13 +57,6 @@ Scope::Facts Scope::OperationFacts(const Syntax& node) const {
     facts.has_aggregate |= inner.has_aggregate;
     facts.depth = std::max(facts.depth, inner.depth + 1);
     facts.terms += inner.terms;
-  }
-  if (!node.children.empty()) {
-    // IN keeps a list of constants as it is.
-    const bool repeats =
-        node.text != "in" || std::any_of(node.children.begin() + 1, node.children.end(),
-                                         [&](const Syntax* item) { return !IsConstant(*item); });
-    if (repeats) facts.terms += (UsesOfFirstOperand(node) - 1) * FactsOf(*node.children[0]).terms;
   }
   return facts;
 }

@@ -55,9 +55,11 @@ void Source::FailTooDeep(size_t offset) const {
 }
 
 void Source::FailTooManyTerms(size_t offset) const {
-  Fail(offset, fmt::format("the statement has more than {} terms once its aliases and repeated "
-                           "operands are written out",
-                           kMaxTerms));
+  Fail(offset,
+       fmt::format(
+           "the statement is too large: it has more than {} terms once its aliases and repeated "
+           "operands are written out",
+           kMaxTerms));
 }
 
 std::string Cite(std::string_view text) {

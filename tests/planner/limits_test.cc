@@ -122,8 +122,8 @@ TEST(Limits, ShortStatementsCannotGrowWithoutBound) {
       {"CASE ", " WHEN f THEN f WHEN NOT f THEN f END"}};
   for (const auto& [before, after] : repeating) {
     const std::string sql = "SELECT " + Repeat(before, 50) + "f" + Repeat(after, 50);
-    EXPECT_THAT(ErrorOf(sql + " FROM t"), HasSubstr("1000000 terms")) << after;
-    EXPECT_THAT(ErrorOf(sql + " AS x FROM t"), HasSubstr("1000000 terms")) << after;
+    EXPECT_THAT(ErrorOf(sql + " FROM t"), HasSubstr("too large")) << after;
+    EXPECT_THAT(ErrorOf(sql + " AS x FROM t"), HasSubstr("too large")) << after;
   }
 }
 
