@@ -1,6 +1,7 @@
 #include "expression/cast.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "expression/calendar.h"
@@ -69,25 +70,45 @@ void ExactToExact(Call& call, Type from, Type to) {
   });
 }
 
-// A decimal too long for the real type is converted in two parts, as DuckDB does it.
+// The double nearest to value / 10^scale, by a long division that keeps more bits than a double.
+double NearestQuotient(Int128 value, int scale) {
+  if (value == 0) return 0;
+  const UInt128 magnitude = MagnitudeOf(value);
+  const auto high = static_cast<uint64_t>(magnitude >> 64);
+  int shift =
+      high != 0 ? std::countl_zero(high) : 64 + std::countl_zero(static_cast<uint64_t>(magnitude));
+  const auto power_of_five = static_cast<UInt128>(PowerOfTen(scale) >> scale);  // below 2^89
+  UInt128 quotient = (magnitude << shift) / power_of_five;
+  UInt128 rest = (magnitude << shift) - quotient * power_of_five;
+  if (quotient >> 64 == 0) {
+    quotient = quotient << 32 | (rest << 32) / power_of_five;
+    rest = (rest << 32) % power_of_five;
+    shift += 32;
+  }
+  // A remainder sets the last bit, so that it is not taken for a tie.
+  const double nearest =
+      std::ldexp(static_cast<double>(quotient | (rest != 0 ? 1 : 0)), -shift - scale);
+  return value < 0 ? -nearest : nearest;
+}
+
 template <typename In, typename Real>
 void ExactToReal(Call& call, Type from) {
-  constexpr In kLongest = In{1} << std::numeric_limits<Real>::digits;
   const In* values = call.arguments[0].values<In>();
   auto* results = call.results<double>();
   if (from.scale == 0) {
     std::transform(values, values + call.rows, results, [](In x) { return static_cast<Real>(x); });
     return;
   }
-  const auto unit = static_cast<In>(PowerOfTen(from.scale));
-  const auto real_unit = static_cast<Real>(unit);
+  // Up to here, both operands of a division of doubles are exact.
+  const In longest = from.scale <= kExactPowersOfTen ? In{1} << 53 : 0;
+  const double unit = UnitsPerOne(from);
   std::transform(values, values + call.rows, results, [=](In value) {
-    if (value >= -kLongest && value <= kLongest) {
-      return static_cast<Real>(static_cast<int64_t>(value)) / real_unit;
-    }
-    const In whole = value / unit;
-    return static_cast<Real>(whole) + static_cast<Real>(value % unit) / real_unit;
+    const bool is_short = value >= -longest && value <= longest;
+    return is_short ? static_cast<double>(static_cast<int64_t>(value)) / unit
+                    : NearestQuotient(value, from.scale);
   });
+  if (std::is_same_v<Real, float>)
+    std::transform(results, results + call.rows, results, RoundToFloat);
 }
 
 // An integer rounds halves to even, and a decimal away from zero.
@@ -126,21 +147,19 @@ std::optional<int64_t> Rescale(int64_t ticks, int64_t per_second, int64_t new_pe
   return AsTimestamp(Int128{ticks} * (new_per_second / per_second));
 }
 
-// Ticks are rescaled first, then moved between zones, then cut to a date or a time. `PerSecond` is
-// a constant for microseconds, which spares the common case every division by a variable.
+// `PerSecond` is a constant for microseconds, which spares the common case every division by a
+// variable.
 template <typename PerSecond>
 void BetweenTimes(Call& call, Type from, Type to, PerSecond source, PerSecond target) {
   const TimeZone& zone = call.expression.zone;
-  const bool moves = CastReadsZone(from, to);
+  const bool leaves_zone = CastReadsZone(from, to) && from.id == TypeId::kTimestampTz;
+  const bool enters_zone = CastReadsZone(from, to) && !leaves_zone;
   MapRows<int64_t, int64_t>(call, [&](int64_t value) -> std::optional<int64_t> {
-    if (from == kDate && !AsDate(value)) return std::nullopt;
-    std::optional<int64_t> ticks = from == kDate
-                                       ? AsTimestamp(Int128{value} * (kSecondsPerDay * target))
-                                       : Rescale(value, source, target);
-    if (ticks && moves) {
-      ticks = to.id == TypeId::kTimestampTz ? InstantTicks(*ticks, target, zone)
-                                            : WallTicks(*ticks, target, zone);
-    }
+    std::optional<int64_t> ticks = value;
+    if (from == kDate) ticks = AsTimestamp(Int128{value} * kDay);
+    if (ticks && leaves_zone) ticks = WallTicks(*ticks, source, zone);
+    if (ticks) ticks = Rescale(*ticks, source, target);
+    if (ticks && enters_zone) ticks = InstantTicks(*ticks, target, zone);
     if (!ticks || IsTimestamp(to) || from.id == to.id) return ticks;
     return to == kDate ? AsDate(DivideDown(*ticks, kSecondsPerDay * target))
                        : Modulo(*ticks, kSecondsPerDay * target);
@@ -167,7 +186,7 @@ std::string_view CastFailure(Type from, Type to) {
   if (to == kBoolean) return "expected true or false";
   if (to == kInterval) return "expected a form such as '1 year 2 days 03:04:05'";
   if (to.id == TypeId::kTime) return "expected a valid time as HH:MM[:SS]";
-  return "expected a valid, finite date as YYYY-MM-DD[ HH:MM[:SS][+HH:MM| zone]]";
+  return "expected a valid date as YYYY-MM-DD[ HH:MM[:SS][+HH:MM| zone]]";
 }
 
 void CastKernel(Call& call) {

@@ -107,7 +107,9 @@ void InstantsBetween(Call& call) {
     const auto [start, end] = std::minmax(a, b);
     const int sign = a < b ? -1 : 1;
     if (!AsTimestamp(a) || !AsTimestamp(b)) return std::nullopt;
-    for (int64_t days = end / kDay - start / kDay + 2; days >= 0; --days) {
+    constexpr int64_t kDoubtfulDays = 3;
+    const int64_t near = end / kDay - start / kDay;
+    for (int64_t days = near + kDoubtfulDays; days >= near - kDoubtfulDays; --days) {
       const Ticks reached = AddLocalDays(start, days, zone);
       if (reached && *reached <= end)
         return Interval::Pack(0, sign * days, sign * (end - *reached));

@@ -6,6 +6,7 @@
 #include "circa/error.h"
 #include "expression/date_binding.h"
 #include "expression/format.h"
+#include "expression/parse.h"
 #include "expression/scanner.h"
 
 namespace circa::scalar {
@@ -158,6 +159,8 @@ class Reading {
   explicit Reading(Text text) : scanner_(text) { scanner_.SkipSpaces(); }
 
   std::optional<int64_t> Read(const Format& format, Type type, const TimeZone& zone) {
+    if (Scanner word = scanner_; word.TakeWord("epoch") && word.Finish()) return 0;
+    RefuseInfinity(scanner_.rest());
     bool after_space = false;
     for (const Piece piece : format) {
       const bool is_space = piece.is_literal && IsSpace(piece.letter);
@@ -192,7 +195,7 @@ class Reading {
         is_afternoon_ = scanner_.TakeWord("PM");
         return *is_afternoon_ || scanner_.TakeWord("AM");
       case 'z':
-        offset_ = scanner_.Take('Z') ? 0 : scanner_.TakeOffset();
+        offset_ = scanner_.TakeOffset();
         return offset_.has_value();
       case 'Z':
         zone_name_ = scanner_.TakeZoneName();

@@ -15,7 +15,9 @@ int64_t Day(int64_t days) { return CivilOf(days).day; }
 int64_t Quarter(int64_t days) { return (Month(days) + 2) / 3; }
 int64_t Decade(int64_t days) { return Year(days) / 10; }
 int64_t Era(int64_t days) { return Year(days) > 0 ? 1 : 0; }
-int64_t LastDay(int64_t days) { return MonthStart(MonthIndex(CivilOf(days)) + 1) - 1; }
+std::optional<int64_t> LastDay(int64_t days) {
+  return AsDate(days) ? AsDate(MonthStart(MonthIndex(CivilOf(days)) + 1) - 1) : std::nullopt;
+}
 Text NameOfDay(int64_t days) { return DayName(DayOfWeek(days)); }
 Text NameOfMonth(int64_t days) { return MonthName(Month(days)); }
 
@@ -60,7 +62,7 @@ constexpr Function kCalendarParts[] = {
     OfDate<Ordinal<1000>>("millennium", kBigInt, Rising),
     OfDate<Era>("era", kBigInt, Rising),
     OfDate<YearWeek>("yearweek", kBigInt, nullptr),
-    OfDate<LastDay>("last_day", kDate, Rising),
+    {"last_day", {kDate}, kDate, EachRow<LastDay>, Rising},
     OfDate<NameOfDay>("dayname", kVarchar, nullptr),
     OfDate<NameOfMonth>("monthname", kVarchar, nullptr),
     Cyclic<Quarter>("quarter", {1, 4}, 274),
@@ -140,11 +142,16 @@ ExpressionPtr Operate(std::string_view name, ExpressionPtr x, int64_t constant) 
   return MakeCall(name, {std::move(x), MakeBigInt(constant)}, {});
 }
 
+// The parts of a day drop nanoseconds, where a cast would round them.
+ExpressionPtr WithoutNanoseconds(const ExpressionPtr& x) {
+  return x->type.scale > 6 ? MakeCallNode(kDropNanoseconds, {x->type.id, 0, 6}, {x}) : x;
+}
+
 // The ticks of `x` at a scale, counted in UTC or on its own clock.
 ExpressionPtr Ticks(const ExpressionPtr& x, int scale) {
   const Type type{x->type == kDate ? TypeId::kTimestamp : x->type.id, 0,
                   static_cast<uint8_t>(scale)};
-  return MakeCallNode(kTicks, kBigInt, {MakeCast(x, type, {})});
+  return MakeCallNode(kTicks, kBigInt, {MakeCast(scale > 6 ? x : WithoutNanoseconds(x), type, {})});
 }
 
 ExpressionPtr PartOfInterval(std::string_view name, const ExpressionPtr& x) {
@@ -161,10 +168,9 @@ ExpressionPtr PartOfInterval(std::string_view name, const ExpressionPtr& x) {
   return name == "quarter" ? Operate("+", count, 1) : count;
 }
 
-ExpressionPtr OffsetPart(std::string_view name, const Request& request, size_t index) {
-  const ExpressionPtr wall = Ticks(WallArgument(request, index), 6);
-  const ExpressionPtr offset =
-      Operate("//", MakeCall("-", {wall, Ticks(request.arguments[index], 6)}, {}), kSecond);
+ExpressionPtr OffsetPart(std::string_view name, const ExpressionPtr& x, const TimeZone& zone) {
+  const ExpressionPtr wall = Ticks(MakeCast(x, kTimestamp, zone), 6);
+  const ExpressionPtr offset = Operate("//", MakeCall("-", {wall, Ticks(x, 6)}, {}), kSecond);
   if (name == "timezone") return offset;
   return name == "timezone_hour" ? Operate("//", offset, 3600)
                                  : Operate("%", Operate("//", offset, 60), 60);
@@ -178,15 +184,14 @@ ExpressionPtr PartOf(std::string_view name, const Request& request, size_t index
   if (!is_time && !HasDate(x->type)) ThrowMismatch(request);
   if (name == "epoch") return Operate("/", Ticks(x, 6), kSecond);
   if (const Function* part = Named(kClockParts, name)) {
-    if (x->type.scale > 6) x = MakeCallNode(kDropNanoseconds, {x->type.id, 0, 6}, {x});
-    x = MakeCast(x, is_time ? kTime : kTimestamp, request.zone);
+    x = MakeCast(WithoutNanoseconds(x), is_time ? kTime : kTimestamp, request.zone);
     return MakeCallNode(is_time && name == "hour" ? kHourOfTime : *part, kBigInt, {x});
   }
   if (is_time) ThrowNoSuchPart(name, x->type);
   if (const Function* part = Named(kCalendarParts, name)) {
     return MakeCallNode(*part, part->result, {DayArgument(request, index)});
   }
-  if (name.starts_with("timezone")) return OffsetPart(name, request, index);
+  if (name.starts_with("timezone")) return OffsetPart(name, WithoutNanoseconds(x), request.zone);
   constexpr int64_t kJulianDayOf1970 = 2440588;
   return Operate("+", Operate("/", Ticks(WallArgument(request, index), 6), kDay), kJulianDayOf1970);
 }
@@ -203,6 +208,7 @@ ExpressionPtr BindNamedPart(Request& request) {
 template <int kScale>
 ExpressionPtr BindEpoch(Request& request) {
   const ExpressionPtr& x = request.arguments[0];
+  if (kScale == 3 && x->type.id == TypeId::kTime) return Operate("//", Ticks(x, 6), kMillisecond);
   if (HasDate(x->type) || x->type.id == TypeId::kTime) return Ticks(x, kScale);
   if (kScale != 3 || !IsInteger(x->type)) ThrowMismatch(request);
   return MakeCall("make_timestamp", {Operate("*", ArgumentAs(request, 0, kBigInt), kMillisecond)},

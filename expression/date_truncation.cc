@@ -131,7 +131,6 @@ ExpressionPtr BindBucket(Request& request) {
     if (given.is_null()) return MakeNull(type);
     origin = static_cast<int64_t>(given.integer());
   }
-  if (has_origin && in_months && type == kTimestampTz) ThrowMismatch(request);
 
   ExpressionPtr x = has_offset ? MakeCall("-", {in_utc(1), arguments[2]}, {}) : in_utc(1);
   x = in_months

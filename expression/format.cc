@@ -15,7 +15,7 @@ namespace {
 void AppendNumber(std::string& out, Int128 value, Type type) {
   if (value < 0) out += '-';
   const size_t start = out.size();
-  const UInt128 magnitude = value < 0 ? -static_cast<UInt128>(value) : value;
+  const UInt128 magnitude = MagnitudeOf(value);
   if (magnitude >> 64 == 0) {
     AppendPadded(out, static_cast<uint64_t>(magnitude), 0);
   } else {

@@ -30,6 +30,7 @@ inline constexpr Type kTimestampTz = Type::TimestampTz();
 inline constexpr Type kTimestampTzNs = Type::TimestampTz(9);
 
 inline constexpr int kMaxPrecision = 38;
+inline constexpr int kExactPowersOfTen = 22;  // a double holds 10^22 exactly, but not 10^23
 inline constexpr size_t kMaxParameters = 6;
 
 // How a result follows the first argument while the others are constant.

@@ -46,6 +46,13 @@ void Remainder(Call& call) {
   });
 }
 
+// Decimals that are too long to meet in one type go through DOUBLE, but still refuse a zero.
+void LongRemainder(Call& call) {
+  MapRows<double, double, double>(call, [](double a, double b) {
+    return b == 0 ? std::nullopt : std::optional(std::fmod(a, b));
+  });
+}
+
 Trend QuotientTrend(const Expression& call) {
   const double divisor = call.children[1]->value.ToDouble();
   return divisor > 0 && std::isfinite(divisor) ? Trend::kRising : Trend::kUnknown;
@@ -120,8 +127,6 @@ Bounds ShiftRightRange(const Expression& /*call*/, Ranges arguments) {
   return Hull(arguments[0].bounds, Bounds::Point(0));
 }
 
-UInt128 MagnitudeOf(Int128 value) { return value < 0 ? -static_cast<UInt128>(value) : value; }
-
 template <typename T>
 std::optional<T> Gcd(T a, T b) {
   UInt128 x = MagnitudeOf(a);
@@ -151,6 +156,8 @@ constexpr Function kRemainder{.name = "%",
                               .kernel = Remainder,
                               .range = RemainderRange,
                               .failure = "division by zero. NULLIF(divisor, 0) gives NULL instead"};
+constexpr Function kLongRemainder{
+    .name = "%", .kernel = LongRemainder, .range = RemainderRange, .failure = kRemainder.failure};
 constexpr Function kBitAnd{.name = "&", .kernel = BitAnd, .range = BitAndRange};
 constexpr Function kBitOr{.name = "|", .kernel = BitOr, .range = BitOrRange};
 constexpr Function kBitXor{.name = "xor", .kernel = BitXor, .range = BitOrRange};
@@ -172,13 +179,13 @@ ExpressionPtr BindQuotient(Request& request) {
 }
 
 ExpressionPtr BindRemainder(Request& request) {
-  Type type = NumberType(request);
+  const Type type = NumberType(request);
   const auto is_too_long = [&](const ExpressionPtr& operand) {
     const Type given = AsDecimal(operand->type);
     return given.precision - given.scale + type.scale > kMaxPrecision;
   };
   if (type.id == TypeId::kDecimal && std::ranges::any_of(request.arguments, is_too_long)) {
-    type = kDouble;
+    return MakeCallNode(kLongRemainder, kDouble, CastAll(request.arguments, kDouble, {}));
   }
   return MakeCallNode(kRemainder, type, CastAll(request.arguments, type, {}));
 }

@@ -163,6 +163,10 @@ class Fitter {
   T hi_;
 };
 
+inline UInt128 MagnitudeOf(Int128 value) {
+  return value < 0 ? -static_cast<UInt128>(value) : value;
+}
+
 // value / divisor for a positive divisor, with halves rounded away from zero.
 template <typename T>
 constexpr T DivideRounding(T value, T divisor) {
@@ -183,9 +187,14 @@ constexpr T Modulo(T value, std::type_identity_t<T> divisor) {
   return rest < 0 ? rest + divisor : rest;
 }
 
-// A FLOAT is held as a double that a float can represent.
+// A FLOAT is held as a double that a float can represent. Without `volatile`, GCC 12 drops the
+// rounding where it vectorises two of these side by side.
+inline double RoundToFloat(double value) {
+  const volatile auto rounded = static_cast<float>(value);
+  return rounded;
+}
 inline double RoundTo(Type type, double value) {
-  return type.id == TypeId::kFloat ? static_cast<float>(value) : value;
+  return type.id == TypeId::kFloat ? RoundToFloat(value) : value;
 }
 
 namespace detail {

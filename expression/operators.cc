@@ -47,7 +47,7 @@ void RealArithmetic(Call& call) {
   if (call.expression.type.id != TypeId::kFloat) return;
   // A double has so many more digits that rounding twice gives what float arithmetic would.
   auto* results = call.results<double>();
-  for (size_t row = 0; row < call.rows; ++row) results[row] = static_cast<float>(results[row]);
+  for (size_t row = 0; row < call.rows; ++row) results[row] = RoundToFloat(results[row]);
 }
 
 // Computes with wrapping. Returns false if some row, perhaps one that is not live, may overflow.

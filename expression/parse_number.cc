@@ -88,7 +88,7 @@ std::optional<Int128> ParseExact(std::string_view text, Type type) {
   text = Cleaned(text, storage);
   Scanner prefix(text);
   const int base = prefix.TakeWord("0x") ? 16 : prefix.TakeWord("0b") ? 2 : 10;
-  if (base != 10 && IsInteger(type) && type.id != TypeId::kHugeInt) {
+  if (base != 10 && IsInteger(type)) {
     uint64_t value = 0;
     const char* end = text.data() + text.size();
     const auto read = std::from_chars(prefix.rest().data(), end, value, base);

@@ -7,7 +7,6 @@ namespace circa::scalar {
 namespace {
 
 std::optional<int64_t> TakeDate(Scanner& scanner) {
-  if (scanner.TakeWord("epoch")) return 0;
   const bool is_negative = scanner.Take('-');
   std::optional<int64_t> year = scanner.TakeNumber(9);
   const char separator = scanner.Peek();
@@ -58,12 +57,16 @@ std::optional<Moment> ReadMoment(Text text, int scale, bool needs_date) {
   scanner.SkipSpaces();
   Moment moment;
   if (Scanner time = scanner; !needs_date && TakeTime(time, scale, moment)) return moment;
+  if (scanner.TakeWord("epoch"))
+    return scanner.Finish() ? std::optional(Moment{.offset = 0}) : std::nullopt;
   const std::optional<int64_t> days = TakeDate(scanner);
   if (!days) return std::nullopt;
   moment.days = *days;
   const bool is_separated = scanner.Take('T') || scanner.SkipSpaces();
   if (scanner.AtEnd() && !text.ends_with('T')) return moment;
-  return is_separated && TakeTime(scanner, scale, moment) ? std::optional(moment) : std::nullopt;
+  if (!is_separated || !TakeTime(scanner, scale, moment)) return std::nullopt;
+  if (!needs_date) moment.ticks %= static_cast<int64_t>(kSecondsPerDay * PowerOfTen(scale));
+  return moment;
 }
 
 std::optional<int64_t> InstantOf(const Moment& moment, int64_t wall, int64_t per_second,
@@ -96,10 +99,22 @@ struct IntervalSum {
 
 }  // namespace
 
+void RefuseInfinity(Text text) {
+  Scanner scanner(text);
+  scanner.SkipSpaces();
+  scanner.Take('-');
+  if ((scanner.TakeWord("infinity") || scanner.TakeWord("inf")) && scanner.Finish()) {
+    throw Error("infinite dates and timestamps are not supported: use NULL or a far date instead");
+  }
+}
+
 std::optional<int64_t> ParseTemporal(Text text, Type type, const TimeZone& zone) {
   const Type read = Type::Timestamp(std::max<int>(type.scale, 6));
   const std::optional<Moment> moment = ReadMoment(text, read.scale, type.id != TypeId::kTime);
-  if (!moment) return std::nullopt;
+  if (!moment) {
+    if (type.id != TypeId::kTime) RefuseInfinity(text);
+    return std::nullopt;
+  }
   if (type.id == TypeId::kDate) return moment->days;
   const int64_t per_second = TicksPerSecond(read);
   std::optional<int64_t> ticks = moment->ticks;

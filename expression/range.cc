@@ -103,7 +103,8 @@ Bounds CastOrCall(const Expression& node, Ranges arguments) {
     result = AtEnds(node, x);
   } else if (trend == Trend::kNearlyRising) {
     constexpr double kLargest = std::numeric_limits<double>::max();
-    const Bounds ends = AtEnds(node, x);
+    Bounds ends = AtEnds(node, x);
+    if (ends.empty()) std::swap(ends.lo, ends.hi);
     result = Widen({std::min(ends.lo, kLargest), std::max(ends.hi, -kLargest)}, 0x1p-48);
     // Errors among the smallest doubles are not relative. None of these functions changes a sign.
     result = result + Bounds{ends.lo == 0 ? 0 : -0x1p-1070, 0x1p-1070};
@@ -112,7 +113,7 @@ Bounds CastOrCall(const Expression& node, Ranges arguments) {
     if (!IsReal(node.type)) result = CoverRounding(result);
   } else if (x.hi - x.lo < function->cycle) {
     const Bounds ends = AtEnds(node, x);
-    if (!ends.empty()) result = ends;
+    if (ends.finite() && !ends.empty()) result = ends;
   }
   if (function != nullptr) result = Intersect(result, function->limits);
   if (IsReal(node.type) || result.finite() || result.empty()) return result;

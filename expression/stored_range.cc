@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "expression/function.h"
+
 namespace circa::scalar {
 namespace {
 
 constexpr double kExact = 0x1p53;
-constexpr int kExactPowersOfTen = 22;
 
 Int128 Saturated(double whole) {
   if (std::abs(whole) < 0x1p63) return static_cast<int64_t>(whole);
