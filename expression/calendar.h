@@ -36,6 +36,11 @@ inline std::optional<int64_t> AsTimestamp(Int128 ticks) {
   return static_cast<int64_t>(ticks);
 }
 
+inline std::optional<int64_t> MidnightOf(int64_t days) {
+  constexpr int64_t kLastDay = kInfiniteTimestamp / kDay;
+  return days >= -kLastDay && days <= kLastDay ? std::optional(days * kDay) : std::nullopt;
+}
+
 // Year 0 is 1 BC.
 struct CivilDate {
   int64_t year = 1970;

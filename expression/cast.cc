@@ -147,16 +147,18 @@ std::optional<int64_t> Rescale(int64_t ticks, int64_t per_second, int64_t new_pe
   return AsTimestamp(Int128{ticks} * (new_per_second / per_second));
 }
 
-// `PerSecond` is a constant for microseconds, which spares the common case every division by a
-// variable.
-template <typename PerSecond>
-void BetweenTimes(Call& call, Type from, Type to, PerSecond source, PerSecond target) {
+// A date goes through microseconds.
+int64_t WorkingTicks(Type type) { return type == kDate ? kSecond : TicksPerSecond(type); }
+
+void BetweenTimes(Call& call, Type from, Type to) {
+  const int64_t source = WorkingTicks(from);
+  const int64_t target = WorkingTicks(to);
   const TimeZone& zone = call.expression.zone;
   const bool leaves_zone = CastReadsZone(from, to) && from.id == TypeId::kTimestampTz;
   const bool enters_zone = CastReadsZone(from, to) && !leaves_zone;
   MapRows<int64_t, int64_t>(call, [&](int64_t value) -> std::optional<int64_t> {
     std::optional<int64_t> ticks = value;
-    if (from == kDate) ticks = AsTimestamp(Int128{value} * kDay);
+    if (from == kDate) ticks = MidnightOf(value);
     if (ticks && leaves_zone) ticks = WallTicks(*ticks, source, zone);
     if (ticks) ticks = Rescale(*ticks, source, target);
     if (ticks && enters_zone) ticks = InstantTicks(*ticks, target, zone);
@@ -166,7 +168,25 @@ void BetweenTimes(Call& call, Type from, Type to, PerSecond source, PerSecond ta
   });
 }
 
-int64_t WorkingTicks(Type type) { return type == kDate ? kSecond : TicksPerSecond(type); }
+// The casts that date functions go through, with constant divisors. Returns false for the others.
+bool TryCommonTimes(Call& call, Type from, Type to) {
+  const TimeZone& zone = call.expression.zone;
+  const auto map = [&](auto function) {
+    MapRows<int64_t, int64_t>(call, function);
+    return true;
+  };
+  const auto day_of = [](std::optional<int64_t> wall) {
+    return wall ? std::optional(DivideDown(*wall, kDay)) : std::nullopt;
+  };
+  if (from == kDate) return to == kTimestamp && map([](int64_t x) { return MidnightOf(x); });
+  if (from == kTimestamp) {
+    if (to == kDate) return map([&](int64_t x) { return day_of(AsTimestamp(x)); });
+    return to == kTimestampTz && map([&](int64_t x) { return InstantTicks(x, kSecond, zone); });
+  }
+  if (from != kTimestampTz) return false;
+  if (to == kDate) return map([&](int64_t x) { return day_of(WallTicks(x, kSecond, zone)); });
+  return to == kTimestamp && map([&](int64_t x) { return WallTicks(x, kSecond, zone); });
+}
 
 }  // namespace
 
@@ -195,11 +215,7 @@ void CastKernel(Call& call) {
   if (IsText(to)) return ToText(call, from);
   if (IsText(from)) return FromText(call, to);
   if (IsNumeric(from)) return BetweenNumbers(call, from, to);
-  if (WorkingTicks(from) == kSecond && WorkingTicks(to) == kSecond) {
-    constexpr std::integral_constant<int64_t, kSecond> kMicros;
-    return BetweenTimes(call, from, to, kMicros, kMicros);
-  }
-  BetweenTimes(call, from, to, WorkingTicks(from), WorkingTicks(to));
+  if (!TryCommonTimes(call, from, to)) BetweenTimes(call, from, to);
 }
 
 Trend CastTrend(const Expression& cast) {

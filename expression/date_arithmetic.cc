@@ -44,7 +44,7 @@ Ticks AddToTimestamp(int64_t ticks, Int128 interval) {
 
 template <int kSign>
 Ticks AddToDate(int64_t date, Int128 interval) {
-  const Ticks midnight = AtTime(date, 0);
+  const Ticks midnight = MidnightOf(date);
   return midnight ? Shift<1>(*midnight, Signed<kSign>(interval)) : std::nullopt;
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 constexpr int64_t kFirstMonday = 4 * kDay;
 
-std::optional<int64_t> MidnightOf(int64_t days) { return AsTimestamp(Int128{days} * kDay); }
-
 // Periods of `width` microseconds, one of which starts at `phase`, from 0 to width - 1.
 std::optional<int64_t> FloorMicros(int64_t micros, int64_t width, int64_t phase) {
   if (!AsTimestamp(micros)) return std::nullopt;
@@ -21,8 +19,10 @@ std::optional<int64_t> FloorMicros(int64_t micros, int64_t width, int64_t phase)
 
 std::optional<int64_t> FloorMonths(int64_t micros, int64_t width, int64_t phase) {
   if (!AsTimestamp(micros)) return std::nullopt;
-  const int64_t index = MonthIndex(CivilOf(DivideDown(micros, kDay)));
-  return MidnightOf(MonthStart(width == 1 ? index : index - Modulo(index - phase, width)));
+  const int64_t days = DivideDown(micros, kDay);
+  const CivilDate date = CivilOf(days);
+  if (width == 1) return MidnightOf(days - date.day + 1);
+  return MidnightOf(MonthStart(MonthIndex(date) - Modulo(MonthIndex(date) - phase, width)));
 }
 
 // Toward the year 0.

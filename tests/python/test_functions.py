@@ -133,7 +133,8 @@ CASES = {
     "literals": each(
         "{}",
         "1 -2147483648 2147483648 9223372036854775808 0.50 .5 -00.5 1e2 1e15 1e16 1e-5 pi() 'a' "
-        "0.12345678901234567890123456789012345678 '-1e-400'::DOUBLE 1.2345678901234567890123456::DOUBLE",
+        "0.12345678901234567890123456789012345678 "
+        "'-1e-400'::DOUBLE 1.2345678901234567890123456::DOUBLE",
     ),
     "arithmetic": each("{} {} {}", NUMBERS, "+ - * / // %", f"{OTHERS} 2 -1 1.25"),
     "comparison": each("{} {} {}", NUMBERS, "= <", OTHERS),
@@ -167,7 +168,7 @@ CASES = {
         "atanh degrees radians gamma lgamma",
     )
     + each("{}($d, $d.2)", "pow power log atan2 mod")
-    + each("$n ^ $d4; sqrt($i64); sqrt($s)"),
+    + each("@ $d4; ceiling($d4); $n ^ $d4; sqrt($i64); sqrt($s)"),
     "bits": each("~{0}; {0} & {0}.2; {0} | 5; xor({0}, $i8); {0} << $n; {0} >> $n", INTEGERS)
     + each("{}($i32, {})", "gcd lcm", "$n $u32"),
     "text": each(
@@ -178,13 +179,16 @@ CASES = {
     + each("{}($s, $piece, $piece.2)", "replace translate concat_ws")
     + each("substring($s, $n, $n.2); substring($s FROM $n FOR 2); split_part($s, $piece, $n)")
     + each("lpad($s, $n, $piece); rpad($s, $n, $piece); position($piece IN $s); chr($i32)")
+    + each("{}($s)", "len character_length lcase ucase")
+    + each("{}($s, $piece)", "prefix suffix")
     + each("$s || $piece; $d4 || $dt; concat($b, '-', $f); trim(BOTH 'a' FROM $s); length($n)"),
     "patterns": each("$s {} $pattern", "LIKE ILIKE")
     + each("$s NOT LIKE '{}'", "a% %c %b% a_c")
     + each("$s LIKE $pattern ESCAPE '!'; $s ILIKE 'A!_%' ESCAPE '!'; $s LIKE 'a' ESCAPE 'xy'")
     + each(
         "regexp_matches($s, '{0}'); regexp_matches($s, '{0}', 'is'); regexp_full_match($s, '{0}');"
-        r"regexp_extract($s, '{0}'); regexp_extract($s, '{0}', 1); regexp_replace($s, '{0}', '<\0>');"
+        r"regexp_extract($s, '{0}'); regexp_extract($s, '{0}', 1);"
+        r"regexp_replace($s, '{0}', '<\0>');"
         "regexp_replace($s, '{0}', '', 'g'); $s ~ '{0}'; $s !~* '{0}'",
         r"a.b (b+)c ^.$ \pL* (",
     )
@@ -192,6 +196,7 @@ CASES = {
     "intervals": each("CAST($span_text AS INTERVAL); -$iv; $iv + $iv.2; $iv - $iv.2; $n * $iv")
     + each("$iv {} {}", "* /", "$n $d4")
     + each("{}($iv)", "year quarter month day hour minute second millisecond decade epoch")
+    + each("to_{}($n)", "millennia centuries decades quarters microseconds")
     + each("to_{}($i32)", "years months weeks days hours minutes seconds milliseconds")
     + each("to_seconds($d4); $tm + $iv; $tm - $iv; $dt + $tm; INTERVAL '90' DAY"),
     "calendar": each("{}($old)", f"{PARTS} last_day dayname")
@@ -208,7 +213,7 @@ ZONED_CASES = {
     + each("to_timestamp($d); to_timestamp($d18); $tz || ''"),
     "comparison": each("{} {} {}", "$dt $ts $ts_s $tz", "= <", "$dt.2 $ts.2 $tz.2")
     + each(
-        "{0} {1} '2024-03-10'; {0} {1} TIMESTAMP '2024-03-10 02:30:00.5'; {0} {1} DATE '2024-03-10'",
+        "{0} {1} '2024-03-10'; {0} {1} TIMESTAMP '2024-03-10 02:30:00.5';{0} {1} DATE '2024-03-10'",
         DATES,
         "= < >=",
     ),
@@ -218,7 +223,8 @@ ZONED_CASES = {
     "periods": each("date_trunc('{}', {})", f"{PERIODS} isoyear", DATES)
     + each("date_diff('{0}', {1}, {1}.2)", f"{PERIODS} isoyear", "$dt $ts $tz")
     + each(
-        "time_bucket(INTERVAL '{0} {1}', {2}); time_bucket(INTERVAL '{0} {1}', {2}, INTERVAL '1 day');"
+        "time_bucket(INTERVAL '{0} {1}', {2});"
+        "time_bucket(INTERVAL '{0} {1}', {2}, INTERVAL '1 day');"
         "time_bucket(INTERVAL '{0} {1}', {2}, DATE '2001-02-03')",
         "0 5",
         "minutes weeks months",
@@ -230,7 +236,8 @@ ZONED_CASES = {
     "formats": each(
         "strftime({}, '{}')",
         DATES,
-        "%a,%A,%w,%u,%d,%-d,%b,%B,%m,%y,%Y %H,%I,%-I,%p,%M,%S,%f,%g,%n %z,%Z,%j,%U,%W,%V,%G,%c,%% %Q",
+        "%a,%A,%w,%u,%d,%-d,%b,%B,%m,%y,%Y %H,%I,%-I,%p,%M,%S,%f,%g,%n "
+        "%z,%Z,%j,%U,%W,%V,%G,%c,%% %Q",
     )
     + each(
         "strptime(strftime($ts, '{0}'), '{0}'); try_strptime($time_text, '{0}')",
