@@ -68,7 +68,7 @@ def faults_of(parts, answers, threads):
         except circa.Error as error:
             fault = str(error)
         if fault:
-            yield f"{query.sql}\n    {sum(map(len, parts))} rows, {threads} threads: {fault}"
+            yield f"{query.sql} -- {sum(map(len, parts))} rows, {threads} threads: {fault}"
 
 
 @pytest.fixture(scope="module", params=SEEDS, ids="seed{}".format)
@@ -83,7 +83,8 @@ def cases(request, tmp_path_factory):
 def test_answers_equal_duckdbs(cases, target, python):
     used, *faults = python(__file__, cases, env=os.environ | {"CIRCA_SIMD": target}).splitlines()
     assert used == target
-    assert not faults, "\n".join(faults)
+    if faults:
+        pytest.fail("\n".join([f"{len(faults)} differ, such as:", *sorted(faults, key=len)[:10]]))
 
 
 def test_a_lost_row_is_noticed():
