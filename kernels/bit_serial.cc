@@ -145,6 +145,29 @@ uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
   return sum_blocks(span.blocks);
 }
 
+// Sums the wider column once under each plane of the narrower one.
+ProductSums Products(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {
+  const Words d;
+  const PlaneSpan& narrow = a.planes.width < b.planes.width ? a : b;
+  PlaneSpan wide = a.planes.width < b.planes.width ? b : a;
+  ProductSums sums{Sum(a, selected), Sum(b, selected)};
+  wide.ahead = 0;
+  for (int band = narrow.planes.bands() - 1; band >= 0; --band) {
+    const int count = narrow.planes.PlanesIn(band);
+    const uint8_t* planes = narrow.planes.data + narrow.planes.Offset(band, narrow.first);
+    for (int plane = 0; plane < count; ++plane) {
+      Mask rows;
+      for (size_t i = 0; i < narrow.blocks * kBlockWords; i += kLanes) {
+        const size_t line = i / kBlockWords * count + plane;
+        const auto bits = LoadPlane(planes + line * kBlockBytes + i % kBlockWords * 8);
+        hn::Store(hn::And(bits, hn::Load(d, &selected.words[i])), d, &rows.words[i]);
+      }
+      sums.products = 2 * sums.products + Sum(wide, rows);
+    }
+  }
+  return sums;
+}
+
 }  // namespace circa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -153,6 +176,7 @@ namespace circa {
 
 HWY_EXPORT(Select);
 HWY_EXPORT(Sum);
+HWY_EXPORT(Products);
 
 size_t SelectRange(const PlaneSpan& span, CodeRange range, const Mask& candidates, Mask& out) {
   return HWY_DYNAMIC_DISPATCH(Select)(span, range, candidates, out);
@@ -160,6 +184,10 @@ size_t SelectRange(const PlaneSpan& span, CodeRange range, const Mask& candidate
 
 uint64_t SumCodes(const PlaneSpan& span, const Mask& selected) {
   return HWY_DYNAMIC_DISPATCH(Sum)(span, selected);
+}
+
+ProductSums SumProducts(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {
+  return HWY_DYNAMIC_DISPATCH(Products)(a, b, selected);
 }
 
 }  // namespace circa

@@ -26,4 +26,13 @@ inline constexpr int kMaxSummedPlanes = 52;
 // The sum of the codes of the selected rows.
 uint64_t SumCodes(const PlaneSpan& span, const Mask& selected);
 
+struct ProductSums {
+  uint64_t a = 0;
+  uint64_t b = 0;
+  uint64_t products = 0;
+};
+
+// The same for two columns, and for their product. Together they have at most kMaxSummedPlanes.
+ProductSums SumProducts(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected);
+
 }  // namespace circa

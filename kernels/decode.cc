@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/lanes-inl.h"
+#include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
@@ -21,96 +22,65 @@ constexpr size_t kByteLanes = hn::MaxLanes(Bytes());
 // The rows that are spread into bytes before they are widened. Few, so that they stay in L1.
 constexpr size_t kBandBytes = kBlockRows + 2 * kDecodeSlack;
 
-#if HWY_TARGET == HWY_SCALAR || HWY_MAX_BYTES >= 64
+// Adds up each row's bits under lane masks, which is quick for few planes where masks are
+// registers.
+template <int kPlanes>
+HWY_INLINE hn::Vec<Bytes> GatherBits(const uint8_t* planes, size_t row) {
+  const Bytes d;
+  auto codes = hn::IfThenElseZero(LanesAt(d, planes, row), hn::Set(d, 1 << (kPlanes - 1)));
+  for (int plane = 1; plane < kPlanes; ++plane) {
+    const auto bit = hn::Set(d, 1 << (kPlanes - 1 - plane));
+    const auto set = LanesAt(d, planes + plane * kBlockBytes, row);
+    codes = hn::IfThenElse(set, hn::Add(codes, bit), codes);
+  }
+  return codes;
+}
+
+// Calls `take(row, codes)` with the codes of each vector of rows of a block, as bytes.
+template <int kPlanes, typename Take>
+HWY_INLINE void ForCodes(const uint8_t* planes, const Take& take) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kByteLanes < 64 || kPlanes > 3) {
+    for (size_t first = 0; first < kBlockRows; first += 8 * kByteLanes) {
+      Eight bits;
+      for (int k = 0; k < kBandPlanes; ++k) {
+        const uint8_t* plane = planes + (kPlanes - 1 - k) * kBlockBytes + first / 8;
+        bits[k] = k < kPlanes ? Deal(LoadPlane(plane)) : hn::Zero(Words());
+      }
+      TransposeBits(bits);
+      InterleaveBytes(bits);
+      HWY_UNROLL(8)
+      for (size_t k = 0; k < 8; ++k) take(first + k * kByteLanes, hn::BitCast(Bytes(), bits[k]));
+    }
+    return;
+  }
+#endif
+  for (size_t row = 0; row < kBlockRows; row += kByteLanes)
+    take(row, GatherBits<kPlanes>(planes, row));
+}
 
 // Writes one byte for each chosen row of a block, or for all without `chosen`.
 template <int kPlanes>
 HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
   const Bytes d;
-  for (size_t row = 0; row < kBlockRows; row += kByteLanes) {
-    auto codes = hn::IfThenElseZero(LanesAt(d, planes, row), hn::Set(d, 1 << (kPlanes - 1)));
-    for (int plane = 1; plane < kPlanes; ++plane) {
-      const auto bit = hn::Set(d, 1 << (kPlanes - 1 - plane));
-      const auto set = LanesAt(d, planes + plane * kBlockBytes, row);
-      codes = hn::IfThenElse(set, hn::Add(codes, bit), codes);
-    }
-    size_t count = kByteLanes;
+  if constexpr (kByteLanes == 64) {
     if (chosen != nullptr) {
-      const auto kept = LanesAt(d, chosen, row);
-      codes = hn::Compress(codes, kept);
-      count = hn::CountTrue(d, kept);
+      return ForCodes<kPlanes>(planes, [&](size_t row, auto codes) HWY_ATTR {
+        hn::StoreU(hn::Compress(codes, LanesAt(d, chosen, row)), d, out);
+        out += hwy::PopCount(chosen[row / 64]);
+      });
     }
-    hn::StoreU(codes, d, out);
-    out += count;
   }
-}
-
-#else
-
-template <typename T, typename V>
-HWY_INLINE void Zip(V a, V b, V& lower, V& upper) {
-  const hn::ScalableTag<T> d;
-  lower = hn::BitCast(Words(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b)));
-  upper = hn::BitCast(Words(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b)));
-}
-
-// One stage of transposing the 8 × 8 bits that the same byte of 8 vectors holds.
-template <int kDistance, typename V>
-HWY_INLINE void SwapBits(V* bits, uint64_t pattern) {
-  for (int k = 0; k < kBandPlanes; ++k) {
-    if ((k & kDistance) != 0) continue;
-    const auto differ = hn::Xor(hn::ShiftRight<kDistance>(bits[k]), bits[k + kDistance]);
-    const auto swapped = hn::And(differ, hn::Set(Words(), pattern));
-    bits[k + kDistance] = hn::Xor(bits[k + kDistance], swapped);
-    bits[k] = hn::Xor(bits[k], hn::ShiftLeft<kDistance>(swapped));
-  }
-}
-
-// Writes the bytes of the 128 rows that each 16 bytes of the planes' vectors hold.
-template <int kPlanes>
-HWY_INLINE void Transpose(const uint8_t* planes, uint8_t* out) {
-  hn::Vec<Words> a[kBandPlanes];  // NOLINT(modernize-avoid-c-arrays): vectors lose their alignment
-  hn::Vec<Words> b[kBandPlanes];  // NOLINT(modernize-avoid-c-arrays)
-  for (int k = 0; k < kBandPlanes; ++k) {
-    a[k] = k < kPlanes ? LoadPlane(planes + (kPlanes - 1 - k) * kBlockBytes) : hn::Zero(Words());
-  }
-  SwapBits<1>(a, 0x5555555555555555);
-  SwapBits<2>(a, 0x3333333333333333);
-  SwapBits<4>(a, 0x0f0f0f0f0f0f0f0f);
-  // Byte i of a[j] is now row 8 × i + j.
-  for (int k = 0; k < 8; k += 2) Zip<uint8_t>(a[k], a[k + 1], b[k], b[k + 1]);
-  for (int k = 0; k < 8; k += 4) {
-    Zip<uint16_t>(b[k], b[k + 2], a[k], a[k + 1]);
-    Zip<uint16_t>(b[k + 1], b[k + 3], a[k + 2], a[k + 3]);
-  }
-  for (size_t k = 0; k < 4; ++k) Zip<uint32_t>(a[k], a[k + 4], b[2 * k], b[2 * k + 1]);
-  for (size_t k = 0; k < 8; ++k) {
-    const auto codes = hn::BitCast(Bytes(), b[k]);
-#if HWY_MAX_BYTES == 32
-    const hn::Half<Bytes> half;
-    hn::StoreU(hn::LowerHalf(half, codes), half, out + k * 16);
-    hn::StoreU(hn::UpperHalf(half, codes), half, out + k * 16 + 128);
-#else
-    hn::StoreU(codes, Bytes(), out + k * 16);
-#endif
-  }
-}
-
-template <int kPlanes>
-HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
   std::array<uint8_t, kBlockRows> all;
   uint8_t* spread = chosen == nullptr ? out : all.data();
-  for (size_t i = 0; i < kBlockBytes; i += kByteLanes)
-    Transpose<kPlanes>(planes + i, spread + i * 8);
-  if (chosen == nullptr) return;
-  for (size_t word = 0; word < kBlockWords; ++word) {
+  ForCodes<kPlanes>(planes,
+                    [&](size_t row, auto codes) HWY_ATTR { hn::StoreU(codes, d, spread + row); });
+  for (size_t word = 0; chosen != nullptr && word < kBlockWords; ++word) {
     for (uint64_t bits = chosen[word]; bits != 0; bits &= bits - 1) {
       *out++ = all[word * 64 + std::countr_zero(bits)];
     }
   }
 }
-
-#endif
 
 template <int kPlanes>
 HWY_NOINLINE void Spread(const uint8_t* planes, size_t ahead, const uint64_t* chosen,
@@ -118,7 +88,6 @@ HWY_NOINLINE void Spread(const uint8_t* planes, size_t ahead, const uint64_t* ch
   for (size_t plane = 0; plane < kPlanes; ++plane) {
     __builtin_prefetch(planes + (ahead * kPlanes + plane) * kBlockBytes);
   }
-  if (chosen == nullptr) return SpreadBlock<kPlanes>(planes, nullptr, out);
   SpreadBlock<kPlanes>(planes, chosen, out);
 }
 
@@ -208,6 +177,26 @@ HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint6
   const hn::Rebind<uint32_t, Words> half;
   const auto base = hn::Set(d, finish.scale.base);
   const auto step = hn::Set(d, finish.scale.step);
+  const auto store = [&](auto codes, size_t row) HWY_ATTR {
+    if (finish.scale.step != 1) codes = hn::Mul(codes, step);
+    hn::StoreU(ToForm(hn::Add(codes, base), finish.form, finish.divisor), d, out + row);
+  };
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kBands > 4) {
+    for (size_t row = 0; row < count; row += kByteLanes) {
+      Eight codes;
+      for (int k = 0; k < 8; ++k) {
+        codes[k] = k < kBands
+                       ? Deal(hn::BitCast(d, hn::LoadU(Bytes(), bytes + k * kBandBytes + row)))
+                       : hn::Zero(d);
+      }
+      InterleaveBytes(codes);
+      HWY_UNROLL(8)
+      for (size_t k = 0; k < 8; ++k) store(codes[k], row + k * kLanes);
+    }
+    return;
+  }
+#endif
   for (size_t row = 0; row < count; row += kQuadLanes) {
     std::array<uint32_t, kQuadLanes> low;
     std::array<uint32_t, kQuadLanes> high;
@@ -218,8 +207,7 @@ HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint6
       if constexpr (kBands > 4) {
         codes = hn::Or(codes, hn::ShiftLeft<32>(hn::PromoteTo(d, hn::LoadU(half, &high[i]))));
       }
-      if (finish.scale.step != 1) codes = hn::Mul(codes, step);
-      hn::StoreU(ToForm(hn::Add(codes, base), finish.form, finish.divisor), d, out + row + i);
+      store(codes, row + i);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "kernels/planes.h"
 
@@ -17,6 +18,13 @@ struct alignas(kBlockBytes) Mask {
   // Makes it the first `rows` rows.
   void Fill(size_t rows);
   void Clear(size_t blocks);
+  // Makes it that many blocks of another mask, from its block `first` on.
+  void Slice(const Mask& whole, size_t first, size_t blocks) {
+    for (size_t block = 0; block < blocks; ++block) {
+      std::memcpy(&words[block * kBlockWords], &whole.words[(first + block) * kBlockWords],
+                  kBlockBytes);
+    }
+  }
 };
 
 // Blocks of one column, at most a tile of them.

@@ -13,6 +13,9 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
+// Interleaved rows of a reduction whose order does not matter.
+constexpr size_t kUnorderedRows = std::max<size_t>(8, 4 * kLanes);
+
 // Running results for kRows interleaved rows, however many vectors that takes.
 template <typename D, size_t kRows>
 struct Strands {
@@ -37,12 +40,15 @@ struct Strands {
   }
 };
 
-// Calls `visit(strand, row)` for each vector of rows.
-template <size_t kRows, typename Visit>
-HWY_INLINE void ForVectors(size_t rows, const Visit& visit) {
-  for (size_t row = 0; row < rows; row += kRows) {
+// Calls `visit(strand, values, lanes)` for each vector of rows, with the selected ones as `lanes`.
+template <typename D, size_t kRows, typename T, typename Visit>
+HWY_INLINE void ForVectors(const T* values, const Mask& selected, size_t rows, const Visit& visit) {
+  const auto* bits = reinterpret_cast<const uint8_t*>(&selected);
+  for (const T* end = values + rows; values < end; values += kRows, bits += kRows / 8) {
     HWY_UNROLL(16)
-    for (size_t strand = 0; strand < kRows / kLanes; ++strand) visit(strand, row + strand * kLanes);
+    for (size_t strand = 0; strand < kRows / kLanes; ++strand) {
+      visit(strand, values + strand * kLanes, LanesAt(D(), bits, strand * kLanes));
+    }
   }
 }
 
@@ -50,9 +56,9 @@ template <typename D, size_t kRows>
 HWY_INLINE auto Sum(const hn::TFromD<D>* values, const Mask& selected, size_t rows) {
   const D d;
   Strands<D, kRows> sums;
-  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
+  ForVectors<D, kRows>(values, selected, rows, [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
     auto& sum = sums.vectors[strand];
-    sum = hn::IfThenElse(LanesAt(d, &selected, row), hn::Add(sum, hn::LoadU(d, values + row)), sum);
+    sum = hn::IfThenElse(lanes, hn::Add(sum, hn::LoadU(d, at)), sum);
   });
   return sums.Sum();
 }
@@ -68,15 +74,15 @@ HWY_INLINE PowerSums Powers(const T* values, const Mask& selected, size_t rows, 
   const Reals d;
   Strands<Reals, kRows> sums[kPowers];  // NOLINT(modernize-avoid-c-arrays): built for this target
   const auto centre = hn::Set(d, pivot);
-  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
-    const auto offset =
-        hn::IfThenElseZero(LanesAt(d, &selected, row), hn::Sub(LoadReals(values + row), centre));
-    auto power = offset;
-    for (auto& sum : sums) {
-      sum.vectors[strand] = hn::Add(sum.vectors[strand], power);
-      power = hn::Mul(power, offset);
-    }
-  });
+  ForVectors<Reals, kRows>(
+      values, selected, rows, [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
+        const auto offset = hn::IfThenElseZero(lanes, hn::Sub(LoadReals(at), centre));
+        auto power = offset;
+        for (auto& sum : sums) {
+          sum.vectors[strand] = hn::Add(sum.vectors[strand], power);
+          power = hn::Mul(power, offset);
+        }
+      });
   PowerSums result{};
   for (int k = 0; k < kPowers; ++k) result[k] = sums[k].Sum();
   return result;
@@ -96,15 +102,15 @@ HWY_INLINE hn::Vec<Integers> LoadOrdered(const double* values) {
 
 template <typename T>
 HWY_INLINE uint64_t Largest(const T* values, const Mask& selected, size_t rows, uint64_t flip) {
-  constexpr size_t kRows = 4 * kLanes;
+  constexpr size_t kRows = kUnorderedRows;
   const Integers d;
   Strands<Integers, kRows> tops(std::numeric_limits<int64_t>::min());
   const auto flipped = hn::Set(d, static_cast<int64_t>(flip));
-  ForVectors<kRows>(rows, [&](size_t strand, size_t row) HWY_ATTR {
-    auto& top = tops.vectors[strand];
-    const auto keys = hn::Xor(LoadOrdered(values + row), flipped);
-    top = hn::IfThenElse(LanesAt(d, &selected, row), hn::Max(top, keys), top);
-  });
+  ForVectors<Integers, kRows>(
+      values, selected, rows, [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
+        auto& top = tops.vectors[strand];
+        top = hn::IfThenElse(lanes, hn::Max(top, hn::Xor(LoadOrdered(at), flipped)), top);
+      });
   auto top = tops.vectors[0];
   for (const auto& other : tops.vectors) top = hn::Max(top, other);
   return OrderedBits(hn::GetLane(hn::MaxOfLanes(d, top)));
@@ -114,7 +120,7 @@ HWY_INLINE uint64_t Largest(const T* values, const Mask& selected, size_t rows, 
 
 int64_t SumIntegers(const int64_t* values, const Mask& selected, size_t rows) {
   const auto* words = reinterpret_cast<const uint64_t*>(values);
-  return static_cast<int64_t>(Sum<Words, std::max<size_t>(8, 4 * kLanes)>(words, selected, rows));
+  return static_cast<int64_t>(Sum<Words, kUnorderedRows>(words, selected, rows));
 }
 
 double SumReals(const double* values, const Mask& selected, size_t rows) {

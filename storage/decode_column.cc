@@ -62,11 +62,12 @@ void DecodeTexts(Tile& tile, int column, RowChoice rows, std::string_view* out) 
 
 }  // namespace
 
-void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out) {
+void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out, CodeScale scale) {
   const ColumnChunk& chunk = tile.chunk(column);
   switch (PhysicalOf(out.type)) {
     case Physical::kInt64:
-      DecodeIntegers(tile.Codes(column), rows, ScaleOf(chunk), out.integers.data());
+      scale = {scale.base + scale.step * ScaleOf(chunk).base, scale.step * chunk.step};
+      DecodeIntegers(tile.Codes(column), rows, scale, out.integers.data());
       break;
     case Physical::kInt128:
       DecodeWide(tile, column, rows, out.wide.data());

@@ -8,8 +8,8 @@
 
 namespace circa {
 
-// Texts last until another tile is opened.
-void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out);
+// Texts last until another tile is opened. `scale` applies to 64-bit integers only.
+void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out, CodeScale scale = {});
 void DecodeOrdinals(Tile& tile, int column, const Domain& domain, RowChoice rows, Vector& out);
 
 }  // namespace circa

@@ -27,7 +27,7 @@ CodeSet CodesOf(const OrdinalSet& ordinals, const Table& table, int column, cons
 
 void Tile::Open(Piece at, size_t ahead) {
   segment_ = table_.segments[at.segment].get();
-  at_ = at;
+  opened_at_ = at_ = at;
   ahead_ = ahead;
   rows_ = RowsIn(table_, at);
   ++opened_;
@@ -52,15 +52,17 @@ void Tile::Prefetch(Piece piece, std::span<const int> columns) const {
 Tile::Use& Tile::Touch(int column) {
   Use& use = uses_[column];
   if (use.tile != opened_) {
-    segment_->Touch(column, at_.first, at_.blocks);
-    bytes_read_ += at_.blocks * chunk(column).validity.width * kBlockBytes;
+    segment_->Touch(column, opened_at_.first, opened_at_.blocks);
+    bytes_read_ += opened_at_.blocks * chunk(column).validity.width * kBlockBytes;
     use = {opened_};
   }
   return use;
 }
 
 PlaneSpan Tile::Span(int column) {
-  const bool prefetched = std::exchange(Touch(column).prefetched, true);
+  size_t& prefetched_to = Touch(column).prefetched_to;
+  const bool prefetched = prefetched_to > at_.first;
+  prefetched_to = std::max(prefetched_to, at_.first + at_.blocks);
   return {chunk(column).codes, at_.first, at_.blocks, prefetched ? 0 : ahead_};
 }
 
@@ -71,7 +73,7 @@ void Tile::CountCodes(int column, size_t bytes) {
 
 PlaneSpan Tile::Codes(int column) {
   const PlaneSpan span = Span(column);
-  CountCodes(column, span.blocks * span.planes.width * kBlockBytes);
+  CountCodes(column, opened_at_.blocks * span.planes.width * kBlockBytes);
   return span;
 }
 

@@ -44,10 +44,22 @@ class Tile {
   template <typename Visit>
   void ForEach(Piece piece, const Visit& visit) {
     const size_t end = piece.first + piece.blocks;
-    for (size_t block = piece.first; block < end; block += at_.blocks) {
+    for (size_t block = piece.first; block < end; block += opened_at_.blocks) {
       const size_t blocks = std::min(end - block, kTileBlocks - block % kTileBlocks);
       Open({piece.segment, block, blocks}, std::min(end - block - blocks, kTileBlocks));
       visit();
+    }
+  }
+  // Narrows the open tile to each run of `blocks` in turn, and calls `visit(first)` with the place
+  // of its first block. The tile stays on the last of them.
+  template <typename Visit>
+  void ForEachPart(size_t blocks, const Visit& visit) {
+    const Piece whole = at_;
+    const size_t rows = rows_;
+    for (size_t first = 0; first < whole.blocks; first += blocks) {
+      at_ = {whole.segment, whole.first + first, std::min(blocks, whole.blocks - first)};
+      rows_ = std::min(rows - first * kBlockRows, blocks * kBlockRows);
+      visit(first);
     }
   }
   // `ahead` is how many blocks further on the next tile ends, or 0 if there is none.
@@ -82,7 +94,7 @@ class Tile {
   struct Use {
     uint64_t tile = 0;  // the last one that used the column
     size_t code_bytes = 0;
-    bool prefetched = false;
+    size_t prefetched_to = 0;  // the block up to which kernels have been told to prefetch
   };
   struct Unpacked {
     const Segment* segment = nullptr;
@@ -96,7 +108,8 @@ class Tile {
 
   const Table& table_;
   const Segment* segment_ = nullptr;
-  Piece at_;
+  Piece opened_at_;
+  Piece at_;  // that, or a part of it
   size_t ahead_ = 0;
   size_t rows_ = 0;
   uint64_t opened_ = 0;

@@ -43,6 +43,7 @@ Aggregator::Aggregator(const AggregatePlan& plan, WantedGroups wanted)
 
 void Aggregator::Add(Piece piece, Partial& partial) {
   tile_.ForEach(piece, [&] { AddTile(partial); });
+  by_rows_.Flush(partial);
 }
 
 size_t Aggregator::KeepWanted(Mask& rows) {
@@ -74,20 +75,44 @@ void Aggregator::AddTile(Partial& partial) {
   count = plan_.filter.Apply(tile_, batch_, rows, count);
   if (count == 0) return;
 
+  FindKeptRows(rows, count);
+  const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_};
+  const bool by_masks = by_masks_.Suits(selected, partial.layout().is_sample);
+  if (by_masks && !by_masks_.AddPlanes(selected, partial)) return;
+
+  // Few enough rows at a time that their decoded values stay in the first-level cache.
+  constexpr size_t kRowsInCache = 1280;
+  const size_t blocks =
+      std::bit_floor(std::min(kRowsInCache * tile_.blocks() / count, kTileBlocks));
+  tile_.ForEachPart(blocks, [&](size_t first) {
+    Mask part;
+    part.Slice(rows, first, tile_.blocks());
+    const SelectedTile sliced{plan_, tile_, batch_, part, CountRows(part, tile_.blocks()), kept_};
+    if (sliced.count == 0) return;
+    for (size_t i = 0; first > 0 && i < kept_.size(); ++i) {
+      if (kept_[i] != nullptr) kept_rows_[i].Slice(kept_rows_[i], first, tile_.blocks());
+    }
+    by_masks ? by_masks_.AddLanes(sliced, first, partial) : by_rows_.Add(sliced, partial);
+  });
+}
+
+void Aggregator::FindKeptRows(const Mask& rows, size_t count) {
   for (size_t i = 0; i < kept_.size(); ++i) {
     const Measure& measure = plan_.measures.list[i];
-    const bool has_nulls = measure.column >= 0 && tile_.chunk(measure.column).null_count > 0;
-    kept_[i] = has_nulls || measure.filter ? &kept_rows_[i] : nullptr;
-    if (kept_[i] == nullptr) continue;
-    const Mask& valid = has_nulls ? tile_.ValidRows(measure.column) : rows;
-    const size_t left = CombineMasks(MaskOp::kAnd, rows, valid, tile_.blocks(), kept_rows_[i]);
-    if (measure.filter) measure.filter->Apply(tile_, batch_, kept_rows_[i], left);
-  }
-  const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_};
-  if (MaskFold::Suits(selected, partial.layout().is_sample)) {
-    by_masks_.Add(selected, partial);
-  } else {
-    by_rows_.Add(selected, partial);
+    Mask& kept = kept_rows_[i];
+    kept_[i] = nullptr;
+    const auto start = [&] {
+      if (std::exchange(kept_[i], &kept) == nullptr) kept.Slice(rows, 0, tile_.blocks());
+    };
+    size_t left = count;
+    for (const int column : measure.strict_columns) {
+      if (tile_.chunk(column).null_count == 0) continue;
+      start();
+      left = CombineMasks(MaskOp::kAnd, kept, tile_.ValidRows(column), tile_.blocks(), kept);
+    }
+    if (!measure.filter) continue;
+    start();
+    measure.filter->Apply(tile_, batch_, kept, left);
   }
 }
 

@@ -22,7 +22,7 @@ struct ScanCost {
 // For each packed key, whether its group is wanted. Empty wants all groups.
 using WantedGroups = std::span<const uint8_t>;
 
-// The scan of an aggregation, on one thread: filter, group, add.
+// The scan of an aggregation, on one thread: filter, group, add. Its partials share a layout.
 class Aggregator {
  public:
   explicit Aggregator(const AggregatePlan& plan, WantedGroups wanted = {});
@@ -35,6 +35,7 @@ class Aggregator {
  private:
   void AddTile(Partial& partial);
   size_t KeepWanted(Mask& rows);
+  void FindKeptRows(const Mask& rows, size_t count);
 
   const AggregatePlan& plan_;
   WantedGroups wanted_;

@@ -20,7 +20,7 @@ struct SelectedTile {
   Batch& batch;
   const Mask& rows;
   size_t count;
-  // For each measure, the selected rows that pass its FILTER and, in a plain column, are not NULL.
+  // For each measure, the selected rows that pass its FILTER and have no NULL in a strict column.
   // Null where that is all of them.
   std::span<const Mask* const> kept;
 };
@@ -43,14 +43,28 @@ void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, const Mask& rows, si
 class MaskFold {
  public:
   // Whether it applies to the tile, and is expected to beat RowFold.
-  static bool Suits(const SelectedTile& selected, bool in_sample);
-  void Add(const SelectedTile& selected, Partial& partial);
+  bool Suits(const SelectedTile& selected, bool in_sample);
+  // Splits the tile that it suits, and adds what needs no decoded values. False if that was all.
+  bool AddPlanes(const SelectedTile& selected, Partial& partial);
+  // Adds the rest, for the part of that tile that starts at its block `first`.
+  void AddLanes(const SelectedTile& part, size_t first, Partial& partial);
 
  private:
-  void AddPlanes(const SelectedTile& selected, size_t measure, Partial& partial);
-  void AddLanes(const SelectedTile& selected, size_t measure, Partial& partial);
+  // Counts each group's rows that are also in `kept`, and calls `add(cells, rows, count)` on them.
+  template <typename Add>
+  void ForGroups(std::span<const GroupMask> groups, const Measure& measure, const Mask* kept,
+                 size_t blocks, Partial& partial, const Add& add) const;
+  void Weigh(const AggregatePlan& plan, size_t segment, bool in_sample);
+
+  // For one segment: which measures need no decoded values, and the cycles for a block by masks
+  // and by rows, each as a fixed part and a part that grows with the share of rows selected.
+  std::optional<size_t> segment_;
+  std::vector<uint8_t> on_planes_;
+  std::array<double, 2> by_masks_{};
+  std::array<double, 2> by_rows_{};
 
   Buffer<GroupMask> groups_;
+  Buffer<GroupMask> parts_;  // of the same groups, as rows of the batch
   std::vector<size_t> slots_;
 };
 
@@ -58,9 +72,15 @@ class MaskFold {
 class RowFold {
  public:
   void Add(const SelectedTile& selected, Partial& partial);
+  // Must follow the last Add to a partial.
+  void Flush(Partial& partial);
 
  private:
   KeyWriter key_writer_;
+  // Rows of one group would wait for each other's updates, so they take turns over copies of a
+  // small state.
+  std::vector<Partial> copies_;
+  size_t rows_added_ = 0;
 };
 
 }  // namespace circa

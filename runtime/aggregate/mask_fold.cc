@@ -4,21 +4,11 @@
 #include "kernels/bit_serial.h"
 #include "kernels/reduce.h"
 #include "runtime/aggregate/fold.h"
-#include "runtime/aggregate/statistics.h"
+
 #include "stats/moments.h"
 
 namespace circa {
 namespace {
-
-// Whether a measure needs no decoded values in this tile.
-bool RunsOnPlanes(const SelectedTile& selected, const Measure& measure, bool in_sample) {
-  if (measure.argument == nullptr) return true;
-  if (measure.column < 0 || measure.min || measure.max || measure.Powers(in_sample) > 0)
-    return false;
-  const ColumnChunk& chunk = selected.tile.chunk(measure.column);
-  return !measure.sum || (chunk.codes.width <= kMaxSummedPlanes &&
-                          SumsAsCodes(chunk, selected.plan.program[measure.node]));
-}
 
 size_t FirstRow(const Mask& mask) {
   size_t word = 0;
@@ -83,108 +73,110 @@ void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, const Mask& rows, si
   }
 }
 
-bool MaskFold::Suits(const SelectedTile& selected, bool in_sample) {
-  const SegmentKeys& keys = selected.plan.keys[selected.tile.segment()];
-  if (!keys.has_choices) return false;
-  // Cycles for a block. They are the same for every target, since the choice orders real sums.
-  const double density =
-      static_cast<double>(selected.count) / static_cast<double>(selected.tile.rows());
-  double per_group = 25;
-  double by_rows = 150 + 700 * density;
-  for (const Measure& measure : selected.plan.measures.list) {
-    if (!measure.needs_values()) continue;
-    const double cells = (measure.sum ? 1 : 0) + (measure.min ? 1 : 0) + (measure.max ? 1 : 0) +
-                         measure.Powers(in_sample);
-    by_rows += 600 * cells * density;
-    if (RunsOnPlanes(selected, measure, in_sample)) {
-      const int width = selected.tile.chunk(measure.column).codes.width;
-      per_group += width;
-      by_rows += 10 * width;
-    } else if (measure.fits_lanes) {
-      per_group += 5 + 50 * cells * density;
+// The figures are the same for every target, since the choice settles the order of real sums.
+void MaskFold::Weigh(const AggregatePlan& plan, size_t segment, bool in_sample) {
+  const Segment& stored = *plan.table().segments[segment];
+  const double groups = plan.keys[segment].candidates;
+  segment_ = segment;
+  on_planes_.clear();
+  by_masks_ = {25 * groups, 0};
+  by_rows_ = {150, 700};
+  for (const Measure& measure : plan.measures.list) {
+    const double others = (measure.min ? 1 : 0) + (measure.max ? 1 : 0) + measure.Powers(in_sample);
+    const double cells = others + (measure.sum ? 1 : 0);
+    double decoding = 0;
+    for (const int column : measure.strict_columns)
+      decoding += 150 + 5 * stored.columns[column].codes.width;
+    const double by_planes = measure.sum ? groups * measure.plane_sum.Cost(stored) : 0;
+    const double by_lanes = (measure.feeds_another ? 0 : decoding) + 60 * groups;
+    const bool is_known = measure.argument == nullptr || !measure.strict_columns.empty();
+    on_planes_.push_back(is_known && others == 0 && by_planes <= by_lanes);
+    by_rows_[1] += 600 * cells;
+    if (on_planes_.back() != 0) {
+      by_masks_[0] += by_planes;
+      by_rows_[0] += measure.sum ? decoding : 0;
     } else {
-      return false;
+      by_masks_[0] += measure.fits_lanes ? 5 * groups : kInfinity;
+      by_masks_[1] += 50 * cells * groups;
     }
   }
-  return keys.candidates == 1 || keys.candidates * per_group < by_rows;
+  if (groups == 1 && by_masks_[0] < kInfinity) by_masks_ = {};
 }
 
-void MaskFold::Add(const SelectedTile& selected, Partial& partial) {
+bool MaskFold::Suits(const SelectedTile& selected, bool in_sample) {
+  const size_t segment = selected.tile.segment();
+  if (!selected.plan.keys[segment].has_choices) return false;
+  if (segment_ != segment) Weigh(selected.plan, segment, in_sample);
+  const double density =
+      static_cast<double>(selected.count) / static_cast<double>(selected.tile.rows());
+  return by_masks_[0] + by_masks_[1] * density < by_rows_[0] + by_rows_[1] * density;
+}
+
+template <typename Add>
+void MaskFold::ForGroups(std::span<const GroupMask> groups, const Measure& measure,
+                         const Mask* kept, size_t blocks, Partial& partial, const Add& add) const {
+  Mask narrowed;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    size_t count = groups[i].count;
+    if (kept != nullptr)
+      count = CombineMasks(MaskOp::kAnd, groups[i].rows, *kept, blocks, narrowed);
+    uint64_t* cells = partial.Group(slots_[i]);
+    if (measure.count.place != 0) cells[measure.count.place] += count;
+    if (count > 0 && measure.needs_values())
+      add(cells, kept != nullptr ? narrowed : groups[i].rows, count);
+  }
+}
+
+bool MaskFold::AddPlanes(const SelectedTile& selected, Partial& partial) {
   SplitIntoGroups(selected.plan, selected.tile, selected.rows, selected.count, groups_);
   slots_.clear();
   for (const GroupMask& group : groups_) {
     slots_.push_back(partial.Find(group.packed));
     *partial.Group(slots_.back()) += group.count;
   }
-  const std::vector<Measure>& measures = selected.plan.measures.list;
-  const bool in_sample = partial.layout().is_sample;
-  bool needs_lanes = false;
-  bool may_fail = false;
-  for (size_t i = 0; i < measures.size(); ++i) {
-    if (RunsOnPlanes(selected, measures[i], in_sample)) {
-      AddPlanes(selected, i, partial);
-    } else {
-      needs_lanes = true;
-      may_fail = may_fail || selected.plan.program[measures[i].node].may_fail;
-    }
+  for (size_t i = 0; i < on_planes_.size(); ++i) {
+    if (on_planes_[i] == 0) continue;
+    const Measure& measure = selected.plan.measures.list[i];
+    ForGroups(groups_, measure, selected.kept[i], selected.tile.blocks(), partial,
+              [&](uint64_t* cells, const Mask& rows, size_t count) {
+                measure.AddExact(cells, measure.plane_sum.OfRows(selected.tile, rows, count));
+              });
   }
-  if (!needs_lanes) return;
-  selected.batch.Choose(selected.rows, selected.count, may_fail);
-  if (selected.batch.is_compact()) {
-    Mask scratch;
-    for (GroupMask& group : groups_) {
-      if (groups_.size() == 1) {
-        group.rows.Fill(group.count);
-      } else {
-        group.rows = selected.batch.ToBatch(group.rows, scratch);
-      }
-    }
-  }
-  for (size_t i = 0; i < measures.size(); ++i) {
-    if (!RunsOnPlanes(selected, measures[i], in_sample)) AddLanes(selected, i, partial);
-  }
+  return std::ranges::count(on_planes_, 0) > 0;
 }
 
-void MaskFold::AddPlanes(const SelectedTile& selected, size_t measure_index, Partial& partial) {
-  const Measure& measure = selected.plan.measures.list[measure_index];
-  const Mask* kept = selected.kept[measure_index];
-  Tile& tile = selected.tile;
-  Mask narrowed;
-  for (size_t i = 0; i < groups_.size(); ++i) {
-    const Mask& rows = kept == nullptr ? groups_[i].rows : narrowed;
-    const size_t count = kept == nullptr ? groups_[i].count
-                                         : CombineMasks(MaskOp::kAnd, groups_[i].rows, *kept,
-                                                        tile.blocks(), narrowed);
-    uint64_t* group = partial.Group(slots_[i]);
-    if (measure.count.place != 0) group[measure.count.place] += count;
-    if (measure.sum && count > 0) {
-      measure.AddCodes(group, tile.chunk(measure.column), count,
-                       SumCodes(tile.Codes(measure.column), rows));
-    }
-  }
-}
-
-void MaskFold::AddLanes(const SelectedTile& selected, size_t measure_index, Partial& partial) {
-  const Measure& measure = selected.plan.measures.list[measure_index];
-  Batch& batch = selected.batch;
-  const Vector& values = batch.Values(measure.node);
+void MaskFold::AddLanes(const SelectedTile& part, size_t first, Partial& partial) {
+  const std::vector<Measure>& measures = part.plan.measures.list;
+  Batch& batch = part.batch;
+  batch.Choose(part.rows, part.count, std::ranges::any_of(measures, [&](const Measure& measure) {
+                 return measure.node >= 0 && part.plan.program[measure.node].may_fail;
+               }));
+  parts_.resize(groups_.size());
   Mask scratch;
-  const Mask* kept = KeptInBatch(selected, measure_index, scratch);
-  const int powers = measure.Powers(partial.layout().is_sample);
-  Mask narrowed;
   for (size_t i = 0; i < groups_.size(); ++i) {
-    const Mask& rows = kept == nullptr ? groups_[i].rows : narrowed;
-    const size_t count = kept == nullptr ? groups_[i].count
-                                         : CombineMasks(MaskOp::kAnd, groups_[i].rows, *kept,
-                                                        batch.blocks(), narrowed);
-    uint64_t* group = partial.Group(slots_[i]);
-    if (measure.count.place != 0) group[measure.count.place] += count;
-    if (count == 0 || !measure.needs_values()) continue;
-    if (IsReal(values.type)) {
-      AddValues(measure, values.reals.data(), rows, batch.size(), count, powers, group);
+    Mask& rows = parts_[i].rows;
+    if (groups_.size() == 1 && batch.is_compact()) {
+      rows.Fill(part.count);
     } else {
-      AddValues(measure, values.integers.data(), rows, batch.size(), count, powers, group);
+      (batch.is_compact() ? scratch : rows).Slice(groups_[i].rows, first, part.tile.blocks());
+      batch.ToBatch(scratch, rows);
     }
+    parts_[i].count = groups_.size() == 1 ? part.count : CountRows(rows, batch.blocks());
+  }
+  for (size_t i = 0; i < measures.size(); ++i) {
+    if (on_planes_[i] != 0) continue;
+    const Measure& measure = measures[i];
+    const Vector& values = batch.Values(measure.node);
+    const int powers = measure.Powers(partial.layout().is_sample);
+    ForGroups(parts_, measure, KeptInBatch(part, i, scratch), batch.blocks(), partial,
+              [&](uint64_t* cells, const Mask& rows, size_t count) {
+                if (IsReal(values.type)) {
+                  AddValues(measure, values.reals.data(), rows, batch.size(), count, powers, cells);
+                } else {
+                  AddValues(measure, values.integers.data(), rows, batch.size(), count, powers,
+                            cells);
+                }
+              });
   }
 }
 

@@ -26,7 +26,9 @@ Measure MakeMeasure(const Aggregate& aggregate, Program& program, Layout& layout
     measure.node = program.Add(aggregate.argument);
     const Node& node = program[measure.node];
     measure.nullable = node.nullable;
-    if (node.kind == NodeKind::kColumn) measure.column = node.column;
+    measure.plane_sum = PlaneSum(program, measure.node);
+    measure.strict_columns = measure.plane_sum.Columns();
+    if (node.is_plain_column()) measure.strict_columns = {measure.column = node.column};
   }
   if (measure.filter || measure.nullable) measure.count = layout.Add(CellKind::kWordSum);
   return measure;
@@ -72,11 +74,9 @@ void Measure::AddReal(uint64_t* group, double value) const {
   StoreCell(group + sum->place, LoadCell<double>(group + sum->place) + value);
 }
 
-void Measure::AddCodes(uint64_t* group, const ColumnChunk& chunk, uint64_t rows,
-                       UInt128 codes) const {
-  const auto total = static_cast<Int128>(chunk.base * rows + codes * chunk.step);
-  if (sum->kind != CellKind::kRealSum) return AddInteger(group, total);
-  AddReal(group, static_cast<double>(total) / static_cast<double>(PowerOfTen(chunk.digits)));
+void Measure::AddExact(uint64_t* group, ExactSum value) const {
+  if (sum->kind != CellKind::kRealSum) return AddInteger(group, value.numerator);
+  AddReal(group, static_cast<double>(value.numerator) / value.divisor);
 }
 
 Cell Layout::Add(CellKind kind, uint64_t flip) {
@@ -121,6 +121,10 @@ Measures::Measures(std::span<const Aggregate> aggregates, Program& program) {
   sample = exact;
   sample.is_sample = true;
   for (Measure& measure : list) {
+    measure.feeds_another = std::ranges::any_of(list, [&](const Measure& other) {
+      return other.node >= 0 && other.strict_columns.empty() &&
+             std::ranges::count(program[other.node].inputs, measure.node) > 0;
+    });
     if (measure.sum && !measure.moments) measure.moments = sample.Add(CellKind::kMoments);
   }
 }

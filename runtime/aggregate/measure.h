@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "planner/bound_query.h"
+#include "runtime/aggregate/plane_sum.h"
 #include "runtime/scan/predicate.h"
 #include "runtime/scan/program.h"
 
@@ -66,6 +67,10 @@ struct Measure {
   int node = -1;    // the values, or their ordinals in `domain`
   int column = -1;  // set if the argument is a plain column
   const Domain* domain = nullptr;
+  PlaneSum plane_sum;
+  // If there are any: the argument is NULL just where one of these columns is.
+  std::vector<int> strict_columns;
+  bool feeds_another = false;  // another measure decodes its values anyway
   bool nullable = false;
   // Whether its values fit 64-bit lanes, and so does their sum over a tile.
   bool fits_lanes = true;
@@ -85,8 +90,7 @@ struct Measure {
     return in_sample && moments ? 2 : 0;
   }
 
-  // Adds to the sum of a plain column `rows` values whose codes add up to `codes`.
-  void AddCodes(uint64_t* group, const ColumnChunk& chunk, uint64_t rows, UInt128 codes) const;
+  void AddExact(uint64_t* group, ExactSum value) const;
   void AddInteger(uint64_t* group, Int128 value) const;
   void AddReal(uint64_t* group, double value) const;
 };

@@ -8,9 +8,12 @@
 namespace circa {
 namespace {
 
+constexpr size_t kCopies = 8;
+
 // Where the rows of a batch go.
 struct Targets {
-  uint64_t* groups;
+  std::array<uint64_t*, kCopies>
+      groups;  // row r goes to copy r % kCopies; they may all be the same
   size_t words;
   const int64_t* slots;
   size_t rows;
@@ -20,21 +23,29 @@ struct Targets {
 
 // Calls `update(group, row)` for each kept row. By value, so that no store can alias the loop.
 template <typename Update>
-void Scatter(const Targets to, const Update update) {
-  const auto group = [&](size_t row) { return to.groups + to.slots[row] * to.words; };
+[[gnu::noinline]] void Scatter(const Targets to, const Update update) {
+  const auto group = [&](size_t row, size_t copy) {
+    return to.groups[copy] + to.slots[row] * to.words;
+  };
   if (to.kept != nullptr) {
     const RowChoice kept{to.kept, CountRows(*to.kept, BlocksFor(to.rows))};
-    ForChosenRows(kept, [&](size_t row) { update(group(row), row); });
+    ForChosenRows(kept, [&](size_t row) { update(group(row, row % kCopies), row); });
     return;
   }
-  constexpr size_t kLookAhead = 48;
+  constexpr size_t kLookAhead = 64;
   size_t row = 0;
-  for (; to.outgrows_cache && row + kLookAhead < to.rows; ++row) {
-    __builtin_prefetch(group(row + kLookAhead), 1);
-    update(group(row), row);
+  if (to.outgrows_cache) {
+    for (size_t i = 0; i < std::min(kLookAhead, to.rows); ++i) __builtin_prefetch(group(i, 0), 1);
+    for (; row + kLookAhead < to.rows; ++row) {
+      __builtin_prefetch(group(row + kLookAhead, 0), 1);
+      update(group(row, 0), row);
+    }
   }
-#pragma GCC unroll 4
-  for (; row < to.rows; ++row) update(group(row), row);
+  for (; row + kCopies <= to.rows; row += kCopies) {
+#pragma GCC unroll 8
+    for (size_t copy = 0; copy < kCopies; ++copy) update(group(row + copy, copy), row + copy);
+  }
+  for (; row < to.rows; ++row) update(group(row, row % kCopies), row);
 }
 
 template <bool kCounts, typename T>
@@ -127,13 +138,19 @@ const Mask* KeptInBatch(const SelectedTile& selected, size_t measure_index, Mask
   Batch& batch = selected.batch;
   const Mask* kept = selected.kept[measure_index];
   if (kept != nullptr) kept = &batch.ToBatch(*kept, scratch);
-  if (measure.argument == nullptr || measure.column >= 0) return kept;
+  if (measure.argument == nullptr || !measure.strict_columns.empty()) return kept;
   const Buffer<uint8_t>& flags = batch.Values(measure.node).valid;
   if (flags.empty() || !measure.nullable) return kept;
   Mask valid;
   MaskFromFlags(flags.data(), batch.size(), valid);
   CombineMasks(MaskOp::kAnd, valid, kept == nullptr ? valid : *kept, batch.blocks(), scratch);
   return &scratch;
+}
+
+void RowFold::Flush(Partial& partial) {
+  for (const Partial& copy : copies_) partial.Merge(copy);
+  copies_.clear();
+  rows_added_ = 0;
 }
 
 void RowFold::Add(const SelectedTile& selected, Partial& partial) {
@@ -150,8 +167,19 @@ void RowFold::Add(const SelectedTile& selected, Partial& partial) {
   }
 
   constexpr size_t kCachedWords = size_t{1} << 16;
-  Targets to{partial.Group(0), partial.layout().words, slots, batch.size()};
-  to.outgrows_cache = partial.slots() * to.words > kCachedWords;
+  constexpr size_t kMostCopiedWords = 512;
+  constexpr size_t kRowsPerCopiedWord = 64;
+  Targets to{{}, partial.layout().words, slots, batch.size()};
+  const size_t words = partial.slots() * to.words;
+  rows_added_ += to.rows;
+  if (copies_.empty() && partial.index().is_dense() && words <= kMostCopiedWords &&
+      rows_added_ >= words * kRowsPerCopiedWord) {
+    for (size_t i = 1; i < kCopies; ++i)
+      copies_.emplace_back(grouping, partial.layout(), partial.slots());
+  }
+  for (size_t i = 0; i < kCopies; ++i)
+    to.groups[i] = (i < copies_.size() ? copies_[i] : partial).Group(0);
+  to.outgrows_cache = words > kCachedWords;
   const std::vector<Measure>& measures = selected.plan.measures.list;
   // The rows are counted by the first sum that takes them all, or else on their own.
   const auto counter = std::ranges::find_if(

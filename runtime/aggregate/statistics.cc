@@ -16,10 +16,11 @@ bool Suffice(const Measure& measure, const Program& program, size_t segment) {
   if (verdict != Verdict::kAll) return verdict == Verdict::kNone;
   if (measure.argument == nullptr) return true;
   if (measure.column < 0 || measure.has_variance) return false;
-  const ColumnChunk& chunk = program.table().segments[segment]->columns[measure.column];
+  const Segment& stored = *program.table().segments[segment];
+  const ColumnChunk& chunk = stored.columns[measure.column];
   if (chunk.encoding == Encoding::kText) return !measure.needs_values();
   return !measure.sum || chunk.encoding == Encoding::kFloatBits ||
-         SumsAsCodes(chunk, program[measure.node]);
+         measure.plane_sum.IsRecorded(stored);
 }
 
 void AddExtreme(const Measure& measure, const Cell& cell, const ColumnChunk& chunk, size_t segment,
@@ -40,11 +41,6 @@ void AddExtreme(const Measure& measure, const Cell& cell, const ColumnChunk& chu
 }
 
 }  // namespace
-
-bool SumsAsCodes(const ColumnChunk& chunk, const Node& column) {
-  return column.is_integer() ||
-         (chunk.encoding == Encoding::kShortDecimal && column.type.id == TypeId::kDouble);
-}
 
 bool StatisticsSuffice(const AggregatePlan& plan, size_t segment) {
   return plan.filter.VerdictOn(segment) == Verdict::kAll && plan.keys[segment].candidates == 1 &&
@@ -71,7 +67,7 @@ void AddStatistics(const AggregatePlan& plan, Partial& partial) {
       if (measure.sum && chunk->encoding == Encoding::kFloatBits) {
         measure.AddReal(group, chunk->real_sum);
       } else if (measure.sum) {
-        measure.AddCodes(group, *chunk, values, chunk->code_sum);
+        measure.AddExact(group, measure.plane_sum.OfSegment(segment));
       }
       if (measure.min) AddExtreme(measure, *measure.min, *chunk, index, partial, slot);
       if (measure.max) AddExtreme(measure, *measure.max, *chunk, index, partial, slot);

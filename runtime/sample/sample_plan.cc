@@ -168,10 +168,10 @@ void EstimateCosts(SamplePlan& sample) {
   double extra = plan.grouping.ids > kTileRows || !plan.grouping.is_packed ? 10000 : 0;
   for (const Measure& measure : plan.measures.list) {
     if (!measure.moments) continue;
-    const bool on_planes = measure.column >= 0 && !measure.has_variance &&
-                           chunks[measure.column].encoding != Encoding::kFloatBits;
+    const double planes = groups * measure.plane_sum.Cost(*plan.table().segments[largest]);
     const double lanes = 250 + 50 * groups;
-    scan += on_planes ? groups * chunks[measure.column].codes.width : lanes;
+    const bool on_planes = planes < lanes && !measure.has_variance;
+    scan += on_planes ? planes : lanes;
     extra += 90 * groups + (on_planes ? lanes : 0);
   }
   sample.extra_cost = extra / scan;

@@ -92,7 +92,9 @@ void Batch::Compute(const Node& node, Vector& out) {
       out = Vector::Repeat(node.constant, size());
       return ReserveSlack(out);
     case NodeKind::kColumn:
-      return DecodeColumn(tile_, node.column, rows_, out);
+      return DecodeColumn(
+          tile_, node.column, rows_, out,
+          {static_cast<uint64_t>(node.addend), static_cast<uint64_t>(node.multiplier)});
     case NodeKind::kOrdinal:
       return DecodeOrdinals(tile_, node.column, *node.domain, rows_, out);
     case NodeKind::kLookup:

@@ -27,6 +27,12 @@ Lookup::Lookup(Steps steps, const Domain& domain) {
     buckets_ = {};
     ends_ = {};
   }
+  const auto is_small = [](int64_t value) { return value == static_cast<uint16_t>(value); };
+  if (PhysicalOf(values_.type) == Physical::kInt64 &&
+      std::ranges::all_of(values_.integers, is_small)) {
+    small_values_.assign(values_.integers.begin(), values_.integers.end());
+    values_.integers = Buffer<int64_t>();
+  }
 }
 
 void Lookup::Apply(const int64_t* ordinals, Vector& out) const {
@@ -49,8 +55,13 @@ void Lookup::Apply(const int64_t* ordinals, Vector& out) const {
 #pragma GCC unroll 4
     for (size_t row = 0; row < rows; ++row) to[row] = from[places[row]];
   };
-  VisitPhysical(out.type,
-                [&]<typename T>(T) { gather(values_.values<T>().data(), out.values<T>().data()); });
+  if (small_values_.empty()) {
+    VisitPhysical(out.type, [&]<typename T>(T) {
+      gather(values_.values<T>().data(), out.values<T>().data());
+    });
+  } else {
+    gather(small_values_.data(), out.integers.data());
+  }
   if (!values_.valid.empty()) {
     out.valid.resize(rows);
     gather(values_.valid.data(), out.valid.data());

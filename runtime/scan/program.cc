@@ -213,8 +213,9 @@ std::optional<int> Program::TryCast(const Expression& cast) {
   if (digits < 0 || digits > 18) return std::nullopt;
   if (digits == 0) return Within(range, to) ? std::optional(input) : std::nullopt;
   const Int128 factor = PowerOfTen(digits);
-  return WithRange(AddScale(input, static_cast<int64_t>(factor), AddInteger(0)),
-                   Product(range, {factor, factor}), to);
+  return WithRange(
+      AddIntegerArithmetic(Arithmetic::kMultiply, input, AddInteger(static_cast<int64_t>(factor))),
+      Product(range, {factor, factor}), to);
 }
 
 std::optional<int> Program::TryIntegerArithmetic(const Expression& expression) {
@@ -228,11 +229,30 @@ std::optional<int> Program::TryIntegerArithmetic(const Expression& expression) {
   IntegerRange range = Product(a, b);
   if (op == Arithmetic::kAdd) range = {a.lo + b.lo, a.hi + b.hi};
   if (op == Arithmetic::kSubtract) range = {a.lo - b.hi, a.hi - b.lo};
-  const int node = Push({.kind = NodeKind::kCompute,
-                         .inputs = {left, right},
-                         .nullable = nodes_[left].nullable || nodes_[right].nullable,
-                         .op = op});
-  return WithRange(node, range, expression.type);
+  return WithRange(AddIntegerArithmetic(op, left, right), range, expression.type);
+}
+
+// Decoding scales a column anyway, so arithmetic with a constant becomes part of that.
+int Program::AddIntegerArithmetic(Arithmetic op, int left, int right) {
+  const bool column_first = nodes_[left].kind == NodeKind::kColumn;
+  Node column = nodes_[column_first ? left : right];
+  const Node& other = nodes_[column_first ? right : left];
+  if (column.kind == NodeKind::kColumn && other.kind == NodeKind::kConstant && !other.nullable) {
+    const Int128 constant = other.constant.integer();
+    const bool subtracts = op == Arithmetic::kSubtract;
+    Int128 factor = subtracts && !column_first ? -1 : 1;
+    Int128 shift = subtracts && column_first ? -constant : constant;
+    if (op == Arithmetic::kMultiply) factor = std::exchange(shift, 0);
+    column.type = kLaneType;
+    if (!__builtin_add_overflow(column.addend * factor, shift, &column.addend) &&
+        !__builtin_mul_overflow(column.multiplier, factor, &column.multiplier)) {
+      return Push(std::move(column));
+    }
+  }
+  return Push({.kind = NodeKind::kCompute,
+               .inputs = {left, right},
+               .nullable = nodes_[left].nullable || nodes_[right].nullable,
+               .op = op});
 }
 
 std::optional<int> Program::TryRealArithmetic(const Expression& expression) {

@@ -23,7 +23,7 @@ IntegerRange StoredRange(Bounds bounds, Type type);
 
 enum class NodeKind : uint8_t {
   kConstant,   // `constant`
-  kColumn,     // the values of `column`
+  kColumn,     // the values of `column`; integers × `multiplier` + `addend`
   kOrdinal,    // their ordinals in `domain`, never NULL
   kLookup,     // `lookup` at the ordinals of input 0
   kScale,      // input 0 × `multiplier` + input 1
@@ -51,10 +51,14 @@ struct Node {
   Value constant;
   Arithmetic op = Arithmetic::kAdd;
   int64_t multiplier = 1;
+  int64_t addend = 0;
   double divisor = 1;
   std::shared_ptr<const Lookup> lookup;
   ExpressionPtr expression;
 
+  bool is_plain_column() const {
+    return kind == NodeKind::kColumn && multiplier == 1 && addend == 0;
+  }
   bool is_integer() const { return PhysicalOf(type) == Physical::kInt64; }
 };
 
@@ -92,6 +96,7 @@ class Program {
   std::optional<int> TryRealArithmetic(const Expression& expression);
   std::optional<int> TryBranches(const Expression& expression);
   int AddEvaluated(const Expression& expression);
+  int AddIntegerArithmetic(Arithmetic op, int left, int right);
   std::optional<int> WithRange(int node, IntegerRange range, Type type);
 
   const Table& table_;

@@ -135,6 +135,17 @@ TEST_P(ScanKernels, RangesAndSumsOnPlanes) {
       uint64_t sum = 0;
       for (const size_t row : RowsOf(mask, rows)) sum += codes_[row];
       EXPECT_EQ(SumCodes(span, mask), sum) << width << " bits";
+      if (width + 11 > kMaxSummedPlanes) return;
+      const Buffer<uint8_t> first_bytes = std::move(bytes_);
+      const std::vector<uint64_t> first_codes = codes_;
+      const ProductSums sums = SumProducts(span, RandomPlanes(11, rows), mask);
+      ProductSums expected{sum};
+      for (const size_t row : RowsOf(mask, rows)) {
+        expected.b += codes_[row];
+        expected.products += codes_[row] * first_codes[row];
+      }
+      EXPECT_EQ(std::tie(sums.a, sums.b, sums.products),
+                std::tie(expected.a, expected.b, expected.products));
     });
   }
 }

@@ -1,0 +1,109 @@
+#include "runtime/aggregate/plane_sum.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/bit_serial.h"
+
+namespace circa {
+namespace {
+
+// With these, the digits of a real factor stay below 2^56, and a tile of products fits 128 bits.
+constexpr double kLargestRealAddend = 16;
+constexpr Int128 kLargestRealOfIntegers = Int128{1} << 53;
+
+bool IsSmallWholeNumber(const Node& node) {
+  return node.kind == NodeKind::kConstant && !node.nullable &&
+         std::abs(node.constant.real()) <= kLargestRealAddend &&
+         node.constant.real() == std::trunc(node.constant.real());
+}
+
+}  // namespace
+
+bool PlaneSum::ReadFactor(const Program& program, int index, Factor& factor) {
+  const Node& node = program[index];
+  if (node.kind == NodeKind::kColumn) {
+    factor = {node.column, !node.is_integer(), node.multiplier, node.addend};
+    return node.is_integer() || node.type.id == TypeId::kDouble;
+  }
+  if (node.kind == NodeKind::kToReal) {
+    const IntegerRange range = program[node.inputs[0]].range;
+    const bool found = ReadFactor(program, node.inputs[0], factor);
+    factor.divisor = node.divisor;
+    return found && std::max(-range.lo, range.hi) <= kLargestRealOfIntegers;
+  }
+  const bool shifts = node.op == Arithmetic::kAdd || node.op == Arithmetic::kSubtract;
+  if (node.kind != NodeKind::kCompute || node.is_integer() || !shifts) return false;
+  // As in 1 − discount.
+  const Node& column = program[node.inputs[1]];
+  const Node& constant = program[node.inputs[0]];
+  if (column.kind != NodeKind::kColumn || !IsSmallWholeNumber(constant)) return false;
+  factor = {column.column, true, node.op == Arithmetic::kAdd ? 1 : -1,
+            static_cast<int64_t>(constant.constant.real())};
+  return true;
+}
+
+PlaneSum::PlaneSum(const Program& program, int node) {
+  const Node& root = program[node];
+  const bool is_product = root.kind == NodeKind::kCompute && root.op == Arithmetic::kMultiply;
+  for (const int part : is_product ? root.inputs : std::vector{node}) {
+    if (ReadFactor(program, part, factors_.emplace_back())) continue;
+    factors_.clear();
+    return;
+  }
+}
+
+std::vector<int> PlaneSum::Columns() const {
+  std::vector<int> columns;
+  for (const Factor& factor : factors_) columns.push_back(factor.column);
+  return columns;
+}
+
+PlaneSum::Line PlaneSum::LineOf(const Factor& factor, const ColumnChunk& chunk) {
+  const Int128 units = factor.is_real ? PowerOfTen(chunk.digits) : 1;
+  const auto multiplier = static_cast<UInt128>(factor.multiplier);
+  return {multiplier * chunk.base + units * factor.addend, multiplier * chunk.step,
+          factor.divisor * static_cast<double>(static_cast<int64_t>(units))};
+}
+
+bool PlaneSum::IsLinear(const Segment& segment) const {
+  return !factors_.empty() && std::ranges::none_of(factors_, [&](const Factor& factor) {
+    return segment.columns[factor.column].encoding == Encoding::kFloatBits;
+  });
+}
+
+double PlaneSum::Cost(const Segment& segment) const {
+  int planes = 0;
+  double pairs = 1;
+  for (const Factor& factor : factors_) {
+    planes += segment.columns[factor.column].codes.width;
+    pairs *= segment.columns[factor.column].codes.width + 1;
+  }
+  return IsLinear(segment) && planes <= kMaxSummedPlanes ? pairs : kInfinity;
+}
+
+ExactSum PlaneSum::OfRows(Tile& tile, const Mask& rows, size_t count) const {
+  const Line a = LineOf(factors_[0], tile.chunk(factors_[0].column));
+  const PlaneSpan a_codes = tile.Codes(factors_[0].column);
+  if (factors_.size() == 1) {
+    return {static_cast<Int128>(a.base * count + a.step * SumCodes(a_codes, rows)), a.divisor};
+  }
+  const Line b = LineOf(factors_[1], tile.chunk(factors_[1].column));
+  const ProductSums sums = SumProducts(a_codes, tile.Codes(factors_[1].column), rows);
+  const UInt128 total = a.base * (b.base * count + b.step * sums.b) +
+                        a.step * (b.base * sums.a + b.step * sums.products);
+  return {static_cast<Int128>(total), a.divisor * b.divisor};
+}
+
+bool PlaneSum::IsRecorded(const Segment& segment) const {
+  return factors_.size() == 1 && IsLinear(segment);
+}
+
+ExactSum PlaneSum::OfSegment(const Segment& segment) const {
+  const ColumnChunk& chunk = segment.columns[factors_[0].column];
+  const Line line = LineOf(factors_[0], chunk);
+  const UInt128 total = line.base * (segment.rows - chunk.null_count) + line.step * chunk.code_sum;
+  return {static_cast<Int128>(total), line.divisor};
+}
+
+}  // namespace circa

@@ -1,0 +1,61 @@
+// Sums that need no decoded rows: of a scaled column, or of the product of two.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/scan/program.h"
+#include "storage/tile.h"
+
+namespace circa {
+
+// numerator / divisor. The divisor is 1 for a sum of stored integers.
+struct ExactSum {
+  Int128 numerator = 0;
+  double divisor = 1;
+};
+
+class PlaneSum {
+ public:
+  PlaneSum() = default;
+  // Has no columns unless the node has such a form.
+  PlaneSum(const Program& program, int node);
+
+  // The value is NULL just where one of them is.
+  std::vector<int> Columns() const;
+
+  // The planes, or pairs of planes, that summing a block takes. Infinite if the segment's
+  // encodings do not allow it.
+  double Cost(const Segment& segment) const;
+  // Over the `count` rows of the mask, none of which is NULL.
+  ExactSum OfRows(Tile& tile, const Mask& rows, size_t count) const;
+
+  // Whether the sum over a whole segment follows from its statistics, and that sum.
+  bool IsRecorded(const Segment& segment) const;
+  ExactSum OfSegment(const Segment& segment) const;
+
+ private:
+  // (column × multiplier + addend) / divisor.
+  struct Factor {
+    int column = -1;
+    bool is_real = false;
+    int64_t multiplier = 1;
+    int64_t addend = 0;
+    double divisor = 1;
+  };
+  // In one segment: (base + step × code) / divisor, modulo 2^128.
+  struct Line {
+    UInt128 base = 1;
+    UInt128 step = 0;
+    double divisor = 1;
+  };
+
+  static bool ReadFactor(const Program& program, int index, Factor& factor);
+  static Line LineOf(const Factor& factor, const ColumnChunk& chunk);
+  bool IsLinear(const Segment& segment) const;
+
+  std::vector<Factor> factors_;
+};
+
+}  // namespace circa
