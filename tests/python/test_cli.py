@@ -119,6 +119,8 @@ def test_json_is_valid_and_exact(run):
         (("query", "SELECT sum(price) FROM shop ERROR WITHIN", "shop.csv"), "ERROR"),
         (("query", "SELECT item FROM shop", "shop.csv", "--encoding", "no"), "no encoding no"),
         (("query", "SELECT item FROM shop", "shop.csv", "./shop.csv"), "would both be"),
+        (("load", "db", "t", "shop.csv", "--date-format", "%d%d"), "no date format"),
+        (("load", "db", "t", "~draft.csv"), "no such file"),
         (("load", "shop.csv", "t", "shop.csv", "--column", "item"), "shop.csv"),
         (("load", "db", "t", "shop.csv", "--append", "--replace"), "not allowed"),
         (("demo", "--rows", "0"), "positive"),

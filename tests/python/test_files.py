@@ -222,6 +222,12 @@ def test_unwanted_columns_are_not_read(read, write):
     assert read(pa.table({"b": [[1]], "a": [1]}), columns=lambda name: name < "b") == {"a": [1]}
 
 
+def test_rows_are_kept_when_no_column_is_wanted(db, write):
+    assert (
+        db.load("t", write("t.parquet", parquet(nested=[[1], [2]], s=["a", "b"])), columns=[]) == 2
+    )
+
+
 def test_appended_text_takes_the_types_of_the_table(db, write):
     db.load("t", write("1.csv", "zip,price,n\n01234,1.5,1\n"))
     db.append("t", write("2.csv", "zip,price,n\n99999,2,\n"))

@@ -42,8 +42,12 @@ class Batches:
 
 def select_fields(schema: pa.Schema, options: ReadOptions, source: str) -> list[str]:
     """The wanted columns. If there is none, one that is cheap to load stands for the rows."""
-    cheap = [field.name for field in schema if pa.types.is_primitive(field.type)]
-    return select_columns(schema.names, options, source) or (cheap or schema.names)[:1]
+
+    def cost(field: pa.Field) -> tuple[bool, bool]:
+        return pa.types.is_nested(field.type), not pa.types.is_primitive(field.type)
+
+    cheapest = [field.name for field in sorted(schema, key=cost)[:1]]
+    return select_columns(schema.names, options, source) or cheapest
 
 
 def select_from_stream(source: object, options: ReadOptions) -> Batches:

@@ -1,6 +1,9 @@
 """What a caller can say about how to read a source."""
 
+import re
+import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import TypedDict
 
 from circa._core import Error
@@ -26,16 +29,10 @@ def option(name: str, value: object) -> str:
     if isinstance(value, bool):
         typed = f"--{flag}" if value else f"--no-{flag}"
     elif isinstance(value, dict):
-        typed = " ".join(f"--type {_shell_word(f'{key}={item}')}" for key, item in value.items())
+        typed = " ".join(f"--type {shlex.quote(f'{key}={item}')}" for key, item in value.items())
     else:
-        typed = f"--{flag} {_shell_word(str(value[0] if isinstance(value, list) else value))}"
+        typed = f"--{flag} {shlex.quote(str(value[0] if isinstance(value, list) else value))}"
     return f"{typed} (in Python, {name}={value!r})"
-
-
-def _shell_word(text: str) -> str:
-    import shlex
-
-    return shlex.quote(text)
 
 
 def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -> None:
@@ -51,8 +48,17 @@ def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -
         raise Error("the option decimal must be . or ,")
     if len(options.get("delimiter", ",")) != 1 or options.get("delimiter", ",") in '"\r\n':
         raise Error("the option delimiter must be one character, and no quote or line end")
-    if options.get("skip", 0) < 0:
-        raise Error("the option skip must not be negative")
+    if not 0 <= options.get("skip", 0) < 2**31:
+        raise Error("the option skip must be a number of lines")
+    if "date_format" in options:
+        _check_date_format(options["date_format"])
+
+
+def _check_date_format(date_format: str) -> None:
+    try:
+        datetime.strptime(datetime(2000, 1, 2, tzinfo=UTC).strftime(date_format), date_format)
+    except (ValueError, re.error):
+        raise Error(f"{date_format} is no date format: write one such as %d/%m/%Y") from None
 
 
 def require_columns(wanted: Collection[str], names: Sequence[str], source: str) -> None:

@@ -2,6 +2,7 @@
 
 import enum
 import glob
+import os
 from pathlib import Path
 
 from circa._core import Error
@@ -21,6 +22,11 @@ _FORMATS = {
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 
 
+def _path(name: str) -> Path:
+    # Path.expanduser raises for a name such as ~draft.csv.
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def compression_of(path: Path) -> str | None:
     return _COMPRESSIONS.get(path.suffix.lower())
 
@@ -37,7 +43,7 @@ def format_of(path: Path) -> Format:
 
 def table_name(name: str) -> str:
     """A file's stem, a folder's name, or for a pattern the name of the folder that it is in."""
-    path = Path(name).expanduser().absolute()
+    path = _path(name).absolute()
     while not path.exists() and glob.escape(path.name) != path.name:
         path = path.parent
     return path.resolve().name if path.is_dir() else _uncompressed(path).stem
@@ -45,7 +51,7 @@ def table_name(name: str) -> str:
 
 def expand(name: str) -> list[Path]:
     """The file itself, the data files below a folder, or a pattern's matches, in sorted order."""
-    path = Path(name).expanduser()
+    path = _path(name)
     if name and path.is_dir():
         below = (Path(found) for found in glob.glob("**", root_dir=path, recursive=True))  # noqa: PTH207
         found = [
