@@ -1,6 +1,7 @@
 #include "expression/operators.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace circa::scalar {
@@ -106,7 +107,7 @@ void CheckedNegation(Call& call) {
 template <typename T>
 bool SqlEqual(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
-    return (a == b) | ((a != a) & (b != b));
+    return (a == b) | (std::isnan(a) & std::isnan(b));
   } else {
     return a == b;
   }
@@ -115,7 +116,7 @@ bool SqlEqual(const T& a, const T& b) {
 template <typename T>
 bool LessWithoutBranch(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
-    return !(a >= b) & (a == a);
+    return !(a >= b) & !std::isnan(a);
   } else {
     return a < b;
   }
