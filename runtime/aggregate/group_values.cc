@@ -29,9 +29,6 @@ double Average(const Measure& measure, const uint64_t* group, uint64_t count, do
 
 double Variance(AggregateFunction function, const Moments& moments) {
   const double variance = moments.Scatter() / (moments.count - (IsSampleForm(function) ? 1 : 0));
-  if (!std::isfinite(variance) && moments.count > 1) {
-    throw Error("a variance is out of range. Leave out NaN, infinite and huge values");
-  }
   if (moments.count == 1) return 0;
   return IsDeviation(function) ? std::sqrt(variance) : variance;
 }

@@ -12,6 +12,7 @@
 #include "runtime/aggregate/plane_sum.h"
 #include "runtime/scan/predicate.h"
 #include "runtime/scan/program.h"
+#include "stats/moments.h"
 
 namespace circa {
 
@@ -56,6 +57,11 @@ void StoreCell(uint64_t* word, const T& value) {
 inline Int128 IntegerSum(const Cell& cell, const uint64_t* group) {
   return cell.kind == CellKind::kWideSum ? LoadCell<Int128>(group + cell.place)
                                          : Int128{static_cast<int64_t>(group[cell.place])};
+}
+inline void MergeMomentsCell(uint64_t* word, const Moments& other) {
+  auto moments = LoadCell<Moments>(word);
+  moments.Merge(other);
+  StoreCell(word, moments);
 }
 // Throws Error on overflow.
 void AddToWideCell(uint64_t* word, Int128 value);

@@ -26,11 +26,8 @@ void MergeCell(const Cell& cell, const uint64_t* from, uint64_t* to) {
     case CellKind::kLargest:
       *to = std::max(*to, *from);
       break;
-    default: {
-      auto moments = LoadCell<Moments>(to);
-      moments.Merge(LoadCell<Moments>(from));
-      StoreCell(to, moments);
-    }
+    default:
+      MergeMomentsCell(to, LoadCell<Moments>(from));
   }
 }
 

@@ -15,9 +15,10 @@ bool Suffice(const Measure& measure, const Program& program, size_t segment) {
   const Verdict verdict = VerdictOf(measure, segment);
   if (verdict != Verdict::kAll) return verdict == Verdict::kNone;
   if (measure.argument == nullptr) return true;
-  if (measure.column < 0 || measure.has_variance) return false;
+  if (measure.column < 0) return false;
   const Segment& stored = *program.table().segments[segment];
   const ColumnChunk& chunk = stored.columns[measure.column];
+  if (measure.has_variance && chunk.max_code > 0) return false;
   if (chunk.encoding == Encoding::kText) return !measure.needs_values();
   return !measure.sum || chunk.encoding == Encoding::kFloatBits ||
          measure.plane_sum.IsRecorded(stored);
@@ -68,6 +69,10 @@ void AddStatistics(const AggregatePlan& plan, Partial& partial) {
         measure.AddReal(group, chunk->real_sum);
       } else if (measure.sum) {
         measure.AddExact(group, measure.plane_sum.OfSegment(segment));
+      }
+      if (measure.has_variance) {
+        MergeMomentsCell(group + measure.moments->place,
+                         {static_cast<double>(values), chunk->min.real()});
       }
       if (measure.min) AddExtreme(measure, *measure.min, *chunk, index, partial, slot);
       if (measure.max) AddExtreme(measure, *measure.max, *chunk, index, partial, slot);

@@ -10,7 +10,7 @@ namespace circa {
 
 bool StatisticsSuffice(const AggregatePlan& plan, size_t segment);
 
-// Adds the plan's summarised segments. They add nothing to moments.
+// Adds the plan's summarised segments. They add to moments only for a variance.
 void AddStatistics(const AggregatePlan& plan, Partial& partial);
 
 }  // namespace circa

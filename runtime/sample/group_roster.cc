@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/aggregate/group_values.h"
 
@@ -12,11 +13,30 @@ namespace {
 constexpr double kSideShare = 1.0 / 32;
 constexpr double kNewcomersShare = 0.75;  // of what is unspent, while more groups may come
 
+// Shares that add up to 1. Small groups get more, unless all should get the same.
+std::vector<double> SharesOf(const Partial& total, std::span<const uint32_t> slots, bool even) {
+  const double even_part = even ? 1 : 0.1;
+  std::vector<double> shares;
+  for (const uint32_t slot : slots)
+    shares.push_back(1 / (1 + static_cast<double>(*total.Group(slot))));
+  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares)
+    share = std::lerp(share / sum, 1 / static_cast<double>(slots.size()), even_part);
+  return shares;
+}
+
+uint64_t RowsOf(const Partial& partial) {
+  uint64_t rows = 0;
+  for (size_t slot = 0; slot < partial.slots(); ++slot) rows += *partial.Group(slot);
+  return rows;
+}
+
 }  // namespace
 
-GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader)
+GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count)
     : plan_(plan),
       reader_(reader),
+      all_count_(all_count),
       unspent_alpha_(1 - plan.plan.query.budget.confidence),
       tracked_candidates_(plan.strata.size()),
       open_strata_(plan.strata.size()) {
@@ -34,11 +54,11 @@ std::vector<uint32_t> GroupRoster::Newcomers() {
   const Partial& total = reader_.total();
   tracker_of_slot_.resize(total.slots(), -1);
   untracked_ = plan_.plan.query.keys.empty() ? std::vector<uint32_t>{0} : total.Groups();
-  uint64_t rows = 0;
-  for (const uint32_t slot : untracked_) rows += *total.Group(slot);
+
   constexpr uint64_t kFewestRows = 8;
-  const uint64_t enough =
-      untracked_.size() <= plan_.most_groups ? 0 : std::max(kFewestRows, rows / plan_.most_groups);
+  const uint64_t enough = untracked_.size() <= plan_.most_groups
+                              ? 0
+                              : std::max(kFewestRows, RowsOf(total) / plan_.most_groups);
   std::vector<uint32_t> newcomers;
   std::erase_if(untracked_, [&](uint32_t slot) {
     if (tracker_of_slot_[slot] < 0 && *total.Group(slot) >= enough) {
@@ -70,16 +90,36 @@ void GroupRoster::Admit(std::span<const uint32_t> slots) {
   const double alpha = unspent_alpha_ * (is_complete_ ? 1 : kNewcomersShare);
   unspent_alpha_ -= alpha;
   const std::vector<Vector> keys = KeyValues(plan, reader_.total(), slots);
+  const std::vector<double> shares = SharesOf(reader_.total(), slots, !all_count_);
   tracked_.reserve(tracked_.size() + slots.size());
   for (size_t group = 0; group < slots.size(); ++group) {
     std::vector<ValueRange> ranges;
     for (const Vector& key : keys) ranges.push_back(RangeOfValue(key.At(group)));
     tracked_.emplace_back(plan_, reader_, slots[group], std::move(ranges), std::move(strata[group]),
-                          alpha / static_cast<double>(slots.size()));
+                          alpha * shares[group]);
   }
 }
 
-void GroupRoster::Update(std::span<const StratumSample> samples, double horizon) {
+bool GroupRoster::CanRetire() const {
+  constexpr uint64_t kMostIds = 1 << 16;
+  const Grouping& grouping = plan_.plan.grouping;
+  return grouping.is_packed && grouping.ids <= kMostIds && !passing_rows_;
+}
+
+void GroupRoster::Retire(std::span<const size_t> settled) {
+  const Partial& total = reader_.total();
+  uint64_t spared = 0;
+  for (const size_t i : settled) spared += *total.Group(tracked_[i].slot());
+  if (wanted_.empty() && 2 * spared < RowsOf(total)) return;
+  wanted_.resize(static_cast<size_t>(plan_.plan.grouping.ids), 1);
+  for (const size_t i : settled) {
+    tracked_[i].Retire();
+    wanted_[total.index().PackedKey(tracked_[i].slot())] = 0;
+  }
+}
+
+void GroupRoster::Update(std::span<const StratumSample> samples, double horizon,
+                         std::span<const double> own_horizons) {
   Admit(Newcomers());
   std::vector<const uint64_t*> cells(tracked_.size() * samples.size());
   for (size_t i = 0; i < samples.size(); ++i) {
@@ -91,35 +131,35 @@ void GroupRoster::Update(std::span<const StratumSample> samples, double horizon)
     }
   }
   std::vector<uint32_t> slots;
-  for (GroupTracker& group : tracked_) {
-    group.Update(samples, std::span(cells).subspan(slots.size() * samples.size(), samples.size()),
-                 horizon);
-    slots.push_back(group.slot());
+  for (size_t i = 0; i < tracked_.size(); ++i) {
+    slots.push_back(tracked_[i].slot());
+    if (tracked_[i].is_retired()) continue;
+    tracked_[i].Update(samples, std::span(cells).subspan(i * samples.size(), samples.size()),
+                       i < own_horizons.size() ? own_horizons[i] : horizon);
   }
   const std::vector<Aggregate>& aggregates = plan_.plan.query.aggregates;
   for (size_t i = 0; i < aggregates.size(); ++i) {
     if (!IsExtreme(aggregates[i].function)) continue;
     const Vector seen = AggregateValues(plan_.plan, i, reader_.total(), slots);
-    for (size_t group = 0; group < slots.size(); ++group)
-      tracked_[group].SetExtreme(i, seen.At(group));
+    for (size_t group = 0; group < slots.size(); ++group) {
+      if (!tracked_[group].is_retired()) tracked_[group].SetExtreme(i, seen.At(group));
+    }
   }
   if (passing_rows_) UpdatePassingRows(samples, horizon);
 }
 
 void GroupRoster::UpdatePassingRows(std::span<const StratumSample> samples, double horizon) {
-  const auto rows_of = [](const Partial& partial) {
-    uint64_t rows = 0;
-    for (size_t slot = 0; slot < partial.slots(); ++slot) rows += *partial.Group(slot);
-    return static_cast<double>(rows);
-  };
   std::vector<Observation> observations;
   for (const StratumSample& sample : samples) {
     if (sample.rows == sample.unread) continue;
     const Verdict verdict = plan_.plan.filter.VerdictOn(plan_.strata[sample.stratum].segment);
-    observations.push_back(
-        {&sample, {verdict == Verdict::kAll ? 1.0 : 0.0, 1}, rows_of(*sample.partial), 1});
+    observations.push_back({&sample,
+                            {verdict == Verdict::kAll ? 1.0 : 0.0, 1},
+                            static_cast<double>(RowsOf(*sample.partial)),
+                            1});
   }
-  passing_rows_->Update(plan_, reader_, rows_of(reader_.total()), observations, horizon);
+  passing_rows_->Update(plan_, reader_, static_cast<double>(RowsOf(reader_.total())), observations,
+                        horizon);
 }
 
 double GroupRoster::PassingRowsAt(double level) const {

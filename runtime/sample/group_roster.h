@@ -14,10 +14,19 @@ namespace circa {
 // others, seen or not, together. It shares out the query's chance of failure.
 class GroupRoster {
  public:
-  GroupRoster(const SamplePlan& plan, const SampleReader& reader);
+  // If `all_count`, every group has to meet the budget, so the small ones take the most reading.
+  GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count);
 
-  // Takes in the round that the reader has just read.
-  void Update(std::span<const StratumSample> samples, double horizon);
+  // Takes in the round that the reader has just read. Each group bets on its own horizon, if it has
+  // one, and otherwise on the common one.
+  void Update(std::span<const StratumSample> samples, double horizon,
+              std::span<const double> own_horizons);
+
+  // Whether groups can be passed over at all.
+  bool CanRetire() const;
+  // Passes over these tracked groups from now on, if that spares most of the rows.
+  void Retire(std::span<const size_t> settled);
+  WantedGroups wanted() const { return wanted_; }
 
   const std::vector<GroupTracker>& tracked() const { return tracked_; }
   // Whether groups have been seen that are not followed.
@@ -39,6 +48,7 @@ class GroupRoster {
 
   const SamplePlan& plan_;
   const SampleReader& reader_;
+  bool all_count_;
   double unspent_alpha_;
   double others_alpha_ = 0;
   std::optional<TotalTracker> passing_rows_;
@@ -48,6 +58,7 @@ class GroupRoster {
   std::vector<uint32_t> untracked_;
   std::vector<double> tracked_candidates_;  // by stratum
   std::vector<bool> open_strata_;
+  std::vector<uint8_t> wanted_;
   bool is_complete_ = false;
 };
 

@@ -35,6 +35,9 @@ class GroupTracker {
   uint32_t slot() const { return slot_; }
   bool MayBeIn(size_t stratum) const { return strata_[stratum]; }
   bool is_exact() const { return is_exact_; }
+  // A retired group keeps its bounds, and later rounds pass over its rows.
+  bool is_retired() const { return is_retired_; }
+  void Retire() { is_retired_ = true; }
 
   // cells[i] is the group's row in samples[i], or null.
   void Update(std::span<const StratumSample> samples, std::span<const uint64_t* const> cells,
@@ -62,6 +65,7 @@ class GroupTracker {
   double alpha_;  // of each limit
   std::vector<bool> strata_;
   bool is_exact_ = false;
+  bool is_retired_ = false;
   std::vector<ValueRange> inputs_;  // the keys and the extremes are kept here
   std::vector<double> centres_;     // by measure
   std::vector<bool> has_centre_;

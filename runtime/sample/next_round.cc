@@ -12,6 +12,8 @@ constexpr double kAffordable = 0.8;
 constexpr double kSurplus = 1.1;
 // A round reads at most this many times what all before it have, whose estimates it relies on.
 constexpr double kMostGrowth = 32;
+// Each round leaves less to estimate, so several large ones beat a single larger one.
+constexpr double kLargestLevel = 0.125;
 // A pilot of less than this share is too little to give up on.
 constexpr double kFairShare = 1.0 / 512;
 
@@ -35,16 +37,10 @@ class RoundPlanner {
   RoundPlanner(const SamplePlan& plan, const SampleReader& reader, const GroupRoster& roster,
                const Judge& judge)
       : plan_(plan), reader_(reader), roster_(roster), judge_(judge) {
-    double passed = 0;
-    for (const GroupTracker& group : roster.tracked()) {
-      passed += static_cast<double>(*reader.total().Group(group.slot()));
-    }
-    const double density =
-        roster.has_untracked() ? 1 : passed / static_cast<double>(reader.cost().rows);
-    cost_ratio_ = plan.CostRatio(std::min(density, 1.0));
+    cost_ratio_ = plan.CostRatio(Density());
     allowance_ = kAffordable * reader.unread();
     round_.finish.resize(plan.strata.size());
-    round_.horizon = reader.ShareRead() / 8;
+    round_.horizon = lowest_ = reader.ShareRead() / 8;
     highest_ =
         LeastLevel(round_.horizon, 1, [&](double level) { return CostAt(level) >= allowance_; });
   }
@@ -56,11 +52,34 @@ class RoundPlanner {
     if (round_.gives_up) {
       round_.horizon = highest_;
       round_.finish.assign(plan_.strata.size(), false);
+      round_.own_horizons.clear();
     }
     return std::move(round_);
   }
 
  private:
+  bool IsStaged() const {
+    constexpr size_t kFewGroups = 64;
+    const size_t groups = roster_.tracked().size();
+    return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks();
+  }
+
+  // The share of the rows that the last rounds will add to groups. Groups far larger than the
+  // smallest will have settled by then.
+  double Density() const {
+    if (roster_.has_untracked()) return 1;
+    std::vector<double> sizes;
+    for (const GroupTracker& group : roster_.tracked()) {
+      if (!group.is_retired())
+        sizes.push_back(static_cast<double>(*reader_.total().Group(group.slot())));
+    }
+    const double limit =
+        IsStaged() && !sizes.empty() ? kMostGrowth * std::ranges::min(sizes) : kInfinity;
+    double rows = 0;
+    for (const double size : sizes) rows += size <= limit ? size : 0;
+    return std::min(rows / static_cast<double>(reader_.cost().rows), 1.0);
+  }
+
   double CostAt(double level) const { return cost_ratio_ * reader_.RowsAt(level); }
   bool IsAffordable() const { return CostAt(round_.horizon) + other_costs_ < allowance_; }
 
@@ -86,8 +105,12 @@ class RoundPlanner {
       group.BoundsAt(level, bounds_);
       return judge_.Of(bounds_) != Standing::kOpen;
     };
-    if (suffices(round_.horizon)) return true;
-    const double level = suffices(highest_) ? LeastLevel(round_.horizon, highest_, suffices) : 1;
+    const double from = IsStaged() ? lowest_ : round_.horizon;
+    double level = from;
+    if (!group.is_retired() && !suffices(from))
+      level = suffices(highest_) ? LeastLevel(from, highest_, suffices) : 1;
+    if (IsStaged()) round_.own_horizons.push_back(std::min(level, highest_));
+    if (level <= round_.horizon) return true;
     suffices(std::min(level, highest_) / 1.05);
     round_.limited_by = judge_.Obstacle(bounds_);
     if (group.is_exact()) return false;
@@ -135,6 +158,7 @@ class RoundPlanner {
   const Judge& judge_;
   double cost_ratio_ = 1;
   double allowance_ = 0;
+  double lowest_ = 0;
   double highest_ = 1;
   double other_costs_ = 0;
   NextRound round_;
@@ -166,7 +190,7 @@ NextRound BudgetedRound(const SamplePlan& plan, const SampleReader& reader,
                         const GroupRoster& roster, const Judge& judge) {
   NextRound round = RoundPlanner(plan, reader, roster, judge).Plan();
   const double share = reader.ShareRead();
-  round.level = std::min(round.horizon * kSurplus, share * kMostGrowth);
+  round.level = std::min({round.horizon * kSurplus, share * kMostGrowth, kLargestLevel});
   const bool is_cheap = roster.tracked().size() <= plan.most_groups / 4 || judge.MayDismiss();
   if (round.gives_up && is_cheap && reader.rounds() == 1 && share < kFairShare &&
       ShareTaken(plan, reader) < 8 * kFairShare) {

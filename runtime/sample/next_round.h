@@ -18,6 +18,8 @@ struct NextRound {
   std::string limited_by;
   // Whether bounding the groups that are not followed is expected to cost less than a sweep.
   bool dismisses_others = false;
+  // For few groups: the level that each needs, so that the large ones settle early.
+  std::vector<double> own_horizons;
 };
 
 // The first round, which only finds means, variances and groups.

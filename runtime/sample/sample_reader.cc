@@ -20,8 +20,7 @@ size_t RoundUp(size_t value, size_t unit) { return (value + unit - 1) / unit * u
 SampleReader::SampleReader(const SamplePlan& sample, uint64_t seed)
     : sample_(sample),
       tier_rows_(sample.tier_rates.size()),
-      total_(sample.plan.grouping, sample.plan.measures.sample, kTileRows),
-      swept_strata_(sample.strata.size()) {
+      total_(sample.plan.grouping, sample.plan.measures.sample, kTileRows) {
   const size_t grain = GrainOf(sample.plan);
   cursors_.reserve(sample.strata.size());
   for (const Stratum& stratum : sample.strata) {
@@ -64,7 +63,8 @@ SampleReader::Arc SampleReader::NextBlocks(size_t stratum, size_t blocks) const 
 }
 
 std::span<const StratumSample> SampleReader::ReadRound(double level,
-                                                       const std::vector<bool>& finish) {
+                                                       const std::vector<bool>& finish,
+                                                       WantedGroups wanted) {
   const Table& table = sample_.plan.table();
   samples_.clear();
   samples_.reserve(cursors_.size());
@@ -89,18 +89,19 @@ std::span<const StratumSample> SampleReader::ReadRound(double level,
     round_rows += rows;
   }
   unread_ -= round_rows;
-  Scan(arcs, round_rows);
+  Scan(arcs, round_rows, wanted);
+  if (!wanted.empty()) NoteSkipped(arcs, wanted);
   for (StratumSample& sample : samples_) total_.Merge(*sample.partial, &sample.slots);
   ++rounds_;
   return samples_;
 }
 
-void SampleReader::Scan(std::span<const Arc> arcs, double rows) {
+void SampleReader::Scan(std::span<const Arc> arcs, double rows, WantedGroups wanted) {
   const AggregatePlan& plan = sample_.plan;
   const auto work = static_cast<uint64_t>(rows) * GrainOf(plan);
   std::vector<ScanCost> costs(std::min(arcs.size(), StripesForRows(work)));
   ForEachInParallel(costs.size(), [&](size_t part) {
-    Aggregator aggregator(plan);
+    Aggregator aggregator(plan, wanted);
     const size_t end = arcs.size() * (part + 1) / costs.size();
     for (size_t i = arcs.size() * part / costs.size(); i < end; ++i) {
       if (i + 1 < end) aggregator.Prefetch(arcs[i + 1][0]);
@@ -110,33 +111,38 @@ void SampleReader::Scan(std::span<const Arc> arcs, double rows) {
     }
     costs[part] = aggregator.cost();
   });
-  for (const ScanCost& cost : costs) cost_ += cost;
+  for (const ScanCost& cost : costs) cost_.bytes += cost.bytes;
+  cost_.rows += static_cast<uint64_t>(rows);
 }
 
-std::vector<Piece> SampleReader::UnreadPieces(const std::vector<bool>& strata, bool flagged) const {
-  std::vector<Piece> pieces;
+void SampleReader::NoteSkipped(std::span<const Arc> arcs, WantedGroups wanted) {
+  Skipped& skipped = skipped_.emplace_back();
+  for (const Arc& arc : arcs) skipped.pieces.insert(skipped.pieces.end(), arc.begin(), arc.end());
+  for (const uint8_t flag : wanted) skipped.groups.push_back(flag ^ 1);
+}
+
+void SampleReader::Sweep(WantedGroups wanted, const std::vector<bool>& strata) {
+  std::vector<Arc> arcs;
   for (size_t i = 0; i < cursors_.size(); ++i) {
-    if (strata[i] != flagged) continue;
-    for (const Piece& piece : NextBlocks(i, cursors_[i].blocks)) pieces.push_back(piece);
+    if (strata[i]) arcs.push_back(NextBlocks(i, std::exchange(cursors_[i].blocks, 0)));
   }
-  return pieces;
-}
-
-void SampleReader::Sweep(std::vector<uint8_t> wanted, const std::vector<bool>& strata) {
-  total_.Merge(AggregateExactly(sample_.plan, UnreadPieces(strata, true), wanted, cost_));
-  swept_groups_ = std::move(wanted);
-  swept_strata_ = strata;
+  NoteSkipped(arcs, wanted);
+  total_.Merge(AggregateExactly(sample_.plan, skipped_.back().pieces, wanted, cost_));
   ++rounds_;
 }
 
 Partial SampleReader::Finish() {
   const AggregatePlan& plan = sample_.plan;
-  Partial exact = AggregateExactly(plan, UnreadPieces(swept_strata_, false), {}, cost_);
-  if (!swept_groups_.empty()) {
-    for (uint8_t& wanted : swept_groups_) wanted ^= 1;
-    exact.Merge(AggregateExactly(plan, UnreadPieces(swept_strata_, true), swept_groups_, cost_));
+  std::vector<Piece> unread;
+  for (size_t i = 0; i < cursors_.size(); ++i) {
+    for (const Piece& piece : NextBlocks(i, cursors_[i].blocks)) unread.push_back(piece);
+  }
+  Partial exact = AggregateExactly(plan, unread, {}, cost_);
+  for (const Skipped& skipped : skipped_) {
+    exact.Merge(AggregateExactly(plan, skipped.pieces, skipped.groups, cost_));
   }
   exact.Merge(total_);
+  cost_.rows = plan.scanned_rows;
   ++rounds_;
   return exact;
 }

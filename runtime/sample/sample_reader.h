@@ -30,11 +30,12 @@ class SampleReader {
   double RateOf(size_t tier, double level) const;
   double RowsAt(double level) const;
 
-  // Takes some rows of every stratum that has any left, and all of those that `finish` flags.
-  // The samples last until the next round.
-  std::span<const StratumSample> ReadRound(double level, const std::vector<bool>& finish);
+  // Takes some rows of every stratum that has any left, and all of those that `finish` flags. It
+  // passes over the rows of groups that are not wanted. The samples last until the next round.
+  std::span<const StratumSample> ReadRound(double level, const std::vector<bool>& finish,
+                                           WantedGroups wanted);
   // Reads the unread rows of the wanted groups, in the flagged strata. No round may follow.
-  void Sweep(std::vector<uint8_t> wanted, const std::vector<bool>& strata);
+  void Sweep(WantedGroups wanted, const std::vector<bool>& strata);
   // The exact state of the whole aggregation. Nothing may follow.
   Partial Finish();
 
@@ -57,9 +58,15 @@ class SampleReader {
   // Blocks that may wrap round the end of their segment. The second piece may be empty.
   using Arc = std::array<Piece, 2>;
 
+  // Rows that were read without some of their groups, which the exact answer has to make up for.
+  struct Skipped {
+    std::vector<Piece> pieces;
+    std::vector<uint8_t> groups;
+  };
+
   Arc NextBlocks(size_t stratum, size_t blocks) const;
-  std::vector<Piece> UnreadPieces(const std::vector<bool>& strata, bool flagged) const;
-  void Scan(std::span<const Arc> arcs, double rows);
+  void Scan(std::span<const Arc> arcs, double rows, WantedGroups wanted);
+  void NoteSkipped(std::span<const Arc> arcs, WantedGroups wanted);
 
   const SamplePlan& sample_;
   std::vector<Cursor> cursors_;
@@ -67,8 +74,7 @@ class SampleReader {
   double unread_ = 0;
   Partial total_;
   std::vector<StratumSample> samples_;
-  std::vector<uint8_t> swept_groups_;
-  std::vector<bool> swept_strata_;
+  std::vector<Skipped> skipped_;
   ScanCost cost_;
   int rounds_ = 0;
 };

@@ -12,8 +12,8 @@ Sampler::Sampler(const SamplePlan& plan, uint64_t seed, bool streams)
       streams_(streams),
       aims_at_budget_(plan.plan.query.budget.error.has_value()),
       reader_(plan, seed),
-      roster_(plan, reader_),
       judge_(plan.plan.query),
+      roster_(plan, reader_, !judge_.MayDismiss()),
       next_(PilotRound(plan)) {}
 
 Answer Sampler::Next() {
@@ -29,13 +29,13 @@ Answer Sampler::Next() {
 
 std::optional<Answer> Sampler::Advance() {
   if (next_.gives_up) return FinishExactly();
-  const auto samples = reader_.ReadRound(next_.level, next_.finish);
+  const auto samples = reader_.ReadRound(next_.level, next_.finish, roster_.wanted());
   if (reader_.unread() == 0) return FinishExactly();
   if (!judge_.MayDismiss() && reader_.total().Groups().size() > plan_.most_groups) {
     limited_by_ = "the list of groups";
     return FinishExactly();
   }
-  roster_.Update(samples, next_.horizon);
+  roster_.Update(samples, next_.horizon, next_.own_horizons);
   const std::vector<GroupTracker>& tracked = roster_.tracked();
   bounds_.resize(tracked.size());
   estimates_.resize(tracked.size());
@@ -45,9 +45,20 @@ std::optional<Answer> Sampler::Advance() {
   }
   if (aims_at_budget_) {
     if (auto answer = TrySettle()) return answer;
+    RetireSettledGroups();
   }
   ChooseNextRound();
   return std::nullopt;
+}
+
+void Sampler::RetireSettledGroups() {
+  // Where groups are ranked, another's estimate can unsettle one again.
+  if (judge_.ranks() || !roster_.CanRetire()) return;
+  std::vector<size_t> settled;
+  for (size_t i = 0; i < bounds_.size(); ++i) {
+    if (judge_.Of(bounds_[i]) != Standing::kOpen) settled.push_back(i);
+  }
+  if (!settled.empty()) roster_.Retire(settled);
 }
 
 void Sampler::ChooseNextRound() {

@@ -30,6 +30,7 @@ class Sampler {
   std::optional<Answer> Advance();
   std::optional<Answer> TrySettle();
   void Sweep(std::vector<EstimatedGroup>& groups);
+  void RetireSettledGroups();
   void ChooseNextRound();
   std::optional<Answer> Estimate(std::span<const EstimatedGroup> groups, bool is_final);
   Answer FinishExactly();
@@ -40,8 +41,8 @@ class Sampler {
   bool streams_;
   bool aims_at_budget_;
   SampleReader reader_;
-  GroupRoster roster_;
   Judge judge_;
+  GroupRoster roster_;
   NextRound next_;
   std::string limited_by_;
   std::vector<GroupBounds> bounds_;  // by tracked group
