@@ -38,6 +38,16 @@ constexpr bool IsText(Type type) { return type.id == TypeId::kVarchar; }
 constexpr bool IsExactNumber(Type type) { return IsInteger(type) || type.id == TypeId::kDecimal; }
 constexpr bool IsNumber(Type type) { return IsExactNumber(type) || IsReal(type); }
 
+// A FLOAT is held as a double that a float can represent. Without `volatile`, GCC 12 drops the
+// rounding where it vectorises two of these side by side.
+inline double RoundToFloat(double value) {
+  const volatile auto rounded = static_cast<float>(value);
+  return rounded;
+}
+inline double RoundTo(Type type, double value) {
+  return type.id == TypeId::kFloat ? RoundToFloat(value) : value;
+}
+
 inline constexpr Int128 kInt128Max = static_cast<Int128>(~UInt128{0} >> 1);
 inline constexpr Int128 kInt128Min = -kInt128Max - 1;
 

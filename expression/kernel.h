@@ -187,16 +187,6 @@ constexpr T Modulo(T value, std::type_identity_t<T> divisor) {
   return rest < 0 ? rest + divisor : rest;
 }
 
-// A FLOAT is held as a double that a float can represent. Without `volatile`, GCC 12 drops the
-// rounding where it vectorises two of these side by side.
-inline double RoundToFloat(double value) {
-  const volatile auto rounded = static_cast<float>(value);
-  return rounded;
-}
-inline double RoundTo(Type type, double value) {
-  return type.id == TypeId::kFloat ? RoundToFloat(value) : value;
-}
-
 namespace detail {
 
 template <typename T>

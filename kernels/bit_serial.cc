@@ -11,8 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
-// Codes this wide are seldom read to their end, so only their top bands are prefetched.
-constexpr int kPrefetchedBands = 3;
+// Branching on single blocks pays only below these bands, where most of them are decided.
+constexpr int kEagerBands = 3;
 
 // Per row: whether it may still be in the range, and whether its planes so far equal each limit's.
 struct Comparison {
@@ -69,8 +69,7 @@ HWY_INLINE size_t Compare(const PlaneSpan& span, CodeRange range, const Mask& ca
   size_t planes_read = 0;
   uint32_t open = (1U << blocks) - 1;
   for (int band = view.bands() - 1; band >= 0; --band) {
-    // Branching on single blocks pays only where most of them are decided.
-    const bool eager = view.bands() - band <= kPrefetchedBands;
+    const bool eager = view.bands() - band <= kEagerBands;
     if (!eager && open == 0) break;
     const int count = view.PlanesIn(band);
     std::array<uint64_t, kBandPlanes> first;
@@ -81,17 +80,11 @@ HWY_INLINE size_t Compare(const PlaneSpan& span, CodeRange range, const Mask& ca
       last[plane] = -(range.last >> bit & 1);
     }
     const size_t stride = count * kBlockBytes;
-    const size_t ahead = span.ahead * stride;
+    span.Tick();
     const uint8_t* planes = view.data + view.Offset(band, span.first);
     uint32_t still_open = 0;
     for (size_t block = 0; block < blocks; ++block, planes += stride) {
-      if (eager) {
-        for (size_t line = 0; line < stride; line += kBlockBytes) {
-          __builtin_prefetch(planes + ahead + line);
-        }
-      } else if ((open >> block & 1) == 0) {
-        continue;
-      }
+      if (!eager && (open >> block & 1) == 0) continue;
       const bool tied = CompareBand<kFirst, kLast>(planes, count, first.data(), last.data(),
                                                    block * kBlockWords, state, out);
       still_open |= uint32_t{tied} << block;
@@ -122,11 +115,8 @@ uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
       const int count = view.PlanesIn(band);
       const size_t stride = count * kBlockBytes;
       const uint8_t* planes = view.data + view.Offset(band, span.first);
-      const uint8_t* later = planes + span.ahead * stride;
+      span.Tick();
       for (int plane = 0; plane < count; ++plane, planes += kBlockBytes) {
-        if (span.ahead != 0) {
-          for (size_t i = 0; i < blocks; ++i, later += kBlockBytes) __builtin_prefetch(later);
-        }
         auto ones = hn::Zero(d);
         for (size_t block = 0; block < blocks; ++block) {
           for (size_t i = 0; i < kBlockWords; i += kLanes) {
@@ -149,9 +139,9 @@ uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
 ProductSums Products(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {
   const Words d;
   const PlaneSpan& narrow = a.planes.width < b.planes.width ? a : b;
-  PlaneSpan wide = a.planes.width < b.planes.width ? b : a;
+  const PlaneSpan& wide = a.planes.width < b.planes.width ? b : a;
   ProductSums sums{Sum(a, selected), Sum(b, selected)};
-  wide.ahead = 0;
+
   for (int band = narrow.planes.bands() - 1; band >= 0; --band) {
     const int count = narrow.planes.PlanesIn(band);
     const uint8_t* planes = narrow.planes.data + narrow.planes.Offset(band, narrow.first);

@@ -61,7 +61,7 @@ HWY_INLINE void ForCodes(const uint8_t* planes, const Take& take) {
 
 // Writes one byte for each chosen row of a block, or for all without `chosen`.
 template <int kPlanes>
-HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
+HWY_NOINLINE void Spread(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
   const Bytes d;
   if constexpr (kByteLanes == 64) {
     if (chosen != nullptr) {
@@ -82,16 +82,7 @@ HWY_INLINE void SpreadBlock(const uint8_t* planes, const uint64_t* chosen, uint8
   }
 }
 
-template <int kPlanes>
-HWY_NOINLINE void Spread(const uint8_t* planes, size_t ahead, const uint64_t* chosen,
-                         uint8_t* out) {
-  for (size_t plane = 0; plane < kPlanes; ++plane) {
-    __builtin_prefetch(planes + (ahead * kPlanes + plane) * kBlockBytes);
-  }
-  SpreadBlock<kPlanes>(planes, chosen, out);
-}
-
-using Spreader = void (*)(const uint8_t*, size_t, const uint64_t*, uint8_t*);
+using Spreader = void (*)(const uint8_t*, const uint64_t*, uint8_t*);
 constexpr std::array<Spreader, kBandPlanes> kSpreaders = {
     Spread<1>, Spread<2>, Spread<3>, Spread<4>, Spread<5>, Spread<6>, Spread<7>, Spread<8>};
 
@@ -115,12 +106,13 @@ class BlockCursor {
       }
     }
     taken_ += count;
+    span_.Tick();
     return count;
   }
 
   HWY_INLINE void SpreadBand(int band, uint8_t* out) const {
     const uint8_t* planes = span_.planes.data + span_.planes.Offset(band, span_.first + block_);
-    kSpreaders[span_.planes.PlanesIn(band) - 1](planes, span_.ahead, chosen_, out);
+    kSpreaders[span_.planes.PlanesIn(band) - 1](planes, chosen_, out);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "kernels/planes.h"
+#include "kernels/prefetcher.h"
 
 namespace circa {
 
@@ -32,8 +33,11 @@ struct PlaneSpan {
   PlaneView planes;
   size_t first = 0;
   size_t blocks = 0;
-  // The kernel prefetches the blocks that lie this much further on.
-  size_t ahead = 0;
+  Prefetcher* prefetcher = nullptr;
+
+  [[gnu::always_inline]] void Tick() const {
+    if (prefetcher != nullptr) prefetcher->Tick();
+  }
 };
 
 enum class MaskOp : uint8_t { kAnd, kOr, kAndNot };

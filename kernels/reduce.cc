@@ -28,7 +28,9 @@ struct Strands {
 
   // Folds the upper half onto the lower one until one value is left.
   HWY_INLINE hn::TFromD<D> Sum() {
+    HWY_UNROLL(8)
     for (size_t half = kVectors / 2; half > 0; half /= 2) {
+      HWY_UNROLL(16)
       for (size_t i = 0; i < half; ++i) vectors[i] = hn::Add(vectors[i], vectors[i + half]);
     }
     std::array<hn::TFromD<D>, kLanes> lanes;
@@ -52,15 +54,21 @@ HWY_INLINE void ForVectors(const T* values, const Mask& selected, size_t rows, c
   }
 }
 
-template <typename D, size_t kRows>
-HWY_INLINE auto Sum(const hn::TFromD<D>* values, const Mask& selected, size_t rows) {
-  const D d;
-  Strands<D, kRows> sums;
-  ForVectors<D, kRows>(values, selected, rows, [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
-    auto& sum = sums.vectors[strand];
-    sum = hn::IfThenElse(lanes, hn::Add(sum, hn::LoadU(d, at)), sum);
-  });
-  return sums.Sum();
+template <size_t kColumns>
+HWY_INLINE void SumColumns(const int64_t* const* columns, const Mask& selected, size_t rows,
+                           int64_t* out) {
+  const Words d;
+  Strands<Words, kUnorderedRows>
+      sums[kColumns];  // NOLINT(modernize-avoid-c-arrays): built for this target
+  ForVectors<Words, kUnorderedRows>(
+      columns[0], selected, rows, [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
+        for (size_t i = 0; i < kColumns; ++i) {
+          auto& sum = sums[i].vectors[strand];
+          const auto values = hn::BitCast(d, hn::LoadU(Integers(), columns[i] + (at - columns[0])));
+          sum = hn::IfThenElse(lanes, hn::Add(sum, values), sum);
+        }
+      });
+  for (size_t i = 0; i < kColumns; ++i) out[i] = static_cast<int64_t>(sums[i].Sum());
 }
 
 HWY_INLINE hn::Vec<Reals> LoadReals(const double* values) { return hn::LoadU(Reals(), values); }
@@ -118,13 +126,24 @@ HWY_INLINE uint64_t Largest(const T* values, const Mask& selected, size_t rows, 
 
 }  // namespace
 
-int64_t SumIntegers(const int64_t* values, const Mask& selected, size_t rows) {
-  const auto* words = reinterpret_cast<const uint64_t*>(values);
-  return static_cast<int64_t>(Sum<Words, kUnorderedRows>(words, selected, rows));
+void SumIntegers(std::span<const int64_t* const> columns, const Mask& selected, size_t rows,
+                 int64_t* sums) {
+  size_t done = 0;
+  for (; done + 2 <= columns.size(); done += 2)
+    SumColumns<2>(&columns[done], selected, rows, sums + done);
+  if (done < columns.size()) SumColumns<1>(&columns[done], selected, rows, sums + done);
 }
 
 double SumReals(const double* values, const Mask& selected, size_t rows) {
-  return Sum<Reals, 32>(values, selected, rows);
+  constexpr size_t kRows = 32;
+  const Reals d;
+  Strands<Reals, kRows> sums;
+  ForVectors<Reals, kRows>(values, selected, rows,
+                           [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
+                             auto& sum = sums.vectors[strand];
+                             sum = hn::IfThenElse(lanes, hn::Add(sum, hn::LoadU(d, at)), sum);
+                           });
+  return sums.Sum();
 }
 
 PowerSums IntegerPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,
@@ -160,8 +179,9 @@ HWY_EXPORT(RealPowers);
 HWY_EXPORT(LargestInteger);
 HWY_EXPORT(LargestReal);
 
-int64_t SumSelected(const int64_t* values, const Mask& selected, size_t rows) {
-  return HWY_DYNAMIC_DISPATCH(SumIntegers)(values, selected, rows);
+void SumSelected(std::span<const int64_t* const> columns, const Mask& selected, size_t rows,
+                 int64_t* sums) {
+  HWY_DYNAMIC_DISPATCH(SumIntegers)(columns, selected, rows, sums);
 }
 
 double SumSelected(const double* values, const Mask& selected, size_t rows) {

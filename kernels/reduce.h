@@ -5,13 +5,15 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/masks.h"
 
 namespace circa {
 
-// Modulo 2^64.
-int64_t SumSelected(const int64_t* values, const Mask& selected, size_t rows);
+// One sum, modulo 2^64, for each column. Loading the mask costs more than adding under it.
+void SumSelected(std::span<const int64_t* const> columns, const Mask& selected, size_t rows,
+                 int64_t* sums);
 double SumSelected(const double* values, const Mask& selected, size_t rows);
 
 // Element k is the sum of (value − pivot)^(k + 1), for the first `powers` of them: 2 or 4.

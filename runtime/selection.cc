@@ -56,7 +56,7 @@ uint64_t Fetch(const SelectionPlan& plan, std::span<const WantedTile> tiles, Tex
   Tile tile(plan.program.table());
   Batch batch(plan.program, tile);
   for (const WantedTile& wanted : tiles) {
-    tile.Open(wanted.piece, 0);
+    tile.Open(wanted.piece, {});
     Mask rows;
     rows.Clear(tile.blocks());
     std::array<uint32_t, kTileRows> places;

@@ -31,10 +31,6 @@ std::optional<Int128> Rescale(Int128 value, Int128 from, Int128 to) {
   return value * factor;
 }
 
-double RoundTo(Type type, double value) {
-  return type.id == TypeId::kFloat ? static_cast<float>(value) : value;
-}
-
 // The stored integer of the `exact` type that stands for a `real`, if there is a single one.
 std::optional<Int128> ToExact(double value, Type real, Type exact) {
   if (value == std::trunc(value) && std::abs(value) < 0x1p127) {

@@ -31,7 +31,7 @@ void DecodeReals(Tile& tile, int column, RowChoice rows, bool is_float, double* 
     const auto divisor = static_cast<double>(PowerOfTen(chunk.digits));
     DecodeFractions(tile.Codes(column), rows, ScaleOf(chunk), divisor, out);
     if (!is_float) return;
-    for (size_t row = 0; row < rows.count; ++row) out[row] = static_cast<float>(out[row]);
+    for (size_t row = 0; row < rows.count; ++row) out[row] = RoundToFloat(out[row]);
   } else if (is_float) {
     Codes bits;
     DecodeIntegers(tile.Codes(column), rows, ScaleOf(chunk), bits.data());

@@ -11,15 +11,11 @@ namespace {
 // Leaves room for NULL's ordinal, and for a count of all ordinals.
 constexpr UInt128 kLargestSpan = std::numeric_limits<uint64_t>::max() - 2;
 
-double RoundToType(double value, Type type) {
-  return type.id == TypeId::kFloat ? static_cast<float>(value) : value;
-}
-
 double RealOfCode(const ColumnChunk& chunk, Type type, uint64_t code) {
   const Int128 number = chunk.base + Int128{code} * chunk.step;
   if (chunk.encoding == Encoding::kShortDecimal) {
     const auto divisor = static_cast<double>(PowerOfTen(chunk.digits));
-    return RoundToType(static_cast<double>(static_cast<int64_t>(number)) / divisor, type);
+    return RoundTo(type, static_cast<double>(static_cast<int64_t>(number)) / divisor);
   }
   if (type.id == TypeId::kFloat) return FromOrderedBits(static_cast<uint32_t>(number));
   return FromOrderedBits(static_cast<uint64_t>(number));
@@ -157,9 +153,9 @@ Vector Domain::Values(std::span<const uint64_t> ordinals) const {
       values.texts[row] = texts_[ordinal];
     } else if (encoding_ == Encoding::kShortDecimal) {
       const auto numerator = static_cast<double>(static_cast<int64_t>(number));
-      values.reals[row] = RoundToType(numerator / divisor_, type_);
+      values.reals[row] = RoundTo(type_, numerator / divisor_);
     } else {
-      values.reals[row] = RoundToType(FromOrderedBits(static_cast<uint64_t>(number)), type_);
+      values.reals[row] = RoundTo(type_, FromOrderedBits(static_cast<uint64_t>(number)));
     }
   }
   return values;

@@ -25,45 +25,47 @@ CodeSet CodesOf(const OrdinalSet& ordinals, const Table& table, int column, cons
   return set;
 }
 
-void Tile::Open(Piece at, size_t ahead) {
+void Tile::Open(Piece at, Piece next) {
+  Prefetch(next);
+  used_.clear();
   segment_ = table_.segments[at.segment].get();
   opened_at_ = at_ = at;
-  ahead_ = ahead;
   rows_ = RowsIn(table_, at);
   ++opened_;
 }
 
-void Tile::Prefetch(Piece piece, std::span<const int> columns) const {
-  constexpr size_t kFirstBlocks = 2;
-  const size_t blocks = std::min(piece.blocks, kFirstBlocks);
-  for (const int column : columns) {
-    const ColumnChunk& chunk = table_.segments[piece.segment]->columns[column];
-    for (const PlaneView& planes : {chunk.codes, chunk.validity}) {
-      for (int band = 0; band < planes.bands(); ++band) {
-        const uint8_t* data = planes.data + planes.Offset(band, piece.first);
-        for (size_t line = 0; line < blocks * planes.PlanesIn(band); ++line) {
-          __builtin_prefetch(data + line * kBlockBytes);
-        }
-      }
+void Tile::Prefetch(Piece next) {
+  prefetcher_.Restart();
+  if (next.blocks == 0) return;
+  for (const int column : used_) {
+    const ColumnChunk& stored = table_.segments[next.segment]->columns[column];
+    // A comparison may have left the lower bands unread.
+    const size_t read = uses_[column].code_bytes;
+    const bool whole = read == opened_at_.blocks * chunk(column).codes.width * kBlockBytes;
+    size_t planes = 0;
+    for (int band = stored.codes.bands() - 1; band >= 0; --band) {
+      planes += stored.codes.PlanesIn(band);
+      if (!whole && planes * opened_at_.blocks * kBlockBytes > read) break;
+      prefetcher_.Add(stored.codes.data + stored.codes.Offset(band, next.first),
+                      next.blocks * stored.codes.PlanesIn(band));
+    }
+    if (stored.null_count > 0) {
+      prefetcher_.Add(stored.validity.data + stored.validity.Offset(0, next.first), next.blocks);
     }
   }
 }
 
-Tile::Use& Tile::Touch(int column) {
-  Use& use = uses_[column];
-  if (use.tile != opened_) {
-    segment_->Touch(column, opened_at_.first, opened_at_.blocks);
-    bytes_read_ += opened_at_.blocks * chunk(column).validity.width * kBlockBytes;
-    use = {opened_};
-  }
-  return use;
+void Tile::Touch(int column) {
+  if (uses_[column].tile == opened_) return;
+  segment_->Touch(column, opened_at_.first, opened_at_.blocks);
+  bytes_read_ += opened_at_.blocks * chunk(column).validity.width * kBlockBytes;
+  uses_[column] = {opened_};
+  used_.push_back(column);
 }
 
 PlaneSpan Tile::Span(int column) {
-  size_t& prefetched_to = Touch(column).prefetched_to;
-  const bool prefetched = prefetched_to > at_.first;
-  prefetched_to = std::max(prefetched_to, at_.first + at_.blocks);
-  return {chunk(column).codes, at_.first, at_.blocks, prefetched ? 0 : ahead_};
+  Touch(column);
+  return {chunk(column).codes, at_.first, at_.blocks, &prefetcher_};
 }
 
 void Tile::CountCodes(int column, size_t bytes) {
@@ -79,7 +81,7 @@ PlaneSpan Tile::Codes(int column) {
 
 PlaneSpan Tile::Validity(int column) {
   Touch(column);
-  return {chunk(column).validity, at_.first, at_.blocks, ahead_};
+  return {chunk(column).validity, at_.first, at_.blocks};
 }
 
 const Mask& Tile::ValidRows(int column) {

@@ -40,13 +40,13 @@ class Tile {
   explicit Tile(const Table& table)
       : table_(table), uses_(table.segments.empty() ? 0 : table.segments[0]->columns.size()) {}
 
-  // Opens each tile of the piece in turn, and calls `visit()` on it.
+  // Opens each tile of the piece in turn, and calls `visit()` on it. `following` is read next.
   template <typename Visit>
-  void ForEach(Piece piece, const Visit& visit) {
-    const size_t end = piece.first + piece.blocks;
-    for (size_t block = piece.first; block < end; block += opened_at_.blocks) {
-      const size_t blocks = std::min(end - block, kTileBlocks - block % kTileBlocks);
-      Open({piece.segment, block, blocks}, std::min(end - block - blocks, kTileBlocks));
+  void ForEach(Piece piece, const Visit& visit, Piece following = {}) {
+    while (piece.blocks > 0) {
+      const Piece tile = FirstTile(piece);
+      piece = {piece.segment, piece.first + tile.blocks, piece.blocks - tile.blocks};
+      Open(tile, FirstTile(piece.blocks > 0 ? piece : following));
       visit();
     }
   }
@@ -62,10 +62,10 @@ class Tile {
       visit(first);
     }
   }
-  // `ahead` is how many blocks further on the next tile ends, or 0 if there is none.
-  void Open(Piece at, size_t ahead);
-  // Starts to fetch the first rows of a piece that is read soon.
-  void Prefetch(Piece piece, std::span<const int> columns) const;
+  // While `at` is open, what was read of the last tile is fetched of `next`, unless that is empty.
+  void Open(Piece at, Piece next);
+  // For work that calls no kernel on planes: see Prefetcher.
+  void Tick() { prefetcher_.Tick(); }
 
   size_t segment() const { return at_.segment; }
   size_t first_row() const { return at_.first * kBlockRows; }
@@ -94,7 +94,6 @@ class Tile {
   struct Use {
     uint64_t tile = 0;  // the last one that used the column
     size_t code_bytes = 0;
-    size_t prefetched_to = 0;  // the block up to which kernels have been told to prefetch
   };
   struct Unpacked {
     const Segment* segment = nullptr;
@@ -102,7 +101,12 @@ class Tile {
     TextTile texts;
   };
 
-  Use& Touch(int column);
+  static Piece FirstTile(Piece piece) {
+    piece.blocks = std::min(piece.blocks, kTileBlocks - piece.first % kTileBlocks);
+    return piece;
+  }
+  void Prefetch(Piece next);
+  void Touch(int column);
   PlaneSpan Span(int column);
   void CountCodes(int column, size_t bytes);
 
@@ -110,11 +114,13 @@ class Tile {
   const Segment* segment_ = nullptr;
   Piece opened_at_;
   Piece at_;  // that, or a part of it
-  size_t ahead_ = 0;
+
   size_t rows_ = 0;
   uint64_t opened_ = 0;
   uint64_t bytes_read_ = 0;
   std::vector<Use> uses_;
+  std::vector<int> used_;  // the columns that the open tile has used
+  Prefetcher prefetcher_;
   std::map<int, Unpacked> unpacked_;
 };
 

@@ -41,8 +41,8 @@ Aggregator::Aggregator(const AggregatePlan& plan, WantedGroups wanted)
       kept_rows_(plan.measures.list.size()),
       kept_(plan.measures.list.size()) {}
 
-void Aggregator::Add(Piece piece, Partial& partial) {
-  tile_.ForEach(piece, [&] { AddTile(partial); });
+void Aggregator::Add(Piece piece, Partial& partial, Piece following) {
+  tile_.ForEach(piece, [&] { AddTile(partial); }, following);
   by_rows_.Flush(partial);
 }
 

@@ -27,8 +27,8 @@ class Aggregator {
  public:
   explicit Aggregator(const AggregatePlan& plan, WantedGroups wanted = {});
 
-  void Prefetch(Piece piece) const { tile_.Prefetch(piece, plan_.columns); }
-  void Add(Piece piece, Partial& partial);
+  // `following` is added next.
+  void Add(Piece piece, Partial& partial, Piece following = {});
   // Rows of which only the keys were read count by their bytes alone.
   ScanCost cost() const { return {rows_read_, tile_.bytes_read()}; }
 

@@ -54,6 +54,7 @@ class MaskFold {
   template <typename Add>
   void ForGroups(std::span<const GroupMask> groups, const Measure& measure, const Mask* kept,
                  size_t blocks, Partial& partial, const Add& add) const;
+  void AddMeasure(const SelectedTile& part, size_t index, Partial& partial);
   void Weigh(const AggregatePlan& plan, size_t segment, bool in_sample);
 
   // For one segment: which measures need no decoded values, and the cycles for a block by masks
@@ -66,6 +67,10 @@ class MaskFold {
   Buffer<GroupMask> groups_;
   Buffer<GroupMask> parts_;  // of the same groups, as rows of the batch
   std::vector<size_t> slots_;
+  // The integer sums that take all of a group's rows, and so are added under its mask together.
+  std::vector<const Measure*> shared_;
+  std::vector<const int64_t*> shared_values_;
+  std::vector<int64_t> sums_;
 };
 
 // For any groups: each row finds its group's slot, and is added there.

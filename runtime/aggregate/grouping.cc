@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "circa/error.h"
 #include "expression/sort.h"
 #include "runtime/scan/tabulate.h"
 
@@ -48,6 +49,9 @@ bool NumberByDomain(GroupKey& key, Program& program) {
 }
 
 GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
+  if (expression->type.id == TypeId::kInterval) {
+    throw Error("grouping by an INTERVAL is not supported. Group by epoch(…) of it instead");
+  }
   GroupKey key{expression};
   program.zones().Include(*expression);
   if (NumberByDomain(key, program)) return key;

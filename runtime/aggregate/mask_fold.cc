@@ -16,17 +16,12 @@ size_t FirstRow(const Mask& mask) {
   return word * 64 + std::countr_zero(mask.words[word]);
 }
 
+// Everything but the sum.
 template <typename T>
 void AddValues(const Measure& measure, const T* values, const Mask& rows, size_t size, size_t count,
                int powers, uint64_t* group) {
-  if (measure.sum) {
-    if constexpr (std::is_same_v<T, double>) {
-      measure.AddReal(group, SumSelected(values, rows, size));
-    } else {
-      measure.AddInteger(group, SumSelected(values, rows, size));
-    }
-  }
-  for (const auto& cell : {measure.min, measure.max}) {
+  for (const auto* extreme : {&measure.min, &measure.max}) {
+    const std::optional<Cell>& cell = *extreme;
     if (!cell) continue;
     group[cell->place] =
         std::max(group[cell->place], LargestSelected(values, rows, size, cell->flip));
@@ -163,21 +158,48 @@ void MaskFold::AddLanes(const SelectedTile& part, size_t first, Partial& partial
     }
     parts_[i].count = groups_.size() == 1 ? part.count : CountRows(rows, batch.blocks());
   }
+  shared_.clear();
+  shared_values_.clear();
   for (size_t i = 0; i < measures.size(); ++i) {
-    if (on_planes_[i] != 0) continue;
-    const Measure& measure = measures[i];
-    const Vector& values = batch.Values(measure.node);
-    const int powers = measure.Powers(partial.layout().is_sample);
-    ForGroups(parts_, measure, KeptInBatch(part, i, scratch), batch.blocks(), partial,
-              [&](uint64_t* cells, const Mask& rows, size_t count) {
-                if (IsReal(values.type)) {
-                  AddValues(measure, values.reals.data(), rows, batch.size(), count, powers, cells);
-                } else {
-                  AddValues(measure, values.integers.data(), rows, batch.size(), count, powers,
-                            cells);
-                }
-              });
+    if (on_planes_[i] == 0) AddMeasure(part, i, partial);
   }
+  sums_.resize(shared_.size());
+  for (size_t i = 0; i < parts_.size() && !shared_.empty(); ++i) {
+    if (parts_[i].count == 0) continue;
+    part.tile.Tick();
+    SumSelected(shared_values_, parts_[i].rows, batch.size(), sums_.data());
+    for (size_t k = 0; k < sums_.size(); ++k)
+      shared_[k]->AddInteger(partial.Group(slots_[i]), sums_[k]);
+  }
+}
+
+void MaskFold::AddMeasure(const SelectedTile& part, size_t index, Partial& partial) {
+  const Measure& measure = part.plan.measures.list[index];
+  const Vector& values = part.batch.Values(measure.node);
+  const size_t size = part.batch.size();
+  const int powers = measure.Powers(partial.layout().is_sample);
+  Mask scratch;
+  const Mask* kept = KeptInBatch(part, index, scratch);
+  const int64_t* integers = values.integers.data();
+  if (measure.sum && !IsReal(values.type) && kept == nullptr) {
+    shared_.push_back(&measure);
+    shared_values_.push_back(integers);
+  }
+  ForGroups(parts_, measure, kept, part.batch.blocks(), partial,
+            [&](uint64_t* cells, const Mask& rows, size_t count) {
+              if (IsReal(values.type)) {
+                part.tile.Tick();
+                if (measure.sum)
+                  measure.AddReal(cells, SumSelected(values.reals.data(), rows, size));
+                return AddValues(measure, values.reals.data(), rows, size, count, powers, cells);
+              }
+              if (measure.sum && kept != nullptr) {
+                int64_t sum = 0;
+                SumSelected({&integers, 1}, rows, size, &sum);
+                measure.AddInteger(cells, sum);
+              }
+              AddValues(measure, integers, rows, size, count, powers, cells);
+            });
 }
 
 }  // namespace circa

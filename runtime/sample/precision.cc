@@ -10,7 +10,7 @@ namespace {
 double RoundToward(double stored, double side, Type type) {
   if (type.id == TypeId::kDouble) return stored;
   if (type.id != TypeId::kFloat) return side > 0 ? std::ceil(stored) : std::floor(stored);
-  const auto nearest = static_cast<float>(stored);
+  const auto nearest = static_cast<float>(RoundToFloat(stored));
   const bool beyond = side > 0 ? nearest < stored : nearest > stored;
   return beyond ? std::nextafter(nearest, static_cast<float>(side)) : nearest;
 }
@@ -38,7 +38,7 @@ Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance) {
 void SetStored(Vector& vector, size_t row, double stored) {
   if (!vector.valid.empty()) vector.valid[row] = 1;
   if (IsReal(vector.type)) {
-    vector.reals[row] = vector.type.id == TypeId::kFloat ? static_cast<float>(stored) : stored;
+    vector.reals[row] = RoundTo(vector.type, stored);
     return;
   }
   const IntegerRange range = RangeOfType(vector.type);

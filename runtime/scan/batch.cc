@@ -71,6 +71,7 @@ const Vector& Batch::Values(int node) {
   if (computed_[node] != choice_) {
     out.Reset(program_[node].type, size());
     ReserveSlack(out);
+    tile_.Tick();
     Compute(program_[node], out);
     computed_[node] = choice_;
   }

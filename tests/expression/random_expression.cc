@@ -96,7 +96,7 @@ Value RandomExpressions::NextValue(Type type) {
     const double value = Next(5) == 0
                              ? kReals[Next(std::size(kReals))]
                              : sign * std::ldexp(static_cast<double>(Next(1000)), exponent);
-    return Value::Real(scalar::RoundTo(type, value), type);
+    return Value::Real(RoundTo(type, value), type);
   }
   const IntegerRange range = RangeOfType(type);
   if (type.id == kTime) return Value::Integer(Next(scalar::kDay + 1), type);
@@ -120,7 +120,7 @@ Vector RandomExpressions::NextColumn(Type type, size_t rows) {
   for (size_t row = 0; row < rows; ++row) {
     if (IsReal(type)) {
       const double near = column.reals[row] + static_cast<double>(Next(spread)) / 64;
-      column.reals[row] = is_scattered ? NextValue(type).real() : scalar::RoundTo(type, near);
+      column.reals[row] = is_scattered ? NextValue(type).real() : RoundTo(type, near);
     } else {
       const Int128 step = Next(spread);
       const Int128 near = std::min(column.IntegerAt(row), range.hi - step) + step;

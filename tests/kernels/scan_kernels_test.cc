@@ -55,7 +55,7 @@ class ScanKernels : public testing::TestWithParam<std::string> {
         bytes_[start + row % kBlockRows / 8] |= (codes_.back() >> bit & 1) << (row % 8);
       }
     }
-    return {view, kFirst, BlocksFor(rows), kTileBlocks};
+    return {view, kFirst, BlocksFor(rows)};
   }
 
   template <typename Check>
@@ -222,7 +222,11 @@ TEST_P(ScanKernels, ReductionsSeeOnlyTheSelectedRows) {
       largest = std::max(largest, OrderedBits(integers[row]));
       smallest = std::max(smallest, ~OrderedBits(reals[row]));
     }
-    EXPECT_EQ(SumSelected(integers.data(), mask, rows), sum);
+    const std::vector<int64_t> ones(kRoom, 1);
+    const std::array<const int64_t*, 3> columns = {integers.data(), ones.data(), integers.data()};
+    std::array<int64_t, 3> sums{};
+    SumSelected(columns, mask, rows, sums.data());
+    EXPECT_EQ(sums, (std::array<int64_t, 3>{sum, std::ssize(RowsOf(mask, rows)), sum}));
     EXPECT_EQ(SumSelected(reals.data(), mask, rows), sum);
     EXPECT_EQ(SumPowers(reals.data(), mask, rows, 3, 4), powers);
     EXPECT_EQ(SumPowers(integers.data(), mask, rows, 3, 2), (PowerSums{powers[0], powers[1]}));
