@@ -52,7 +52,35 @@ HWY_INLINE void Apply(Arithmetic op, Operand<T> a, Operand<T> b, size_t rows, T*
 }  // namespace
 
 void OnIntegers(Arithmetic op, Operand<int64_t> a, Operand<int64_t> b, size_t rows, int64_t* out) {
-  Apply(op, a, b, rows, out);
+  const Integers d;
+  const auto run = [&](const auto& function) HWY_ATTR {
+    ForPairs(a, b, rows, [&](size_t row, auto x, auto y) HWY_ATTR {
+      hn::StoreU(function(x, y), d, out + row);
+    });
+  };
+  const auto flag = [&](auto lanes, bool wanted) HWY_ATTR {
+    return hn::IfThenElse(lanes, hn::Set(d, wanted ? 1 : 0), hn::Set(d, wanted ? 0 : 1));
+  };
+  switch (op) {
+    case Arithmetic::kDivide:
+      return run([](auto x, auto y) HWY_ATTR {
+        return SmallIntegerOf(hn::Trunc(hn::Div(SmallRealOf(x), SmallRealOf(y))));
+      });
+    case Arithmetic::kEqual:
+    case Arithmetic::kNotEqual:
+      return run([&](auto x, auto y)
+                     HWY_ATTR { return flag(hn::Eq(x, y), op == Arithmetic::kEqual); });
+    case Arithmetic::kLess:
+      return run([&](auto x, auto y) HWY_ATTR { return flag(hn::Lt(x, y), true); });
+    case Arithmetic::kLessEqual:
+      return run([&](auto x, auto y) HWY_ATTR { return flag(hn::Lt(y, x), false); });
+    case Arithmetic::kAnd:
+      return run([](auto x, auto y) HWY_ATTR { return hn::And(x, y); });
+    case Arithmetic::kOr:
+      return run([](auto x, auto y) HWY_ATTR { return hn::Or(x, y); });
+    default:
+      Apply(op, a, b, rows, out);
+  }
 }
 
 void OnReals(Arithmetic op, Operand<double> a, Operand<double> b, size_t rows, double* out) {

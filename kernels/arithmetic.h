@@ -7,7 +7,19 @@
 
 namespace circa {
 
-enum class Arithmetic : uint8_t { kAdd, kSubtract, kMultiply, kDivide };
+// From kEqual on they are for integers only, and give 1 or 0 where the operands do.
+enum class Arithmetic : uint8_t {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kAnd,
+  kOr
+};
 
 // One value for each row, or without `values` the same one for all.
 template <typename T>
@@ -16,7 +28,7 @@ struct Operand {
   T constant = 0;
 };
 
-// Not for kDivide.
+// kDivide rounds toward zero. It is right for magnitudes below 2^51 and a divisor other than 0.
 void Compute(Arithmetic op, Operand<int64_t> a, Operand<int64_t> b, size_t rows, int64_t* out);
 void Compute(Arithmetic op, Operand<double> a, Operand<double> b, size_t rows, double* out);
 

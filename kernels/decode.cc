@@ -156,9 +156,7 @@ HWY_INLINE hn::Vec<Words> ToForm(hn::Vec<Words> scaled, Form form, double diviso
     const auto positive = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(Integers(), scaled)));
     return hn::Xor(scaled, hn::Or(sign, hn::Not(positive)));
   }
-  // Around this number, neighbouring doubles are 1 apart, and so are their bit patterns.
-  const auto magic = hn::Set(Reals(), 0x1.8p52);
-  auto real = hn::Sub(hn::BitCast(Reals(), hn::Add(scaled, hn::BitCast(d, magic))), magic);
+  auto real = SmallRealOf(scaled);
   if (divisor != 1) real = hn::Div(real, hn::Set(Reals(), divisor));
   return hn::BitCast(d, real);
 }

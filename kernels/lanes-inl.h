@@ -32,6 +32,23 @@ HWY_INLINE auto LanesAt(D d, const void* bits, size_t row) {
   }
 }
 
+// Around this number, neighbouring doubles are 1 apart, and so are their bit patterns. That
+// converts whole numbers below 2^51 on targets without an instruction for it.
+inline constexpr double kUnitSpacing = 0x1.8p52;
+
+template <typename V>
+HWY_INLINE hn::Vec<Reals> SmallRealOf(V integers) {
+  const auto magic = hn::Set(Reals(), kUnitSpacing);
+  const auto bits = hn::Add(hn::BitCast(Words(), integers), hn::BitCast(Words(), magic));
+  return hn::Sub(hn::BitCast(Reals(), bits), magic);
+}
+
+HWY_INLINE hn::Vec<Integers> SmallIntegerOf(hn::Vec<Reals> whole) {
+  const auto magic = hn::Set(Reals(), kUnitSpacing);
+  return hn::BitCast(Integers(), hn::Sub(hn::BitCast(Words(), hn::Add(whole, magic)),
+                                         hn::BitCast(Words(), magic)));
+}
+
 HWY_INLINE hn::Vec<Words> LoadPlane(const uint8_t* plane) {
   return hn::Load(Words(), reinterpret_cast<const uint64_t*>(plane));
 }

@@ -182,7 +182,12 @@ Found FindInRun(const SelectionPlan& plan, size_t body, uint64_t limit) {
     constexpr uint32_t kAbsent = std::numeric_limits<uint32_t>::max();
     order.assign(run_rows, kAbsent);
     for (uint32_t i = 0; i < places.size(); ++i) order[places[i]] = i;
-    std::erase(order, kAbsent);
+    size_t count = 0;
+    for (const uint32_t i : order) {  // without a branch, which would be mispredicted
+      order[count] = i;
+      count += i != kAbsent ? 1 : 0;
+    }
+    order.resize(count);
   }
   std::vector<RowId> rows(std::min<uint64_t>(order.size(), limit));
   for (size_t i = 0; i < rows.size(); ++i) rows[i] = found.rows[order[i]];

@@ -19,16 +19,18 @@ size_t StripesFor(const AggregatePlan& plan, uint64_t rows) {
   constexpr size_t kRowsPerSlot = 8;
   constexpr size_t kHashedStripes = 8;
   size_t by_state = kHashedStripes;
+  size_t by_memory = by_rows;
   if (Partial::IsDenseFor(plan.grouping, layout, rows)) {
     const auto slots = static_cast<uint64_t>(plan.grouping.ids);
     if (rows / by_rows >= slots * kRowsPerSlot * 16) return by_rows;
     by_state = std::bit_floor(std::max<uint64_t>(2, rows / (slots * kRowsPerSlot)));
+    by_memory = std::max<uint64_t>(2, rows / slots);
   }
   const bool rounds = std::ranges::any_of(layout.cells, [](const Cell& cell) {
     return cell.kind == CellKind::kRealSum || cell.kind == CellKind::kMoments;
   });
   if (!rounds) by_state = tbb::this_task_arena::max_concurrency();
-  return std::min(by_rows, by_state);
+  return std::min({by_rows, by_state, by_memory});
 }
 
 }  // namespace
@@ -75,6 +77,7 @@ void Aggregator::AddTile(Partial& partial) {
   count = plan_.filter.Apply(tile_, batch_, rows, count);
   if (count == 0) return;
 
+  partial.DensifyIfDue();
   FindKeptRows(rows, count);
   const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_};
   const bool by_masks = by_masks_.Suits(selected, partial.layout().is_sample);
@@ -132,6 +135,7 @@ Partial AggregateExactly(const AggregatePlan& plan, std::span<const Piece> piece
   for (size_t i = 0; i < stripes.size(); ++i) {
     cost += costs[i];
     if (i == 0) continue;
+    partials[0]->DensifyIfDue(partials[i]->slots());
     partials[0]->Merge(*partials[i]);
     partials[i].reset();
   }

@@ -44,8 +44,17 @@ bool NumberByDomain(GroupKey& key, Program& program) {
     return true;
   }
   auto steps = Tabulate(*key.expression, program.table(), *column);
-  if (steps) ListSteps(std::move(*steps), key, program);
-  return steps.has_value();
+  if (!steps) return false;
+  // Arithmetic beats a look-up in a large table, unless the list makes the ids much denser.
+  constexpr size_t kManySteps = 4096;
+  if (steps->starts.size() > kManySteps) {
+    const Node& node = program[program.Add(key.expression)];
+    const bool computes = node.kind == NodeKind::kScale || node.kind == NodeKind::kCompute;
+    if (computes && node.is_integer() && node.range.hi - node.range.lo < steps->starts.size())
+      return false;
+  }
+  ListSteps(std::move(*steps), key, program);
+  return true;
 }
 
 GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {

@@ -11,6 +11,7 @@ namespace circa {
 namespace {
 
 constexpr size_t kMergeBatch = 1024;
+constexpr size_t kDenseAtOnce = 1 << 16;
 
 void MergeCell(const Cell& cell, const uint64_t* from, uint64_t* to) {
   switch (cell.kind) {
@@ -35,16 +36,29 @@ void MergeCell(const Cell& cell, const uint64_t* from, uint64_t* to) {
 
 bool Partial::IsDenseFor(const Grouping& grouping, const Layout& layout, uint64_t rows) {
   constexpr uint64_t kAlwaysDense = 64;
-  constexpr uint64_t kMostDenseWords = uint64_t{1} << 26;
-  return grouping.is_packed && grouping.ids <= std::max(kAlwaysDense, rows) &&
+  constexpr uint64_t kMostDenseWords = uint64_t{1} << 27;
+  return grouping.is_packed && grouping.ids <= std::max(kAlwaysDense, 2 * rows) &&
          grouping.ids * (layout.words + layout.boxes * sizeof(Value) / 8) <= kMostDenseWords;
 }
 
 Partial::Partial(const Grouping& grouping, const Layout& layout, uint64_t rows)
     : layout_(&layout),
       is_packed_(grouping.is_packed),
-      index_(IsDenseFor(grouping, layout, rows) ? static_cast<size_t>(grouping.ids) : 0) {
+      dense_slots_(IsDenseFor(grouping, layout, rows) ? static_cast<size_t>(grouping.ids) : 0),
+      index_(dense_slots_ <= kDenseAtOnce ? dense_slots_ : 0) {
   Grow();
+}
+
+void Partial::DensifyIfDue(size_t added) {
+  constexpr size_t kSlotsPerGroup = 128;
+  if (index_.is_dense() || dense_slots_ == 0 || (slots() + added) * kSlotsPerGroup < dense_slots_)
+    return;
+  const Partial hashed = std::move(*this);
+  index_ = GroupIndex(dense_slots_);
+  words_ = Buffer<uint64_t>();
+  boxes_ = {};
+  Grow();
+  Merge(hashed);
 }
 
 void Partial::Grow() {
@@ -87,6 +101,9 @@ std::vector<uint32_t> Partial::Groups() const {
     count += *Group(slot) != 0 ? 1 : 0;
   }
   groups.resize(count);
+  if (dense_slots_ > 0 && !index_.is_dense()) {
+    std::ranges::sort(groups, {}, [&](uint32_t slot) { return index_.PackedKey(slot); });
+  }
   return groups;
 }
 

@@ -17,9 +17,12 @@ namespace circa {
 // samples fill it alike. A slot holds a group if it counts any rows.
 class Partial {
  public:
-  // `rows` is about how many rows it will take, which decides whether a dense index pays.
+  // `rows` is the most rows it will take, which decides whether a dense index can pay.
   Partial(const Grouping& grouping, const Layout& layout, uint64_t rows);
   static bool IsDenseFor(const Grouping& grouping, const Layout& layout, uint64_t rows);
+  // A large index starts hashed, since the filter may leave few groups. This makes it dense once
+  // it has many, counting `added` more, and so renumbers the slots.
+  void DensifyIfDue(size_t added = 0);
 
   const Layout& layout() const { return *layout_; }
   const GroupIndex& index() const { return index_; }
@@ -40,7 +43,7 @@ class Partial {
   void Find(const std::string_view* keys, size_t count, int64_t* slots);
   size_t Find(uint64_t packed);
 
-  // The slots that hold a group, ascending.
+  // The slots that hold a group: by key where the index may be dense, else as they were added.
   std::vector<uint32_t> Groups() const;
 
   // Adds the cells that both layouts have. If `slots` is given, it gets the place here of each of
@@ -53,6 +56,7 @@ class Partial {
 
   const Layout* layout_;
   bool is_packed_;
+  size_t dense_slots_;  // 0 if the index stays hashed
   GroupIndex index_;
   Buffer<uint64_t> words_;
   std::vector<Value> boxes_;

@@ -105,7 +105,7 @@ void SampleReader::Scan(std::span<const Arc> arcs, double rows, WantedGroups wan
     const size_t end = arcs.size() * (part + 1) / costs.size();
     for (size_t i = arcs.size() * part / costs.size(); i < end; ++i) {
       Partial& partial = samples_[i].partial.emplace(plan.grouping, plan.measures.sample,
-                                                     static_cast<uint64_t>(samples_[i].rows) * 2);
+                                                     static_cast<uint64_t>(samples_[i].rows));
       const Piece following = i + 1 < end ? arcs[i + 1][0] : Piece{};
       aggregator.Add(arcs[i][0], partial, arcs[i][1].blocks > 0 ? arcs[i][1] : following);
       aggregator.Add(arcs[i][1], partial, following);

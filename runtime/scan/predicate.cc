@@ -56,6 +56,7 @@ Predicate Predicate::Compile(const ExpressionPtr& condition, bool wanted, Progra
   if (const auto column = SoleColumn(*condition, program.table())) {
     if (auto ordinals = OrdinalsWhere(*condition, wanted, program.table(), *column)) {
       predicate.kind_ = Kind::kCodes;
+      predicate.wanted_ = true;
       predicate.column_ = *column;
       predicate.ordinals_ = std::move(*ordinals);
       return predicate;
@@ -82,7 +83,7 @@ void Predicate::Adopt(Predicate child) {
   }
   const auto twin = std::ranges::find_if(children_, [&](const Predicate& other) {
     return child.kind_ == Kind::kCodes && other.kind_ == Kind::kCodes &&
-           other.column_ == child.column_ && other.wanted_ == child.wanted_;
+           other.column_ == child.column_;
   });
   if (twin == children_.end()) {
     children_.push_back(std::move(child));
@@ -91,8 +92,6 @@ void Predicate::Adopt(Predicate child) {
   const bool every = kind_ == Kind::kEvery;
   twin->ordinals_ =
       every ? Intersect(twin->ordinals_, child.ordinals_) : Unite(twin->ordinals_, child.ordinals_);
-  twin->condition_ =
-      MakeLogic(every == child.wanted_ ? Op::kAnd : Op::kOr, {twin->condition_, child.condition_});
 }
 
 void Predicate::Bind(Program& program) {
@@ -124,9 +123,10 @@ void Predicate::BindCodes(Program& program) {
         (!ranges.empty() && ranges[0].first == 0 && ranges[0].last == chunk.max_code);
     const bool all = all_values && (set.nulls || chunk.null_count == 0);
     verdicts_.push_back(all ? Verdict::kAll : set.empty() ? Verdict::kNone : Verdict::kSome);
-    if (node_ < 0 && !SuitsPlanes(set, chunk)) node_ = program.Add(condition_);
+    if (node_ < 0 && domain.countable() && !SuitsPlanes(set, chunk)) {
+      node_ = program.AddLookup(column_, MembershipOf(ordinals_));
+    }
   }
-  may_fail_ = node_ >= 0 && program[node_].may_fail;
 }
 
 void Predicate::BindComputed(Program& program) {
@@ -165,7 +165,8 @@ size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) cons
     for (const Predicate& child : children_) count = child.Apply(tile, batch, rows, count);
     return count;
   }
-  if (kind_ == Kind::kCodes && SuitsPlanes(codes_[tile.segment()], tile.chunk(column_))) {
+  if (kind_ == Kind::kCodes &&
+      (node_ < 0 || SuitsPlanes(codes_[tile.segment()], tile.chunk(column_)))) {
     Mask passed;
     tile.Select(column_, codes_[tile.segment()], rows, passed);
     return CombineMasks(MaskOp::kAnd, rows, passed, tile.blocks(), rows);

@@ -45,7 +45,7 @@ class Predicate {
   std::vector<Predicate> children_;
   std::vector<Verdict> verdicts_;
 
-  // A leaf selects the rows on which `condition_` is `wanted_`.
+  // A leaf selects the rows that have one of `ordinals_`, or on which `condition_` is `wanted_`.
   ExpressionPtr condition_;
   bool wanted_ = true;
   int node_ = -1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace circa {
 namespace {
@@ -34,10 +35,16 @@ void SetRange(Node& node, IntegerRange range) {
 
 bool NeverFails(Op op) { return op >= Op::kEqual && op <= Op::kCoalesce; }
 
+// For the greater-than forms, with the operands swapped.
 Arithmetic ArithmeticOf(Op op) {
-  if (op == Op::kAdd) return Arithmetic::kAdd;
-  if (op == Op::kSubtract) return Arithmetic::kSubtract;
-  return op == Op::kMultiply ? Arithmetic::kMultiply : Arithmetic::kDivide;
+  static const std::map<Op, Arithmetic> kOfOp = {
+      {Op::kAdd, Arithmetic::kAdd},           {Op::kSubtract, Arithmetic::kSubtract},
+      {Op::kMultiply, Arithmetic::kMultiply}, {Op::kDivide, Arithmetic::kDivide},
+      {Op::kEqual, Arithmetic::kEqual},       {Op::kNotEqual, Arithmetic::kNotEqual},
+      {Op::kLess, Arithmetic::kLess},         {Op::kLessEqual, Arithmetic::kLessEqual},
+      {Op::kGreater, Arithmetic::kLess},      {Op::kGreaterEqual, Arithmetic::kLessEqual},
+      {Op::kAnd, Arithmetic::kAnd},           {Op::kOr, Arithmetic::kOr}};
+  return kOfOp.at(op);
 }
 
 }  // namespace
@@ -90,6 +97,10 @@ int Program::Compile(const ExpressionPtr& expression) {
   } else if (op >= Op::kAdd && op <= Op::kNegate) {
     node = IsReal(expression->type) ? TryRealArithmetic(*expression)
                                     : TryIntegerArithmetic(*expression);
+  } else if (op >= Op::kEqual && op <= Op::kOr && op != Op::kIn) {
+    node = TryCondition(*expression);
+  } else if (op == Op::kCall) {
+    node = TryIntegerDivision(*expression);
   }
   if (node && !nodes_[*node].may_fail) return *node;
   const auto column = SoleColumn(*expression, table_);
@@ -186,12 +197,7 @@ std::optional<int> Program::TryCast(const Expression& cast) {
   const Type to = cast.type;
   if (from.id == TypeId::kFloat && to.id == TypeId::kDouble) {
     const int input = Add(cast.children[0]);
-    const int one = AddConstant(Value::Real(1));
-    return Push({.kind = NodeKind::kCompute,
-                 .type = to,
-                 .inputs = {input, one},
-                 .nullable = nodes_[input].nullable,
-                 .op = Arithmetic::kMultiply});
+    return AddComputed(to, Arithmetic::kMultiply, input, AddConstant(Value::Real(1)));
   }
   if (!IsExactNumber(from) || !IsNumber(to) || to.id == TypeId::kFloat) return std::nullopt;
   const int input = Add(cast.children[0]);
@@ -249,10 +255,57 @@ int Program::AddIntegerArithmetic(Arithmetic op, int left, int right) {
       return Push(std::move(column));
     }
   }
+  return AddComputed(kLaneType, op, left, right);
+}
+
+int Program::AddComputed(Type type, Arithmetic op, int left, int right) {
   return Push({.kind = NodeKind::kCompute,
+               .type = type,
                .inputs = {left, right},
                .nullable = nodes_[left].nullable || nodes_[right].nullable,
                .op = op});
+}
+
+// x // y and x % y, for a positive constant y.
+std::optional<int> Program::TryIntegerDivision(const Expression& call) {
+  const std::string_view name = FunctionName(call);
+  if ((name != "//" && name != "%") || !IsInteger(call.type)) return std::nullopt;
+  const int left = Add(call.children[0]);
+  const int right = Add(call.children[1]);
+  constexpr Int128 kLimit = Int128{1} << 51;
+  const IntegerRange range = nodes_[left].range;
+  const Int128 divisor = nodes_[right].range.lo;
+  if (nodes_[right].kind != NodeKind::kConstant || divisor <= 0 || divisor >= kLimit ||
+      range.lo <= -kLimit || range.hi >= kLimit) {
+    return std::nullopt;
+  }
+  const int quotient = AddComputed(kLaneType, Arithmetic::kDivide, left, right);
+  if (name == "//") return WithRange(quotient, {range.lo / divisor, range.hi / divisor}, call.type);
+  return WithRange(
+      AddScale(quotient, -static_cast<int64_t>(divisor), left),
+      {std::clamp<Int128>(range.lo, 1 - divisor, 0), std::clamp<Int128>(range.hi, 0, divisor - 1)},
+      call.type);
+}
+
+// Comparisons of integers, and AND and OR of conditions that are never NULL.
+std::optional<int> Program::TryCondition(const Expression& condition) {
+  const Op op = condition.op;
+  const bool connects = op == Op::kAnd || op == Op::kOr;
+  std::vector<int> parts;
+  for (const ExpressionPtr& child : condition.children) {
+    if (!HoldsIntegers(child->type)) return std::nullopt;
+    parts.push_back(Add(child));
+    const Node& part = nodes_[parts.back()];
+    if (!part.is_integer() || (connects && (part.nullable || part.may_fail))) return std::nullopt;
+  }
+  // Each part nests a call of the batch.
+  constexpr size_t kMostParts = 16;
+  if (parts.size() > kMostParts) return std::nullopt;
+  if (op == Op::kGreater || op == Op::kGreaterEqual) std::swap(parts[0], parts[1]);
+  int node = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i)
+    node = AddComputed(kLaneType, ArithmeticOf(op), node, parts[i]);
+  return WithRange(node, {0, 1}, condition.type);
 }
 
 std::optional<int> Program::TryRealArithmetic(const Expression& expression) {
@@ -260,15 +313,14 @@ std::optional<int> Program::TryRealArithmetic(const Expression& expression) {
   const bool negate = expression.op == Op::kNegate;
   const int left = Add(expression.children[0]);
   const int right = negate ? AddConstant(Value::Real(-1)) : Add(expression.children[1]);
-  return Push({.kind = NodeKind::kCompute,
-               .type = expression.type,
-               .inputs = {left, right},
-               .nullable = nodes_[left].nullable || nodes_[right].nullable,
-               .op = negate ? Arithmetic::kMultiply : ArithmeticOf(expression.op)});
+  return AddComputed(expression.type, negate ? Arithmetic::kMultiply : ArithmeticOf(expression.op),
+                     left, right);
 }
 
 // Lanes compute every branch on every row, so no part may fail.
 std::optional<int> Program::TryBranches(const Expression& expression) {
+  constexpr size_t kMostChildren = 33;  // each branch nests a call of the batch
+  if (expression.children.size() > kMostChildren) return std::nullopt;
   std::vector<int> parts;
   for (const ExpressionPtr& child : expression.children) {
     parts.push_back(Add(child));

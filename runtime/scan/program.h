@@ -94,8 +94,11 @@ class Program {
   std::optional<int> TryCast(const Expression& cast);
   std::optional<int> TryIntegerArithmetic(const Expression& expression);
   std::optional<int> TryRealArithmetic(const Expression& expression);
+  std::optional<int> TryIntegerDivision(const Expression& call);
+  std::optional<int> TryCondition(const Expression& condition);
   std::optional<int> TryBranches(const Expression& expression);
   int AddEvaluated(const Expression& expression);
+  int AddComputed(Type type, Arithmetic op, int left, int right);
   int AddIntegerArithmetic(Arithmetic op, int left, int right);
   std::optional<int> WithRange(int node, IntegerRange range, Type type);
 

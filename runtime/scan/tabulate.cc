@@ -14,7 +14,6 @@ namespace {
 // Trying every value of a domain this small is quicker than a search.
 constexpr uint64_t kTinyDomain = 256;
 constexpr uint64_t kLargestListedDomain = uint64_t{1} << 17;
-constexpr size_t kLargestSearchedList = 32;
 
 Vector EvaluateAt(const Expression& expression, const Domain& domain, int column,
                   std::span<const uint64_t> ordinals) {
@@ -90,8 +89,16 @@ std::optional<Steps> FindSteps(const Expression& expression, const Table& table,
   return steps;
 }
 
+ExpressionPtr MakeLogic(Op op, std::vector<ExpressionPtr> children) {
+  auto condition = std::make_shared<Expression>();
+  condition->op = op;
+  condition->type = {TypeId::kBoolean};
+  condition->children = std::move(children);
+  return condition;
+}
+
 // The same condition in terms of monotone ones, or null.
-ExpressionPtr ToOrderings(const Expression& condition) {
+ExpressionPtr ToOrderings(const Expression& condition, size_t longest_list) {
   const auto& children = condition.children;
   if (condition.op == Op::kEqual && ComparesWithConstant(condition)) {
     return MakeLogic(Op::kAnd,
@@ -100,7 +107,7 @@ ExpressionPtr ToOrderings(const Expression& condition) {
   if (condition.op == Op::kNotEqual && ComparesWithConstant(condition)) {
     return MakeLogic(Op::kNot, {MakeLogic(Op::kEqual, children)});
   }
-  if (condition.op == Op::kIn && children.size() <= kLargestSearchedList + 1 &&
+  if (condition.op == Op::kIn && children.size() <= longest_list + 1 &&
       IsNonDecreasing(*children[0])) {
     std::vector<ExpressionPtr> options;
     for (size_t i = 1; i < children.size(); ++i) {
@@ -113,12 +120,14 @@ ExpressionPtr ToOrderings(const Expression& condition) {
 
 }  // namespace
 
-ExpressionPtr MakeLogic(Op op, std::vector<ExpressionPtr> children) {
-  auto condition = std::make_shared<Expression>();
-  condition->op = op;
-  condition->type = {TypeId::kBoolean};
-  condition->children = std::move(children);
-  return condition;
+Steps MembershipOf(const OrdinalSet& ordinals) {
+  Steps steps{{0}};
+  for (const auto [first, last] : ordinals.ranges())
+    steps.starts.insert(steps.starts.end(), {first, last + 1});
+  steps.values = Vector({TypeId::kBoolean}, steps.starts.size());
+  for (size_t i = 0; i < steps.starts.size(); ++i)
+    steps.values.integers[i] = static_cast<int64_t>(i % 2);
+  return steps;
 }
 
 bool SameRow(const Vector& values, size_t a, size_t b) {
@@ -156,7 +165,10 @@ std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted
     if (condition.op == Op::kIsNull && children[0]->op == Op::kInput) {
       return wanted ? OrdinalSet(domain.size(), domain.size()) : OrdinalSet(0, domain.size() - 1);
     }
-    if (const ExpressionPtr simpler = ToOrderings(condition)) {
+    // Searching for one value takes about as long as evaluating the list on 2,000 rows.
+    const size_t longest_list =
+        domain.countable() ? std::clamp<size_t>(table.rows / 8000, 32, 2048) : 8;
+    if (const ExpressionPtr simpler = ToOrderings(condition, longest_list)) {
       return OrdinalsWhere(*simpler, wanted, table, column);
     }
     if (condition.op == Op::kAnd || condition.op == Op::kOr) {

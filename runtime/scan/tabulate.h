@@ -29,8 +29,8 @@ std::optional<Steps> Tabulate(const Expression& expression, const Table& table, 
 std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted,
                                         const Table& table, int column);
 
-// A comparison or a connective of children that already have the right types.
-ExpressionPtr MakeLogic(Op op, std::vector<ExpressionPtr> children);
+// A step function that is true on `ordinals` and false elsewhere.
+Steps MembershipOf(const OrdinalSet& ordinals);
 
 // Whether two rows hold the same value, bit for bit, or are both NULL.
 bool SameRow(const Vector& values, size_t a, size_t b);

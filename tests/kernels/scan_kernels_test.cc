@@ -186,7 +186,7 @@ TEST_P(ScanKernels, ArithmeticMatchesPlainOperators) {
     a[row] = static_cast<int64_t>(Random()) >> 34;
     flags[row] = valid[row] = Random() % 2;
   }
-  std::vector<std::vector<int64_t>> out(5, a);
+  std::vector<std::vector<int64_t>> out(8, a);
   std::vector<double> reals(kRoom);
   std::vector<double> ratios(kRoom);
   Compute(Arithmetic::kMultiply, {a.data()}, {a.data()}, kRows, out[0].data());
@@ -194,6 +194,9 @@ TEST_P(ScanKernels, ArithmeticMatchesPlainOperators) {
   ScaleIntegers(a.data(), -3, {flags.data()}, kRows, out[2].data());
   Choose(flags.data(), {a.data()}, {nullptr, 5}, kRows, out[3].data());
   FillNulls(a.data(), valid.data(), 5, kRows, out[4].data());
+  Compute(Arithmetic::kDivide, {a.data()}, {nullptr, -7}, kRows, out[5].data());
+  Compute(Arithmetic::kLessEqual, {a.data()}, {out[3].data()}, kRows, out[6].data());
+  Compute(Arithmetic::kNotEqual, {a.data()}, {out[3].data()}, kRows, out[7].data());
   IntegersToReals(a.data(), 10, kRows, reals.data());
   Compute(Arithmetic::kDivide, {reals.data()}, {nullptr, 3.0}, kRows, ratios.data());
   for (size_t row = 0; row < kRows; ++row) {
@@ -202,6 +205,9 @@ TEST_P(ScanKernels, ArithmeticMatchesPlainOperators) {
     ASSERT_EQ(out[2][row], flags[row] - 3 * a[row]);
     ASSERT_EQ(out[3][row], flags[row] != 0 ? a[row] : 5);
     ASSERT_EQ(out[4][row], out[3][row]);
+    ASSERT_EQ(out[5][row], a[row] / -7);
+    ASSERT_EQ(out[6][row] == 1, a[row] <= out[3][row]);
+    ASSERT_EQ(out[7][row] == 1, a[row] != out[3][row]);
     ASSERT_EQ(ratios[row], static_cast<double>(a[row]) / 10 / 3);
   }
 }
