@@ -19,6 +19,8 @@ struct Aggregate {
   ExpressionPtr argument;
   ExpressionPtr filter;  // null if there is none
   Type type;             // of the result; a decimal sum keeps its argument's scale
+  // Of a quantile, from 0 to 1. Its argument's values count in the same units as its result's.
+  double fraction = 0;
 };
 
 struct OutputColumn {

@@ -20,6 +20,8 @@ enum class AggregateFunction : uint8_t {
   kVarPop,
   kStddevSamp,
   kStddevPop,
+  kQuantileCont,
+  kQuantileDisc,
 };
 
 enum class Comparison : uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual };
