@@ -11,6 +11,7 @@
 #include "expression/node.h"
 #include "expression/operators.h"
 #include "expression/parse.h"
+#include "expression/quantile.h"
 #include "expression/scanner.h"
 
 namespace circa {
@@ -148,6 +149,15 @@ ExpressionPtr MakeCall(std::string_view name, std::vector<ExpressionPtr> argumen
 
 bool HasFunction(std::string_view name) { return scalar::FindDefinition(name) != nullptr; }
 
+bool CanInterpolate(Type type) { return !IsText(type) && type != scalar::kBoolean; }
+
+TypedAggregate TypeMedian(ExpressionPtr argument) {
+  const bool keeps_type = !CanInterpolate(argument->type) || scalar::IsTimestamp(argument->type);
+  return TypeAggregate(
+      keeps_type ? AggregateFunction::kQuantileDisc : AggregateFunction::kQuantileCont,
+      std::move(argument));
+}
+
 TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument) {
   using enum AggregateFunction;
   if (argument == nullptr) return {nullptr, scalar::kBigInt};
@@ -162,6 +172,20 @@ TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument)
   if (function == kMin || function == kMax) {
     if (given != scalar::kInterval) return typed(given, given);
     throw Error("min and max of an INTERVAL are not supported: take them of epoch(…), its seconds");
+  }
+  if (IsQuantile(function)) {
+    if (given == scalar::kInterval) {
+      throw Error("quantiles of an INTERVAL are not supported: take them of epoch(…), its seconds");
+    }
+    if (function == kQuantileDisc) return typed(given, given);
+    if (!CanInterpolate(given)) {
+      throw Error(
+          fmt::format("cannot interpolate between {} values. Use quantile_disc", given.Name()));
+    }
+    if (given.id == TypeId::kDate || given.id == TypeId::kTimestamp) {
+      return typed(Type::Timestamp(), Type::Timestamp());
+    }
+    return typed(given, IsInteger(given) ? scalar::kDouble : given);
   }
   if (function == kSum && given == scalar::kBoolean)
     return typed(scalar::kInteger, scalar::kHugeInt);

@@ -55,6 +55,10 @@ struct TypedAggregate {
   Type type;               // of the result
 };
 TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument);
+// Unlike quantile_cont, median keeps the unit of a timestamp.
+TypedAggregate TypeMedian(ExpressionPtr argument);
+// Whether quantile_cont takes the type. The median of any other is a quantile_disc.
+bool CanInterpolate(Type type);
 
 // The type of a SQL name in lower case, PostgreSQL's internal ones (int4, float8, bpchar) included.
 // `modifiers` are the numbers in brackets, as in DECIMAL(15,2).

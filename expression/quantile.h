@@ -25,6 +25,9 @@ struct QuantileRanks {
 // `count` is at least 1.
 QuantileRanks RanksOf(AggregateFunction function, double fraction, uint64_t count);
 
+// The fraction that picks, in ascending order, what `descending` picks in descending order.
+double AscendingFraction(AggregateFunction function, double descending);
+
 // Row by row, the quantile of type `result` between two values of the argument's type. It lies
 // between them, but for rounding to `result`. NULL where `lower` is.
 Vector InterpolateQuantiles(const Vector& lower, const Vector& upper,

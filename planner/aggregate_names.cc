@@ -27,19 +27,27 @@ constexpr NamedAggregate kAggregates[] = {
     {"stddev_samp", AggregateFunction::kStddevSamp},
     {"stddev", AggregateFunction::kStddevSamp},
     {"stddev_pop", AggregateFunction::kStddevPop},
+    {"quantile_cont", AggregateFunction::kQuantileCont},
+    {"percentile_cont", AggregateFunction::kQuantileCont},
+    {"median", AggregateFunction::kQuantileCont},
+    {"quantile_disc", AggregateFunction::kQuantileDisc},
+    {"percentile_disc", AggregateFunction::kQuantileDisc},
+    {"quantile", AggregateFunction::kQuantileDisc},
 };
 
-constexpr std::string_view kUnsupportedFamilies[] = {
-    "approx_", "arg_m", "covar_", "histogram", "kurtosis", "percentile_", "quantile", "regr_"};
-constexpr std::string_view kUnsupported[] = {
-    "any_value",    "arbitrary", "argmax",     "argmin",
-    "array_agg",    "bit_and",   "bit_or",     "bit_xor",
-    "bool_and",     "bool_or",   "corr",       "entropy",
-    "favg",         "first",     "fsum",       "geomean",
-    "group_concat", "kahan_sum", "last",       "list",
-    "listagg",      "mad",       "max_by",     "median",
-    "min_by",       "mode",      "product",    "reservoir_quantile",
-    "sem",          "skewness",  "string_agg", "weighted_avg"};
+constexpr std::string_view kUnsupportedFamilies[] = {"approx_",   "arg_m",    "covar_",
+                                                     "histogram", "kurtosis", "regr_"};
+constexpr std::string_view kUnsupported[] = {"any_value",   "arbitrary",    "argmax",
+                                             "argmin",      "array_agg",    "bit_and",
+                                             "bit_or",      "bit_xor",      "bool_and",
+                                             "bool_or",     "corr",         "entropy",
+                                             "favg",        "first",        "fsum",
+                                             "geomean",     "group_concat", "kahan_sum",
+                                             "last",        "list",         "listagg",
+                                             "mad",         "max_by",       "min_by",
+                                             "mode",        "product",      "reservoir_quantile",
+                                             "sem",         "skewness",     "string_agg",
+                                             "weighted_avg"};
 
 }  // namespace
 
@@ -61,6 +69,14 @@ std::vector<std::string_view> AggregateNames() {
 }
 
 bool IsCountIf(std::string_view name) { return name == "count_if" || name == "countif"; }
+
+bool TakesFraction(std::string_view name) {
+  return name.starts_with("quantile") || IsPercentile(name);
+}
+
+bool IsPercentile(std::string_view name) {
+  return name == "percentile_cont" || name == "percentile_disc";
+}
 
 bool IsUnsupportedAggregate(std::string_view name) {
   return std::ranges::find(kUnsupported, name) != std::end(kUnsupported) ||

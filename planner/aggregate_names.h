@@ -17,6 +17,11 @@ std::vector<std::string_view> AggregateNames();
 // Whether it is count_if, which is the sum of a condition.
 bool IsCountIf(std::string_view name);
 
+// Whether the aggregate of that name is a quantile other than the median.
+bool TakesFraction(std::string_view name);
+// Whether it is one of those that take their values from WITHIN GROUP.
+bool IsPercentile(std::string_view name);
+
 // Whether it names an aggregate of DuckDB that Circa does not run.
 bool IsUnsupportedAggregate(std::string_view name);
 

@@ -53,7 +53,10 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
   const std::string name = is_from_grammar ? std::string(GrammarFunctionName(last_name))
                                            : FoldCase(translation_.NameOf(last_name));
   if (IsUnsupportedAggregate(name)) source_.Refuse(token.offset, "the aggregate " + name);
-  if (call.agg_within_group) source_.Refuse(token.offset, "WITHIN GROUP");
+  if (IsPercentile(name)) return ReadPercentile(call, name);
+  if (call.agg_within_group) {
+    source_.Fail(token.offset, "only percentile_cont and percentile_disc take WITHIN GROUP");
+  }
   RefuseOthers(call.base, call.location,
                {&call.funcname, &call.args, &call.agg_filter, &call.agg_star, &call.funcformat});
 
@@ -71,13 +74,40 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
   return Add(kFunction, name, call.location, std::move(arguments));
 }
 
-const Syntax* ExpressionReader::ReadAggregate(const PgQuery__FuncCall& call, std::string_view name,
-                                              Children arguments) {
+const Syntax* ExpressionReader::ReadPercentile(const PgQuery__FuncCall& call,
+                                               std::string_view name) {
+  if (!call.agg_within_group || call.n_args != 1 || call.n_agg_order != 1) {
+    source_.Fail(
+        translation_.OffsetAt(call.location),
+        fmt::format("{0} takes one fraction and one key, as in {0}(0.9) WITHIN GROUP (ORDER BY x)",
+                    name));
+  }
+  RefuseOthers(call.base, call.location,
+               {&call.funcname, &call.args, &call.agg_filter, &call.agg_order,
+                &call.agg_within_group, &call.funcformat});
+  const PgQuery__SortBy& key = *call.agg_order[0]->sort_by;
+  RefuseOthers(key.base, call.location, {&key.node, &key.sortby_dir, &key.sortby_nulls});
+  const Syntax* fraction = Read(*call.args[0]);
+  Syntax* node = ReadAggregate(call, name, {Read(*key.node), fraction});
+  node->negated = key.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+  if (node->negated) node->ordering = " DESC";
+  if (key.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_ASC) node->ordering = " ASC";
+  if (key.sortby_nulls != PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT) {
+    const bool is_first = key.sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+    node->ordering += is_first ? " NULLS FIRST" : " NULLS LAST";
+  }
+  return node;
+}
+
+Syntax* ExpressionReader::ReadAggregate(const PgQuery__FuncCall& call, std::string_view name,
+                                        Children arguments) {
   if (name == "count" && arguments.empty()) name = "count_star";
-  const bool counts_rows = name == "count_star";
-  if (arguments.size() != (counts_rows ? 0 : 1)) {
+  constexpr std::string_view kTakes[] = {"no argument", "one argument",
+                                         "two arguments: the values and a fraction"};
+  const size_t expected = name == "count_star" ? 0 : 1 + TakesFraction(name);
+  if (arguments.size() != expected) {
     source_.Fail(translation_.OffsetAt(call.location),
-                 fmt::format("{} takes {} argument", name, counts_rows ? "no" : "one"));
+                 fmt::format("{} takes {}", name, kTakes[expected]));
   }
   if (call.agg_filter != nullptr) arguments.push_back(Read(*call.agg_filter));
   Syntax* node = Add(kAggregate, name, call.location, std::move(arguments));

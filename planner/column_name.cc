@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/types.h"
+#include "planner/aggregate_names.h"
 #include "planner/keywords.h"
 #include "planner/limits.h"
 
@@ -64,8 +65,13 @@ class NameWriter {
         return WriteOperator(node);
       case SyntaxKind::kFunction:
       case SyntaxKind::kAggregate:
-        WriteAll(QuoteIfNeeded(node.text), "(", children.first(children.size() - node.has_filter),
-                 ")");
+        if (node.kind == SyntaxKind::kAggregate && IsPercentile(node.text)) {
+          WriteAll(AggregateName(FindAggregate(node.text).value()), "(", *children[1], " ORDER BY ",
+                   *children[0], node.ordering, ")");
+        } else {
+          WriteAll(QuoteIfNeeded(node.text), "(", children.first(children.size() - node.has_filter),
+                   ")");
+        }
         if (node.has_filter) WriteAll(" FILTER (WHERE ", *children.back(), ")");
         return;
       case SyntaxKind::kCast:

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "circa/error.h"
+#include "expression/quantile.h"
 #include "planner/aggregate_names.h"
 #include "planner/source.h"
 #include "planner/statement.h"
@@ -23,9 +24,15 @@ void Append(std::string& list, std::string_view separator, std::string_view item
 
 std::string MeasureText(const QueryDescription::Measure& measure) {
   const bool counts_rows = measure.function == AggregateFunction::kCount && measure.column.empty();
-  const std::string call =
-      fmt::format("{}({})", AggregateName(measure.function),
-                  counts_rows ? "*" : Identifier(measure.column, "a measure's column"));
+  std::string arguments = counts_rows ? "*" : Identifier(measure.column, "a measure's column");
+  if (IsQuantile(measure.function)) {
+    if (!(measure.fraction >= 0 && measure.fraction <= 1)) {
+      throw Error(
+          fmt::format("the fraction of a quantile must be from 0 to 1, not {}", measure.fraction));
+    }
+    arguments += fmt::format(", {}", measure.fraction);
+  }
+  const std::string call = fmt::format("{}({})", AggregateName(measure.function), arguments);
   return measure.name.empty() ? call : call + " AS " + Quote(measure.name, '"');
 }
 

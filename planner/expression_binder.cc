@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "expression/build.h"
+#include "expression/quantile.h"
 #include "planner/aggregate_names.h"
 
 namespace circa {
@@ -18,8 +20,8 @@ bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b) {
 }
 
 bool SameAggregate(const Aggregate& a, const Aggregate& b) {
-  return a.function == b.function && SameOrBothNull(a.argument, b.argument) &&
-         SameOrBothNull(a.filter, b.filter);
+  return a.function == b.function && a.fraction == b.fraction &&
+         SameOrBothNull(a.argument, b.argument) && SameOrBothNull(a.filter, b.filter);
 }
 
 // The index of `item` in `items`, where it is added if it is new.
@@ -140,12 +142,38 @@ ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
       argument->op == Op::kConstant && !argument->value.is_null()) {
     aggregate.argument = nullptr;
   }
-  TypedAggregate typed = source_.At(
-      node.offset, [&] { return TypeAggregate(aggregate.function, aggregate.argument); });
+  const bool is_median = node.text == "median";
+  if (is_median) {
+    aggregate.fraction = 0.5;
+    if (!CanInterpolate(argument->type)) aggregate.function = AggregateFunction::kQuantileDisc;
+  } else if (IsQuantile(aggregate.function)) {
+    aggregate.fraction = BindFraction(node, aggregate.function);
+  }
+  TypedAggregate typed = source_.At(node.offset, [&] {
+    return is_median ? TypeMedian(aggregate.argument)
+                     : TypeAggregate(aggregate.function, aggregate.argument);
+  });
   aggregate.argument = std::move(typed.argument);
   aggregate.type = typed.type;
   const int index = Intern(query_.aggregates, aggregate, SameAggregate);
   return MakeInput(static_cast<int>(query_.keys.size()) + index, aggregate.type);
+}
+
+double ExpressionBinder::BindFraction(const Syntax& quantile, AggregateFunction function) {
+  const Syntax& node = *quantile.children[1];
+  const ExpressionPtr bound = BindToRows(node, "a fraction");
+  const bool is_number =
+      bound->op == Op::kConstant && IsNumber(bound->type) && !bound->value.is_null();
+  const double fraction = is_number ? bound->value.ToDouble() : std::nan("");
+  // A negative fraction counts from the top.
+  const int least = IsPercentile(quantile.text) ? 0 : -1;
+  if (!(fraction >= least && fraction <= 1)) {
+    source_.Fail(node.offset,
+                 fmt::format("the fraction of {} must be a constant number from {} to 1",
+                             quantile.text, least));
+  }
+  const double magnitude = std::abs(fraction);
+  return quantile.negated || fraction < 0 ? AscendingFraction(function, magnitude) : magnitude;
 }
 
 ExpressionPtr ExpressionBinder::AsCondition(const Syntax& node, ExpressionPtr bound) const {

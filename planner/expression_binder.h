@@ -44,6 +44,8 @@ class ExpressionBinder {
   };
 
   ExpressionPtr BindAggregate(const Syntax& node);
+  // In ascending order.
+  double BindFraction(const Syntax& quantile, AggregateFunction function);
   // Any node but a column or an aggregate, given its bound children.
   ExpressionPtr Combine(const Syntax& node, std::vector<ExpressionPtr> children) const;
   ExpressionPtr Call(const Syntax& node, std::vector<ExpressionPtr> arguments) const;

@@ -59,8 +59,8 @@ class ExpressionReader {
 
   // In call_reader.cc.
   const Syntax* ReadCall(const PgQuery__FuncCall& call);
-  const Syntax* ReadAggregate(const PgQuery__FuncCall& call, std::string_view name,
-                              Children arguments);
+  const Syntax* ReadPercentile(const PgQuery__FuncCall& call, std::string_view name);
+  Syntax* ReadAggregate(const PgQuery__FuncCall& call, std::string_view name, Children arguments);
   const Syntax* ReadInterval(const TimeUnit& unit, const Syntax* count, int location);
   const Syntax* ReadCast(const PgQuery__TypeCast& cast);
 

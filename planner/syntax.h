@@ -22,7 +22,7 @@ enum class SyntaxKind : uint8_t {
   kParameter,  // its number, from "1"
   kOperator,   // a symbol or a special form of MakeCall
   kFunction,   // a call by name, in lower case
-  kAggregate,  // likewise; the children are its argument, if any, and its filter, if any
+  kAggregate,  // likewise; the children are its argument, fraction and filter, each if any
   kCast,       // to `type`, which `text` spells
   kTryCast,
 };
@@ -38,8 +38,10 @@ struct Syntax {
   // What a column's name stands for if it is read as an alias: the last one so far of that name.
   const Syntax* alias = nullptr;
   Type type;
-  bool negated = false;  // IS NOT NULL for "is_null", IS DISTINCT FROM for "is_not_distinct_from"
+  // IS NOT NULL for "is_null", IS DISTINCT FROM for "is_not_distinct_from", DESC for a percentile.
+  bool negated = false;
   bool has_filter = false;
+  std::string ordering;  // what follows the key of WITHIN GROUP, such as " DESC"
 };
 
 struct SelectItem {

@@ -31,8 +31,9 @@ enum class Comparison : uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater
 struct QueryDescription {
   struct Measure {
     AggregateFunction function = AggregateFunction::kCount;
-    std::string column;  // empty counts the rows
-    std::string name;    // of the result column; empty takes SQL's default
+    std::string column;     // empty counts the rows
+    std::string name;       // of the result column; empty takes SQL's default
+    double fraction = 0.5;  // of a quantile, from 0 to 1
   };
   struct Condition {
     std::string column;
