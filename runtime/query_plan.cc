@@ -39,6 +39,7 @@ Answer QueryPlan::RunExactly(bool with_intervals) const {
 const SamplePlan* QueryPlan::Sampling() const {
   std::call_once(sampling_once_, [&] {
     if (aggregation_ && SamplePlan::Applies(*aggregation_)) sampling_.emplace(*aggregation_);
+    if (sampling_ && !sampling_->IsMostlyBounded()) sampling_.reset();
   });
   return sampling_ ? &*sampling_ : nullptr;
 }

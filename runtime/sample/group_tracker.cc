@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/sample/precision.h"
 #include "stats/moments.h"
 
 namespace circa {
@@ -152,7 +153,11 @@ ValueRange GroupTracker::AggregateAt(size_t aggregate, double level) const {
   const double seen = CountOf(*plan_, measure, reader_->total().Group(slot_));
   const double fewest = IsSampleForm(function) ? 2 : 1;
   if (seen < fewest) return {is_exact_ ? Bounds::Empty() : Bounds{}, true};
-  if (function == AggregateFunction::kSum) return {Widen(total(places.first), kRounding), false};
+  if (function == AggregateFunction::kSum) {
+    return {UnlessOverflowing(Widen(total(places.first), kRounding),
+                              plan_->plan.query.aggregates[aggregate].type),
+            false};
+  }
 
   const Bounds count = total(places.count);
   const Bounds offset = total(places.first) / count;

@@ -58,7 +58,9 @@ void Judge::SetCuts(std::span<const GroupBounds> bounds, std::span<const GroupBo
 
 void Judge::Frame(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates,
                   double passing_rows) {
-  if (passing_rows > 0) small_rows_ = query_.budget.groups_above * passing_rows;
+  // A group that is left out would shift the others across an OFFSET.
+  if (passing_rows > 0 && query_.offset == 0)
+    small_rows_ = query_.budget.groups_above * passing_rows;
   if (ranks_) SetCuts(bounds, estimates);
   const ErrorBudget error = query_.budget.error.value_or(ErrorBudget{});
   // Which groups a LIMIT on the keys keeps is settled last, so none is sure to be in the result.
@@ -79,7 +81,13 @@ void Judge::Frame(std::span<const GroupBounds> bounds, std::span<const GroupBoun
 
 Standing Judge::Place(const GroupBounds& group) const {
   const bool selects = query_.having != nullptr || ranks_;
-  if (selects && IsSmall(group)) return Standing::kWaived;
+  const auto may_be_null = [&](size_t output) {
+    const ValueRange range = RangeOf(*query_.outputs[output].expression, group.inputs);
+    return range.may_be_null && !range.bounds.empty() && !group.is_exact;
+  };
+  // A small group may be less precise, but must not show a NULL that is not true.
+  if (IsSmall(group) && (selects || std::ranges::any_of(estimated_outputs_, may_be_null)))
+    return Standing::kWaived;
   const Bounds score = ranks_ ? Score(group) : Bounds{};
   if (score.hi < limit_cut_) return Standing::kExcluded;
   if (query_.having != nullptr) {

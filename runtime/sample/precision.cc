@@ -35,6 +35,12 @@ Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance) {
       type);
 }
 
+Bounds UnlessOverflowing(Bounds bounds, Type type) {
+  if (IsReal(type)) return bounds;
+  const double largest = static_cast<double>(RangeOfType(type).hi) / UnitsPerOne(type);
+  return bounds.Magnitude() < largest * (1 - 1e-9) ? bounds : Bounds{};
+}
+
 void SetStored(Vector& vector, size_t row, double stored) {
   if (!vector.valid.empty()) vector.valid[row] = 1;
   if (IsReal(vector.type)) {

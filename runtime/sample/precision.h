@@ -14,6 +14,9 @@ Bounds StoredBounds(Bounds bounds, Type type);
 // Only numbers have any tolerance.
 Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance);
 
+// The bounds, or unknown ones if a value inside them would overflow `type`.
+Bounds UnlessOverflowing(Bounds bounds, Type type);
+
 // Sets a row to the nearest value of the vector's type.
 void SetStored(Vector& vector, size_t row, double stored);
 double StoredAt(const Vector& vector, size_t row);

@@ -116,11 +116,9 @@ void ListStrata(SamplePlan& sample) {
     for (const Measure& measure : plan.measures.list) {
       const MeasureRange& range = stratum.measures.emplace_back(
           RangeIn(plan, measure, piece.segment, columns, one_whole_group));
-      // Fourth powers must not overflow either.
-      constexpr double kLargestValue = 1e60;
-      if (measure.moments && !range.values.empty() && range.values.Magnitude() > kLargestValue) {
-        stratum.is_bounded = false;
-      }
+      // Fourth powers of the values' differences must neither overflow nor vanish.
+      const double size = measure.moments && !range.values.empty() ? range.values.Magnitude() : 0;
+      if (size > 1e50 || (size > 0 && size < 1e-50)) stratum.is_bounded = false;
     }
     stratum.measures.push_back({Bounds::Point(1), one_whole_group});
   }
@@ -193,6 +191,13 @@ bool SamplePlan::Applies(const AggregatePlan& plan) {
          std::ranges::all_of(query.outputs, [&](const OutputColumn& output) {
            return has_bounds(output.expression->type) || !ReadsAggregate(*output.expression, query);
          });
+}
+
+bool SamplePlan::IsMostlyBounded() const {
+  uint64_t unbounded = 0;
+  for (const Stratum& stratum : strata)
+    unbounded += stratum.is_bounded ? 0 : plan.table().segments[stratum.segment]->rows;
+  return unbounded * 16 < plan.scanned_rows;
 }
 
 SamplePlan::SamplePlan(const AggregatePlan& aggregate_plan) : plan(aggregate_plan) {

@@ -51,6 +51,9 @@ struct SamplePlan {
   // Whether a sample can bound the outputs at all, and the table is large enough for it to pay.
   static bool Applies(const AggregatePlan& plan);
 
+  // Strata without bounds are read whole, which in a sample takes longer than in a scan.
+  bool IsMostlyBounded() const;
+
   size_t rows_measure() const { return plan.measures.list.size(); }
   // The time to sample a row over the time to scan it, where `density` of the rows pass the filter.
   double CostRatio(double density) const { return 1.05 + extra_cost * (0.25 + density); }

@@ -168,3 +168,33 @@ def test_answers_repeat_on_any_number_of_threads(db, table, budget):
         other = circa.connect(threads=threads)
         other.load("t", table)
         assert other.sql(sql, seed=3).rows == db.sql(sql, seed=3).rows
+
+
+def test_small_groups_are_not_waived_across_an_offset():
+    db = circa.connect()
+    db.load("t", pa.table({"k": np.repeat([0, 1, 2, 3], [100, 500_000, 300_000, 199_900])}))
+    sql = "SELECT k, count(*) FROM t GROUP BY k ORDER BY 2 LIMIT 2 OFFSET 1"
+    assert [row[0] for row in db.sql(f"{sql} ERROR WITHIN 5% GROUPS ABOVE 1%")] == [3, 2]
+
+
+def test_a_small_group_never_shows_a_false_null(db):
+    sql = "SELECT zipf, avg(x) FILTER (WHERE zipf < 2 OR f = 0 AND small = 0) FROM t WHERE zipf < 8"
+    for result, _ in answers(db, f"{sql} GROUP BY zipf ERROR WITHIN 20% GROUPS ABOVE 15%", 1, 20):
+        assert all(row[1] is not None for row in result)
+
+
+def test_a_sampled_sum_overflows_as_the_exact_one_does(db):
+    with pytest.raises(circa.Error, match="overflow"):
+        db.sql(f"SELECT sum(x::DECIMAL(38,0) * 1{'0' * 32}) FROM t WHERE f > 0 ERROR WITHIN 5%")
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-165, 1e-85, 1e-40])
+def test_intervals_hold_on_tiny_values(scale):
+    values = np.random.default_rng(0).lognormal(size=400_000)
+    db = circa.connect()
+    db.load("t", pa.table({"x": values * scale, "f": np.arange(len(values)) % 2}))
+    truth = values[::2].mean() * scale
+    sql = "SELECT avg(x) FROM t WHERE f = 0 ERROR WITHIN 5% CONFIDENCE 99%"
+    rows = [db.sql(sql, seed=seed).rows[0] for seed in range(RUNS)]
+    misses = sum(not low * (1 - 1e-9) <= truth <= high * (1 + 1e-9) for _, low, high in rows)
+    assert not too_many_misses(misses, RUNS, 0.01)
