@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "circa/database.h"
+#include "python/binding/quantize.h"
 #include "python/binding/values.h"
 
 namespace circa::python {
@@ -212,6 +213,7 @@ NB_MODULE(_core, module) {
   circa::python::BindValues(module);
   circa::python::BindResults(module);
   circa::python::BindDatabase(module);
+  circa::python::BindQuantize(module);
   module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");
   module.def("simd_targets", &circa::SimdTargets, "Those this machine could use, best first.");
   module.attr("version") = CIRCA_VERSION;

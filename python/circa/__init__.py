@@ -3,6 +3,7 @@
 from circa._core import Error, simd_target, simd_targets
 from circa._core import version as __version__
 from circa.database import Database, Statement, Table, connect
+from circa.quantization import quantize
 from circa.result import Result
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Table",
     "__version__",
     "connect",
+    "quantize",
     "simd_target",
     "simd_targets",
 ]

@@ -3,6 +3,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy.typing import NDArray
+
 version: str
 
 class Error(Exception): ...
@@ -102,6 +104,25 @@ class StatementNames:
     all_columns: bool
     has_budget: bool
 
+class Rounding(enum.Enum):
+    NEAREST = ...
+    TOWARD_ZERO = ...
+    STOCHASTIC = ...
+
+class Format:
+    def __init__(self, exponent_bits: int, mantissa_bits: int, /) -> None: ...
+    @staticmethod
+    def named(name: str, /) -> Format: ...
+
+def quantize(
+    values: NDArray[Any],
+    rounded: NDArray[Any],
+    format: Format,
+    rounding: Rounding,
+    saturate: bool,
+    seed: int,
+    threads: int,
+) -> None: ...
 def inspect_statement(sql: str, /) -> StatementNames: ...
 def simd_target() -> str: ...
 def simd_targets() -> list[str]: ...

@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator, Iterable
 from typing import NamedTuple, Unpack
 
 from circa import _core
-from circa._core import Error, LoadMode
+from circa._core import LoadMode
+from circa.arguments import checked_seed, checked_threads
 from circa.result import Result
 from circa.sources import Source, open_source
 from circa.sources.options import ReadOptions
@@ -50,10 +51,8 @@ class Database:
     """A set of tables, in memory or in a folder. Safe to use from many threads."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> None:
-        if not 0 <= threads < 2**16:
-            raise Error(f"cannot use {threads} threads: give 1 to 65535, or 0 for every core")
-        self._native = _core.Database(path, threads)
-        self._threads = threads
+        self._threads = checked_threads(threads)
+        self._native = _core.Database(path, self._threads)
 
     def load(
         self,
@@ -128,7 +127,7 @@ class Database:
         options: ReadOptions,
         table_types: dict[str, str],
     ) -> int:
-        _check_seed(seed)
+        seed = checked_seed(seed)
         with open_source(source, options, table_types, self._threads) as (stream, total):
             report = on_progress or (lambda *_: None)
             return self._native.load(table, stream, mode, seed, lambda rows: report(rows, total))
@@ -142,11 +141,5 @@ def connect(path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> 
     return Database(path, threads=threads)
 
 
-def _check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**64:
-        raise Error(f"cannot use the seed {seed}: give a whole number from 0 to 2^64 - 1")
-
-
 def _query_options(seed: int, parameters: Iterable[object] | None) -> tuple[int, list[_core.Value]]:
-    _check_seed(seed)
-    return seed, [] if parameters is None else to_parameters(parameters)
+    return checked_seed(seed), [] if parameters is None else to_parameters(parameters)

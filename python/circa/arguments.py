@@ -1,0 +1,27 @@
+"""Checks of the arguments that several calls share."""
+
+import operator
+from typing import SupportsIndex
+
+from circa._core import Error
+
+
+def whole_number(value: object, limit: int) -> int | None:
+    """`value` as an int, if it is a whole number from 0 to `limit` - 1."""
+    try:
+        number = operator.index(value) if isinstance(value, SupportsIndex) else -1
+    except TypeError:  # arrays claim to be indexes
+        return None
+    return number if 0 <= number < limit else None
+
+
+def checked_seed(seed: object) -> int:
+    if (number := whole_number(seed, 2**64)) is None:
+        raise Error(f"cannot use the seed {seed!r}: give a whole number from 0 to 2^64 - 1")
+    return number
+
+
+def checked_threads(threads: object) -> int:
+    if (number := whole_number(threads, 2**16)) is None:
+        raise Error(f"cannot use {threads!r} threads: give 1 to 65535, or 0 for every core")
+    return number
