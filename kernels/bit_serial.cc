@@ -11,9 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
-// Branching on single blocks pays only below these bands, where most of them are decided.
-constexpr int kEagerBands = 3;
-
 // Per row: whether it may still be in the range, and whether its planes so far equal each limit's.
 struct Comparison {
   Mask tied_first;
@@ -69,8 +66,9 @@ HWY_INLINE size_t Compare(const PlaneSpan& span, CodeRange range, const Mask& ca
   size_t planes_read = 0;
   uint32_t open = (1U << blocks) - 1;
   for (int band = view.bands() - 1; band >= 0; --band) {
-    const bool eager = view.bands() - band <= kEagerBands;
-    if (!eager && open == 0) break;
+    if (open == 0) break;
+    // Branching on single blocks pays only where most of them are decided.
+    const bool eager = 2 * hwy::PopCount(open) > blocks;
     const int count = view.PlanesIn(band);
     std::array<uint64_t, kBandPlanes> first;
     std::array<uint64_t, kBandPlanes> last;

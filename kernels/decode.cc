@@ -244,6 +244,48 @@ void ToReals(const PlaneSpan& span, RowChoice rows, CodeScale scale, double* out
   Decode(span, rows, 0, {scale, Form::kOrderedBits}, out);
 }
 
+void ToNarrowReals(const PlaneSpan& span, CodeScale scale, int exponent, float* out) {
+  const Quads d;
+  const hn::RebindToSigned<Quads> di;
+  // These are the top halves of doubles, in which the exponent starts at bit 20.
+  const auto base = hn::Set(d, static_cast<uint32_t>(scale.base >> 32));
+  const int shift = std::max(std::countr_zero(scale.step) - 32, 0);
+  const auto rebias = hn::Set(di, (exponent + 1023 - 127) * (1 << 20));
+  const auto smallest = hn::Set(di, (127 - 63) << 20);
+  const auto sign = hn::Set(d, 1U << 31);
+  alignas(kBlockBytes) std::array<uint8_t, 4 * kBandBytes> bytes;
+  const auto run = [&](auto bands) HWY_ATTR {
+    for (BlockCursor cursor(span, {nullptr, span.blocks * kBlockRows}); !cursor.done();
+         out += kBlockRows) {
+      cursor.Advance();
+      for (int band = 0; band < bands; ++band) cursor.SpreadBand(band, &bytes[band * kBandBytes]);
+      for (size_t row = 0; row < kBlockRows; row += kQuadLanes) {
+        std::array<uint32_t, kQuadLanes> codes;
+        JoinBands<bands>(&bytes[row], codes.data());
+        const auto ordered = hn::Add(base, hn::ShiftLeftSame(hn::LoadU(d, codes.data()), shift));
+        const auto negative =
+            hn::Not(hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(di, ordered))));
+        const auto magnitude = hn::BitCast(di, hn::AndNot(sign, hn::Xor(ordered, negative)));
+        const auto rebiased = hn::BitCast(d, hn::Max(hn::Sub(magnitude, rebias), smallest));
+        const auto bits = hn::Or(hn::ShiftLeft<3>(rebiased), hn::And(negative, sign));
+        hn::StoreU(bits, d, reinterpret_cast<uint32_t*>(out + row));
+      }
+    }
+  };
+  switch (span.planes.bands()) {
+    case 0:
+      return run(std::integral_constant<int, 0>());
+    case 1:
+      return run(std::integral_constant<int, 1>());
+    case 2:
+      return run(std::integral_constant<int, 2>());
+    case 3:
+      return run(std::integral_constant<int, 3>());
+    default:
+      return run(std::integral_constant<int, 4>());
+  }
+}
+
 void ToBytes(const PlaneSpan& span, RowChoice rows, uint8_t* out) {
   alignas(kBlockBytes) std::array<uint8_t, kTileRows + kBandBytes> bytes;
   size_t count = 0;
@@ -264,6 +306,7 @@ namespace circa {
 HWY_EXPORT(ToIntegers);
 HWY_EXPORT(ToFractions);
 HWY_EXPORT(ToReals);
+HWY_EXPORT(ToNarrowReals);
 HWY_EXPORT(ToBytes);
 
 void DecodeIntegers(const PlaneSpan& span, RowChoice rows, CodeScale scale, int64_t* out,
@@ -278,6 +321,10 @@ void DecodeFractions(const PlaneSpan& span, RowChoice rows, CodeScale scale, dou
 
 void DecodeOrderedBits(const PlaneSpan& span, RowChoice rows, CodeScale scale, double* out) {
   HWY_DYNAMIC_DISPATCH(ToReals)(span, rows, scale, out);
+}
+
+void DecodeNarrowReals(const PlaneSpan& span, CodeScale scale, int exponent, float* out) {
+  HWY_DYNAMIC_DISPATCH(ToNarrowReals)(span, scale, exponent, out);
 }
 
 void DecodeBytes(const PlaneSpan& span, RowChoice rows, uint8_t* out) {

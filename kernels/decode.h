@@ -47,6 +47,10 @@ void DecodeFractions(const PlaneSpan& span, RowChoice rows, CodeScale scale, dou
                      double* out);
 // FromOrderedBits of the scaled code, as 64 bits.
 void DecodeOrderedBits(const PlaneSpan& span, RowChoice rows, CodeScale scale, double* out);
+// The leading bits of doubles as floats, for all rows of the span's blocks. The codes have at most
+// 32 bits, and `scale` gives ordered bits with a step of 2^32 or more. Values are divided by
+// 2^`exponent`, which must leave them below 2, and cut to 20 bits; none is nearer 0 than 2^−63.
+void DecodeNarrowReals(const PlaneSpan& span, CodeScale scale, int exponent, float* out);
 // For codes of 1 to 8 bits.
 void DecodeBytes(const PlaneSpan& span, RowChoice rows, uint8_t* out);
 

@@ -19,6 +19,7 @@ constexpr size_t kUnorderedRows = std::max<size_t>(8, 4 * kLanes);
 // Running results for kRows interleaved rows, however many vectors that takes.
 template <typename D, size_t kRows>
 struct Strands {
+  static constexpr size_t kLanes = hn::MaxLanes(D());
   static constexpr size_t kVectors = kRows / kLanes;
   hn::Vec<D> vectors[kVectors];  // NOLINT(modernize-avoid-c-arrays): vectors lose their alignment
 
@@ -45,6 +46,7 @@ struct Strands {
 // Calls `visit(strand, values, lanes)` for each vector of rows, with the selected ones as `lanes`.
 template <typename D, size_t kRows, typename T, typename Visit>
 HWY_INLINE void ForVectors(const T* values, const Mask& selected, size_t rows, const Visit& visit) {
+  constexpr size_t kLanes = hn::MaxLanes(D());
   const auto* bits = reinterpret_cast<const uint8_t*>(&selected);
   for (const T* end = values + rows; values < end; values += kRows, bits += kRows / 8) {
     HWY_UNROLL(16)
@@ -146,6 +148,22 @@ double SumReals(const double* values, const Mask& selected, size_t rows) {
   return sums.Sum();
 }
 
+double SumFloats(const float* values, const float* factors, const Mask& selected, size_t rows) {
+  constexpr size_t kRows = 64;  // so that a lane adds at most 64 values of a tile
+  using Floats = hn::ScalableTag<float>;
+  const Floats d;
+  Strands<Floats, kRows> sums;
+  ForVectors<Floats, kRows>(values, selected, rows,
+                            [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
+                              auto& sum = sums.vectors[strand];
+                              auto term = hn::LoadU(d, at);
+                              if (factors != nullptr)
+                                term = hn::Mul(term, hn::LoadU(d, factors + (at - values)));
+                              sum = hn::IfThenElse(lanes, hn::Add(sum, term), sum);
+                            });
+  return sums.Sum();
+}
+
 PowerSums IntegerPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,
                         int powers) {
   return powers == 2 ? Powers<2>(values, selected, rows, pivot)
@@ -174,6 +192,7 @@ namespace circa {
 
 HWY_EXPORT(SumIntegers);
 HWY_EXPORT(SumReals);
+HWY_EXPORT(SumFloats);
 HWY_EXPORT(IntegerPowers);
 HWY_EXPORT(RealPowers);
 HWY_EXPORT(LargestInteger);
@@ -186,6 +205,10 @@ void SumSelected(std::span<const int64_t* const> columns, const Mask& selected, 
 
 double SumSelected(const double* values, const Mask& selected, size_t rows) {
   return HWY_DYNAMIC_DISPATCH(SumReals)(values, selected, rows);
+}
+
+double SumSelected(const float* values, const float* factors, const Mask& selected, size_t rows) {
+  return HWY_DYNAMIC_DISPATCH(SumFloats)(values, factors, selected, rows);
 }
 
 PowerSums SumPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,

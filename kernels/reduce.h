@@ -16,6 +16,10 @@ void SumSelected(std::span<const int64_t* const> columns, const Mask& selected, 
                  int64_t* sums);
 double SumSelected(const double* values, const Mask& selected, size_t rows);
 
+// The sum of the selected values, each times its factor unless `factors` is null, in float lanes.
+// It is within 2^−17 of the sum of their magnitudes.
+double SumSelected(const float* values, const float* factors, const Mask& selected, size_t rows);
+
 // Element k is the sum of (value − pivot)^(k + 1), for the first `powers` of them: 2 or 4.
 using PowerSums = std::array<double, 4>;
 PowerSums SumPowers(const int64_t* values, const Mask& selected, size_t rows, double pivot,

@@ -49,10 +49,11 @@ void Found::KeepLeading(std::span<const OrderKey> order, uint64_t limit) {
   }
 }
 
-// Calls `visit(tile, batch, rows)` for each tile of the pieces in which a row passes.
-template <typename Visit>
+// Calls `visit(tile, batch, rows)` for each tile of the pieces in which a row passes. Before the
+// filter, `screen(tile, rows)` may remove rows, and returns how many are left.
+template <typename Screen, typename Visit>
 void ForPassingRows(const SelectionPlan& plan, std::span<const Piece> pieces, Found& found,
-                    const Visit& visit) {
+                    const Screen& screen, const Visit& visit) {
   Tile tile(plan.program.table());
   Batch batch(plan.program, tile);
   for (const Piece& piece : pieces) {
@@ -61,7 +62,7 @@ void ForPassingRows(const SelectionPlan& plan, std::span<const Piece> pieces, Fo
       Mask rows;
       rows.Fill(tile.rows());
       found.rows_read += tile.rows();
-      const size_t count = plan.filter.Apply(tile, batch, rows, tile.rows());
+      const size_t count = plan.filter.Apply(tile, batch, rows, screen(tile, rows));
       if (count > 0) visit(tile, batch, RowChoice{&rows, count});
     });
   }
@@ -106,12 +107,35 @@ std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key, bool
   return places;
 }
 
+// The same on the planes of a plain column, where its top ones decide most rows. It may keep ties.
+size_t KeepContenders(Tile& tile, int column, const OrderKey& key, const Vector& leading,
+                      size_t last, Mask& rows) {
+  const uint64_t bar =
+      IsReal(leading.type) ? OrderedBits(leading.reals[last]) : OrderedBits(leading.integers[last]);
+  const bool has_nulls = tile.chunk(column).null_count > 0;
+  Mask values = rows;
+  if (has_nulls) CombineMasks(MaskOp::kAnd, rows, tile.ValidRows(column), tile.blocks(), values);
+  // The zeros tie, and their bits are 1 apart.
+  const uint64_t flip = key.descending ? 0 : ~uint64_t{0};
+  if ((bar ^ flip) < 2) return tile.rows();
+  Mask ahead;
+  tile.SelectBeyond(column, ((bar ^ flip) - 2) ^ flip, key.descending, values, ahead);
+  CombineMasks(MaskOp::kAndNot, rows, key.nulls_first ? values : rows, tile.blocks(), rows);
+  return CombineMasks(MaskOp::kOr, rows, ahead, tile.blocks(), rows);
+}
+
 // Under a LIMIT it keeps few rows: once it has enough, the last of them is the one to beat.
 Found FindLeading(const SelectionPlan& plan, std::span<const Piece> pieces, uint64_t limit) {
   const std::vector<OrderKey>& order = plan.query.order;
   Found found;
   bool has_bar = false;
-  ForPassingRows(plan, pieces, found, [&](Tile& tile, Batch& batch, RowChoice rows) {
+  const bool is_searchable = plan.program.IsSearchable(plan.order_nodes[0]);
+  const auto screen = [&](Tile& tile, Mask& rows) {
+    if (!has_bar || !is_searchable || found.keys[0].IsNull(limit - 1)) return tile.rows();
+    return KeepContenders(tile, plan.program[plan.order_nodes[0]].column, order[0], found.keys[0],
+                          limit - 1, rows);
+  };
+  ForPassingRows(plan, pieces, found, screen, [&](Tile& tile, Batch& batch, RowChoice rows) {
     batch.Choose(*rows.mask, rows.count, true);
     std::vector<uint32_t> places;
     if (has_bar) {
@@ -165,12 +189,14 @@ Found FindInRun(const SelectionPlan& plan, size_t body, uint64_t limit) {
   for (size_t i = body; i < segments.size() && (i == body || segments[i]->is_head); ++i) {
     const Piece piece{i, 0, segments[i]->blocks()};
     const size_t before = places.size();
-    ForPassingRows(plan, {&piece, 1}, found, [&](Tile& tile, Batch& /*batch*/, RowChoice rows) {
-      ForChosenRows(rows, [&](size_t row) {
-        found.rows.push_back(IdOf(tile, row));
-        places.push_back(found.rows.back().position);
-      });
-    });
+    const auto all = [](Tile& tile, Mask& /*rows*/) { return tile.rows(); };
+    ForPassingRows(plan, {&piece, 1}, found, all,
+                   [&](Tile& tile, Batch& /*batch*/, RowChoice rows) {
+                     ForChosenRows(rows, [&](size_t row) {
+                       found.rows.push_back(IdOf(tile, row));
+                       places.push_back(found.rows.back().position);
+                     });
+                   });
     run_rows += segments[i]->rows;
     if (!segments[i]->columns.empty()) segments[i]->ToInputOrder(std::span(places).subspan(before));
   }

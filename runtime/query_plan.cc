@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/aggregate/exact_answer.h"
+#include "runtime/bits/refiner.h"
 
 namespace circa {
 
@@ -34,6 +35,13 @@ bool QueryPlan::Serves(const Table& table, const std::vector<Value>& parameters,
 
 Answer QueryPlan::RunExactly(bool with_intervals) const {
   return selection_ ? SelectRows(*selection_) : AnswerExactly(*aggregation_, with_intervals);
+}
+
+const PrecisionPlan* QueryPlan::Refining(bool streams) const {
+  if (!aggregation_ || query_.budget.confidence < 1 || !Refiner::Applies(*aggregation_, streams))
+    return nullptr;
+  std::call_once(refining_once_, [&] { refining_.emplace(*aggregation_, false); });
+  return &*refining_;
 }
 
 const SamplePlan* QueryPlan::Sampling() const {

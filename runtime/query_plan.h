@@ -34,6 +34,8 @@ class QueryPlan {
   Answer RunExactly(bool with_intervals) const;
   // Null if the query cannot be sampled.
   const SamplePlan* Sampling() const;
+  // Null if its top planes cannot bound it.
+  const PrecisionPlan* Refining(bool streams) const;
 
  private:
   std::shared_ptr<const Table> table_;
@@ -45,6 +47,8 @@ class QueryPlan {
   std::optional<AggregatePlan> aggregation_;
   mutable std::once_flag sampling_once_;
   mutable std::optional<SamplePlan> sampling_;
+  mutable std::once_flag refining_once_;
+  mutable std::optional<PrecisionPlan> refining_;
 };
 
 }  // namespace circa

@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "circa/database.h"
+#include "runtime/bits/refiner.h"
 #include "runtime/engine.h"
 #include "runtime/result_data.h"
 #include "runtime/sample/sampler.h"
@@ -32,9 +33,12 @@ class ResultStream::State {
     } else {
       plan_ = engine_->Plan(parsed, options.parameters);
       with_intervals_ = streams || plan_->query().has_budget;
-      const SamplePlan* sample =
-          streams || plan_->query().budget.error ? plan_->Sampling() : nullptr;
-      if (sample != nullptr) sampler_.emplace(*sample, options.seed, streams);
+      if (streams || plan_->query().budget.error) {
+        if (const SamplePlan* sample = plan_->Sampling())
+          sampler_.emplace(*sample, options.seed, streams);
+        if (const PrecisionPlan* levels = plan_->Refining(streams))
+          refiner_.emplace(*levels, streams);
+      }
     }
     seconds_ = stopwatch.Seconds();
   }
@@ -46,8 +50,11 @@ class ResultStream::State {
     if (plan_ == nullptr) {
       data->columns = std::make_shared<const std::vector<ResultColumn>>();
     } else {
-      engine_->arena().execute(
-          [&] { data->answer = sampler_ ? sampler_->Next() : plan_->RunExactly(with_intervals_); });
+      engine_->arena().execute([&] {
+        data->answer = sampler_   ? sampler_->Next()
+                       : refiner_ ? refiner_->Next()
+                                  : plan_->RunExactly(with_intervals_);
+      });
       data->columns = plan_->Columns(with_intervals_);
       data->zone = plan_->zone();
       data->answer.info.rows_total = plan_->table().rows;
@@ -62,6 +69,7 @@ class ResultStream::State {
   std::shared_ptr<Engine> engine_;
   std::shared_ptr<const QueryPlan> plan_;  // null if the statement is no SELECT
   std::optional<Sampler> sampler_;
+  std::optional<Refiner> refiner_;
   bool with_intervals_ = false;
   bool is_over_ = false;
   double seconds_ = 0;

@@ -9,18 +9,17 @@ namespace {
 // A bet may lose at most this share of the stake on one row.
 constexpr double kLargestLoss = 0.9;
 
-// At least (−ln(1 − u) − u) / u², for u from 0 to below 1.
+}  // namespace
+
 double Curvature(double u) {
   if (u < 0.25) return 0.5 + u / 2;
   return (-std::log1p(-u) - u) / (u * u);
 }
 
-}  // namespace
-
 TotalSequence::TotalSequence(double alpha) : log_inverse_alpha_(-std::log(alpha)) {}
 
-void TotalSequence::Update(double known, std::span<const Draw> draws, double half_width,
-                           double variance) {
+double TotalSequence::Update(double known, std::span<const Draw> draws, double half_width,
+                             double variance) {
   double total = known;
   double reach = 0;
   for (const Draw& draw : draws) {
@@ -33,7 +32,7 @@ void TotalSequence::Update(double known, std::span<const Draw> draws, double hal
   const double bet = std::min(half_width / (variance + half_width * reach), kLargestLoss / reach);
   if (reach == 0 || !(bet > 0) || !std::isfinite(bet)) {
     if (reach == 0 || !has_bet()) estimate_ = total;
-    return;
+    return 0;
   }
   for (const Draw& draw : draws) {
     if (draw.rows == draw.unread) continue;
@@ -47,6 +46,7 @@ void TotalSequence::Update(double known, std::span<const Draw> draws, double hal
   const Bounds limits{estimate_ - (lower_penalty_ + log_inverse_alpha_) / stake_,
                       estimate_ + (upper_penalty_ + log_inverse_alpha_) / stake_};
   if (limits.finite()) Confine(limits);
+  return bet;
 }
 
 void TotalSequence::Confine(Bounds sure) {

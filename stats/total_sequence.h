@@ -28,6 +28,9 @@ struct Spread {
   double reach = 0;  // the most that a single row can move it
 };
 
+// At least (−ln(1 − u) − u) / u², for u from 0 to below 1.
+double Curvature(double u);
+
 class TotalSequence {
  public:
   // Each of the two limits ever fails with a chance of at most `alpha`.
@@ -35,8 +38,8 @@ class TotalSequence {
 
   // `known` is the sum of y over all rows read, this round's too. `half_width` and `variance` say
   // what interval is wanted and how the round is expected to vary. They only tune the bet, but must
-  // not depend on this round's rows. A half-width of 0 bets nothing.
-  void Update(double known, std::span<const Draw> draws, double half_width, double variance);
+  // not depend on this round's rows. A half-width of 0 bets nothing. Returns the bet.
+  double Update(double known, std::span<const Draw> draws, double half_width, double variance);
 
   // Narrows the limits by others that surely hold.
   void Confine(Bounds sure);

@@ -89,7 +89,8 @@ void DecodeOrdinals(Tile& tile, int column, const Domain& domain, RowChoice rows
   const Domain::CodeMap& map = domain.MapOf(tile.segment());
   int64_t* ordinals = out.integers.data();
   if (map.table.empty()) {
-    DecodeIntegers(tile.Codes(column), rows, {map.offset, map.stride}, ordinals);
+    const int dropped = tile.stored(column).codes.width - tile.chunk(column).codes.width;
+    DecodeIntegers(tile.Codes(column), rows, {map.offset, map.stride << (dropped % 64)}, ordinals);
   } else {
     DecodeIntegers(tile.Codes(column), rows, {}, ordinals);
     const uint32_t* table = map.table.data();

@@ -5,21 +5,13 @@
 #include <limits>
 #include <numeric>
 
+#include "storage/coarse_columns.h"
+
 namespace circa {
 namespace {
 
 // Leaves room for NULL's ordinal, and for a count of all ordinals.
 constexpr UInt128 kLargestSpan = std::numeric_limits<uint64_t>::max() - 2;
-
-double RealOfCode(const ColumnChunk& chunk, Type type, uint64_t code) {
-  const Int128 number = chunk.base + Int128{code} * chunk.step;
-  if (chunk.encoding == Encoding::kShortDecimal) {
-    const auto divisor = static_cast<double>(PowerOfTen(chunk.digits));
-    return RoundTo(type, static_cast<double>(static_cast<int64_t>(number)) / divisor);
-  }
-  if (type.id == TypeId::kFloat) return FromOrderedBits(static_cast<uint32_t>(number));
-  return FromOrderedBits(static_cast<uint64_t>(number));
-}
 
 std::vector<std::string_view> MergeDictionaries(std::span<const ColumnChunk* const> chunks) {
   std::vector<std::string_view> merged;
@@ -116,8 +108,8 @@ void Domain::NumberReals() {
   for (const ColumnChunk* chunk : chunks_) {
     if (chunk == nullptr) continue;
     const auto top = static_cast<uint64_t>(chunk->max_code);
-    lo = std::min(lo, OrderedBits(RealOfCode(*chunk, type_, 0)));
-    hi = std::max(hi, OrderedBits(RealOfCode(*chunk, type_, top)));
+    lo = std::min(lo, OrderedBitsOfCode(*chunk, type_, 0));
+    hi = std::max(hi, OrderedBitsOfCode(*chunk, type_, top));
   }
   encoding_ = Encoding::kFloatBits;
   base_ = lo;
@@ -163,7 +155,7 @@ Vector Domain::Values(std::span<const uint64_t> ordinals) const {
 
 uint64_t Domain::Ordinal(size_t segment, uint64_t code) const {
   if (!countable()) {
-    return OrderedBits(RealOfCode(*chunks_[segment], type_, code)) - static_cast<uint64_t>(base_);
+    return OrderedBitsOfCode(*chunks_[segment], type_, code) - static_cast<uint64_t>(base_);
   }
   const CodeMap& map = maps_[segment];
   return map.table.empty() ? map.offset + map.stride * code : map.table[code];
@@ -173,15 +165,12 @@ uint64_t Domain::CodesBelow(size_t segment, uint64_t ordinal) const {
   const auto max_code = static_cast<uint64_t>(chunks_[segment]->max_code);
   if (ordinal <= Ordinal(segment, 0)) return 0;
   if (ordinal > Ordinal(segment, max_code)) return max_code + 1;
-  const CodeMap& map = maps_[segment];
-  if (countable() && map.table.empty()) return (ordinal - map.offset - 1) / map.stride + 1;
-  uint64_t below = 0;
-  uint64_t above = max_code;
-  while (above - below > 1) {
-    const uint64_t middle = std::midpoint(below, above);
-    (Ordinal(segment, middle) < ordinal ? below : above) = middle;
+  if (!countable()) {
+    return circa::CodesBelow(*chunks_[segment], type_, static_cast<uint64_t>(base_) + ordinal);
   }
-  return above;
+  const CodeMap& map = maps_[segment];
+  if (map.table.empty()) return (ordinal - map.offset - 1) / map.stride + 1;
+  return std::ranges::lower_bound(map.table, ordinal) - map.table.begin();
 }
 
 std::optional<CodeRange> Domain::Codes(size_t segment, uint64_t first, uint64_t last) const {

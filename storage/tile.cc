@@ -38,19 +38,19 @@ void Tile::Prefetch(Piece next) {
   prefetcher_.Restart();
   if (next.blocks == 0) return;
   for (const int column : used_) {
-    const ColumnChunk& stored = table_.segments[next.segment]->columns[column];
-    // A comparison may have left the lower bands unread.
+    const ColumnChunk& coming = table_.segments[next.segment]->columns[column];
+    // A comparison or a coarse precision may have left the lower bands unread.
     const size_t read = uses_[column].code_bytes;
-    const bool whole = read == opened_at_.blocks * chunk(column).codes.width * kBlockBytes;
+    const bool whole = read == opened_at_.blocks * stored(column).codes.width * kBlockBytes;
     size_t planes = 0;
-    for (int band = stored.codes.bands() - 1; band >= 0; --band) {
-      planes += stored.codes.PlanesIn(band);
+    for (int band = coming.codes.bands() - 1; band >= 0; --band) {
+      planes += coming.codes.PlanesIn(band);
       if (!whole && planes * opened_at_.blocks * kBlockBytes > read) break;
-      prefetcher_.Add(stored.codes.data + stored.codes.Offset(band, next.first),
-                      next.blocks * stored.codes.PlanesIn(band));
+      prefetcher_.Add(coming.codes.data + coming.codes.Offset(band, next.first),
+                      next.blocks * coming.codes.PlanesIn(band));
     }
-    if (stored.null_count > 0) {
-      prefetcher_.Add(stored.validity.data + stored.validity.Offset(0, next.first), next.blocks);
+    if (coming.null_count > 0) {
+      prefetcher_.Add(coming.validity.data + coming.validity.Offset(0, next.first), next.blocks);
     }
   }
 }
@@ -63,9 +63,9 @@ void Tile::Touch(int column) {
   used_.push_back(column);
 }
 
-PlaneSpan Tile::Span(int column) {
+PlaneSpan Tile::Span(int column, const ColumnChunk& chunk) {
   Touch(column);
-  return {chunk(column).codes, at_.first, at_.blocks, &prefetcher_};
+  return {chunk.codes, at_.first, at_.blocks, &prefetcher_};
 }
 
 void Tile::CountCodes(int column, size_t bytes) {
@@ -74,7 +74,7 @@ void Tile::CountCodes(int column, size_t bytes) {
 }
 
 PlaneSpan Tile::Codes(int column) {
-  const PlaneSpan span = Span(column);
+  const PlaneSpan span = Span(column, chunk(column));
   CountCodes(column, opened_at_.blocks * span.planes.width * kBlockBytes);
   return span;
 }
@@ -107,32 +107,62 @@ Tile::Texts Tile::TextsOf(int column) {
   return {unpacked.texts.bytes.data(), unpacked.texts.offsets.data() + first_row() % kTileRows};
 }
 
-void Tile::Select(int column, const CodeSet& set, const Mask& candidates, Mask& out) {
-  const ColumnChunk& stored = chunk(column);
-  const size_t blocks = at_.blocks;
-  const std::vector<CodeRange>& ranges = set.codes.ranges();
-  if (ranges.empty()) out.Clear(blocks);
-  Mask more;
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    CodeRange range = ranges[i];
-    if (range.last == stored.max_code) {
-      if (range.first == 0) {
-        std::copy_n(candidates.words.data(), blocks * kBlockWords, out.words.data());
-        break;
-      }
-      range.last = ~uint64_t{0} >> (64 - stored.codes.width);  // spares a comparison
-    }
-    CountCodes(column, SelectRange(Span(column), range, candidates, i == 0 ? out : more));
-    if (i > 0) CombineMasks(MaskOp::kOr, out, more, blocks, out);
+void Tile::SelectCodes(int column, const ColumnChunk& chunk, CodeRange range,
+                       const Mask& candidates, Mask& out) {
+  if (range.last == chunk.max_code) {
+    if (range.first == 0) return out.Slice(candidates, 0, at_.blocks);
+    range.last = ~uint64_t{0} >> (64 - chunk.codes.width);  // spares a comparison
   }
+  CountCodes(column, SelectRange(Span(column, chunk), range, candidates, out));
+}
+
+void Tile::Select(int column, const CodeSet& set, const Mask& candidates, Mask& out,
+                  Certainty certainty) {
+  const ColumnChunk& whole = stored(column);
+  const ColumnChunk& read =
+      certainty == Certainty::kExact ? whole : precision_->filters.Chunk(at_.segment, column);
+  const int dropped = whole.codes.width - read.codes.width;
+  const size_t blocks = at_.blocks;
+  bool is_empty = true;
+  bool has_zero = false;
+  Mask more;
+  for (const CodeRange& range : set.codes.ranges()) {
+    // From the first coarse code to the one after the last.
+    const UInt128 rest = (UInt128{1} << dropped) - 1;
+    const bool inward = certainty == Certainty::kSure;
+    const UInt128 begin = (range.first + (inward ? rest : 0)) >> dropped;
+    const bool rounds_up = !inward || range.last == whole.max_code;
+    const UInt128 end = (UInt128{range.last} + 1 + (rounds_up ? rest : 0)) >> dropped;
+    if (begin >= end) continue;
+    has_zero = has_zero || begin == 0;
+    SelectCodes(column, read, {static_cast<uint64_t>(begin), static_cast<uint64_t>(end - 1)},
+                candidates, is_empty ? out : more);
+    if (!std::exchange(is_empty, false)) CombineMasks(MaskOp::kOr, out, more, blocks, out);
+  }
+  if (is_empty) out.Clear(blocks);
   // NULLs have code 0.
-  if (stored.null_count == 0 || set.nulls == set.codes.Contains(0)) return;
+  if (whole.null_count == 0 || set.nulls == has_zero) return;
   if (set.nulls) {
     CombineMasks(MaskOp::kAndNot, candidates, ValidRows(column), blocks, more);
     CombineMasks(MaskOp::kOr, out, more, blocks, out);
   } else {
     CombineMasks(MaskOp::kAnd, out, ValidRows(column), blocks, out);
   }
+}
+
+size_t Tile::SelectBeyond(int column, uint64_t bits, bool above, const Mask& candidates,
+                          Mask& out) {
+  const ColumnChunk& read = chunk(column);
+  const Type type = table_.fields[column].type;
+  const uint64_t codes = static_cast<uint64_t>(read.max_code) + 1;
+  const uint64_t begin = !above ? 0 : bits + 1 == 0 ? codes : CodesBelow(read, type, bits + 1);
+  const uint64_t end = above ? codes : CodesBelow(read, type, bits);
+  if (begin >= end) {
+    out.Clear(at_.blocks);
+    return 0;
+  }
+  SelectCodes(column, read, {begin, end - 1}, candidates, out);
+  return CountRows(out, at_.blocks);
 }
 
 }  // namespace circa

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/masks.h"
+#include "storage/coarse_columns.h"
 #include "storage/domain.h"
 #include "storage/ordinal_set.h"
 #include "storage/table.h"
@@ -34,11 +35,21 @@ struct CodeSet {
 CodeSet CodesOf(const OrdinalSet& ordinals, const Table& table, int column, const Domain& domain,
                 size_t segment);
 
+// How a selection treats a column of which a filter reads only the top planes.
+enum class Certainty : uint8_t {
+  kExact,     // it reads them all
+  kSure,      // it takes the rows that pass whatever their other planes hold
+  kPossible,  // it takes those that may pass
+};
+
 // One thread's window on stored rows. All reads go through it, to be verified and counted.
 class Tile {
  public:
-  explicit Tile(const Table& table)
-      : table_(table), uses_(table.segments.empty() ? 0 : table.segments[0]->columns.size()) {}
+  // Without `precision`, it reads all planes.
+  explicit Tile(const Table& table, const Precision* precision = nullptr)
+      : table_(table),
+        precision_(precision),
+        uses_(table.segments.empty() ? 0 : table.segments[0]->columns.size()) {}
 
   // Opens each tile of the piece in turn, and calls `visit()` on it. `following` is read next.
   template <typename Visit>
@@ -71,7 +82,11 @@ class Tile {
   size_t first_row() const { return at_.first * kBlockRows; }
   size_t blocks() const { return at_.blocks; }
   size_t rows() const { return rows_; }
-  const ColumnChunk& chunk(int column) const { return segment_->columns[column]; }
+  // As precisely as values are read, which Codes follows too.
+  const ColumnChunk& chunk(int column) const {
+    return precision_ != nullptr ? precision_->values.Chunk(at_.segment, column) : stored(column);
+  }
+  const ColumnChunk& stored(int column) const { return segment_->columns[column]; }
   uint64_t bytes_read() const { return bytes_read_; }
 
   PlaneSpan Codes(int column);
@@ -88,7 +103,11 @@ class Tile {
   Texts TextsOf(int column);
 
   // Sets `out` to the candidates that are in `set`. It may not be `candidates`.
-  void Select(int column, const CodeSet& set, const Mask& candidates, Mask& out);
+  void Select(int column, const CodeSet& set, const Mask& candidates, Mask& out,
+              Certainty certainty = Certainty::kExact);
+  // The same for the numbers above, or else below, these ordered bits. No candidate is NULL.
+  // Returns how many there are.
+  size_t SelectBeyond(int column, uint64_t bits, bool above, const Mask& candidates, Mask& out);
 
  private:
   struct Use {
@@ -107,10 +126,13 @@ class Tile {
   }
   void Prefetch(Piece next);
   void Touch(int column);
-  PlaneSpan Span(int column);
+  PlaneSpan Span(int column, const ColumnChunk& chunk);
+  void SelectCodes(int column, const ColumnChunk& chunk, CodeRange range, const Mask& candidates,
+                   Mask& out);
   void CountCodes(int column, size_t bytes);
 
   const Table& table_;
+  const Precision* precision_;
   const Segment* segment_ = nullptr;
   Piece opened_at_;
   Piece at_;  // that, or a part of it

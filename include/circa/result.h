@@ -31,7 +31,8 @@ struct QueryInfo {
   // If all_groups is false: the most rows that a group which was never seen can have.
   uint64_t unlisted_group_rows = 0;
   std::string limited_by;  // the value that took the most reading; empty without a budget
-  std::string plan;        // "statistics", "exact scan" or "row sample"
+  std::string plan;  // "statistics", "exact scan", "top planes", "row sample", or the last two
+                     // joined by " of "
   int rounds = 0;
   uint64_t rows_read = 0;
   uint64_t rows_total = 0;

@@ -6,6 +6,8 @@
 #include <bit>
 #include <optional>
 
+#include "runtime/aggregate/quantile_values.h"
+#include "runtime/aggregate/statistics.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
@@ -35,10 +37,16 @@ size_t StripesFor(const AggregatePlan& plan, uint64_t rows) {
 
 }  // namespace
 
-Aggregator::Aggregator(const AggregatePlan& plan, WantedGroups wanted)
+const Layout& CountingLayout() {
+  static const Layout layout;
+  return layout;
+}
+
+Aggregator::Aggregator(const AggregatePlan& plan, const ScanLimits& limits, Partial* undecided)
     : plan_(plan),
-      wanted_(wanted),
-      tile_(plan.table()),
+      limits_(limits),
+      undecided_(undecided),
+      tile_(plan.table(), limits.precision),
       batch_(plan.program, tile_),
       kept_rows_(plan.measures.list.size()),
       kept_(plan.measures.list.size()) {}
@@ -54,7 +62,7 @@ size_t Aggregator::KeepWanted(Mask& rows) {
     rows.Clear(tile_.blocks());
     size_t count = 0;
     for (const GroupMask& group : groups_) {
-      if (wanted_[group.packed] == 0) continue;
+      if (limits_.wanted[group.packed] == 0) continue;
       count = CombineMasks(MaskOp::kOr, rows, group.rows, tile_.blocks(), rows);
     }
     return count;
@@ -62,24 +70,37 @@ size_t Aggregator::KeepWanted(Mask& rows) {
   batch_.Choose(rows, tile_.rows(), true);
   const int64_t* keys = batch_.Values(plan_.grouping.packed_node).integers.data();
   std::array<uint8_t, kTileRows> flags;
-  const uint8_t* wanted = wanted_.data();
+  const uint8_t* wanted = limits_.wanted.data();
 #pragma GCC unroll 4
   for (size_t row = 0, end = tile_.rows(); row < end; ++row) flags[row] = wanted[keys[row]];
   MaskFromFlags(flags.data(), tile_.rows(), rows);
   return CountRows(rows, tile_.blocks());
 }
 
+size_t Aggregator::Filter(Mask& rows, size_t count) {
+  if (undecided_ == nullptr) return plan_.filter.Apply(tile_, batch_, rows, count);
+  const size_t possible = plan_.filter.Apply(tile_, batch_, rows, count, Certainty::kPossible);
+  Mask open = rows;
+  const size_t sure = plan_.filter.Apply(tile_, batch_, rows, possible, Certainty::kSure);
+  if (sure == possible) return sure;
+  CombineMasks(MaskOp::kAndNot, open, rows, tile_.blocks(), open);
+  SplitIntoGroups(plan_, tile_, open, possible - sure, groups_);
+  for (const GroupMask& group : groups_)
+    *undecided_->Group(undecided_->Find(group.packed)) += group.count;
+  return sure;
+}
+
 void Aggregator::AddTile(Partial& partial) {
   Mask rows;
   rows.Fill(tile_.rows());
-  size_t count = wanted_.empty() ? tile_.rows() : KeepWanted(rows);
+  size_t count = limits_.wanted.empty() ? tile_.rows() : KeepWanted(rows);
   rows_read_ += count;
-  count = plan_.filter.Apply(tile_, batch_, rows, count);
+  count = Filter(rows, count);
   if (count == 0) return;
 
   partial.DensifyIfDue();
   FindKeptRows(rows, count);
-  const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_};
+  const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_, limits_.brackets};
   const bool by_masks = by_masks_.Suits(selected, partial.layout().is_sample);
   if (by_masks && !by_masks_.AddPlanes(selected, partial)) return;
 
@@ -90,7 +111,8 @@ void Aggregator::AddTile(Partial& partial) {
   tile_.ForEachPart(blocks, [&](size_t first) {
     Mask part;
     part.Slice(rows, first, tile_.blocks());
-    const SelectedTile sliced{plan_, tile_, batch_, part, CountRows(part, tile_.blocks()), kept_};
+    const SelectedTile sliced{plan_, tile_,           batch_, part, CountRows(part, tile_.blocks()),
+                              kept_, limits_.brackets};
     if (sliced.count == 0) return;
     for (size_t i = 0; first > 0 && i < kept_.size(); ++i) {
       if (kept_[i] != nullptr) kept_rows_[i].Slice(kept_rows_[i], first, tile_.blocks());
@@ -119,27 +141,80 @@ void Aggregator::FindKeptRows(const Mask& rows, size_t count) {
   }
 }
 
-Partial AggregateExactly(const AggregatePlan& plan, std::span<const Piece> pieces,
-                         WantedGroups wanted, ScanCost& cost) {
+Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces,
+                        const ScanLimits& limits, ScanCost& cost) {
   uint64_t rows = 0;
   for (const Piece& piece : pieces) rows += RowsIn(plan.table(), piece);
   const auto stripes = CutIntoStripes(pieces, StripesFor(plan, rows));
-  std::vector<std::optional<Partial>> partials(stripes.size());
+  std::vector<std::optional<Scanned>> parts(stripes.size());
   std::vector<ScanCost> costs(stripes.size());
   ForEachInParallel(stripes.size(), [&](size_t i) {
-    Partial& partial = partials[i].emplace(plan.grouping, plan.measures.exact, rows);
-    Aggregator aggregator(plan, wanted);
-    for (const Piece& piece : stripes[i]) aggregator.Add(piece, partial);
+    Scanned& part = parts[i].emplace(Scanned{{plan.grouping, plan.measures.exact, rows}});
+    if (limits.precision != nullptr && !limits.precision->filters.empty()) {
+      part.undecided.emplace(plan.grouping, CountingLayout(), 0);
+    }
+    Aggregator aggregator(plan, limits, part.undecided ? &*part.undecided : nullptr);
+    const std::vector<Piece>& own = stripes[i];
+    for (size_t k = 0; k < own.size(); ++k) {
+      aggregator.Add(own[k], part.passed, k + 1 < own.size() ? own[k + 1] : Piece{});
+    }
     costs[i] = aggregator.cost();
   });
-  for (size_t i = 0; i < stripes.size(); ++i) {
-    cost += costs[i];
-    if (i == 0) continue;
-    partials[0]->DensifyIfDue(partials[i]->slots());
-    partials[0]->Merge(*partials[i]);
-    partials[i].reset();
+  Scanned all = std::move(*parts[0]);
+  for (size_t list = 0; list < plan.measures.exact.lists; ++list) {
+    size_t values = all.passed.List(list).bits.size();
+    for (size_t i = 1; i < parts.size(); ++i) values += parts[i]->passed.List(list).bits.size();
+    all.passed.List(list).bits.reserve(values);
+    all.passed.List(list).slots.reserve(values);
   }
-  return std::move(*partials[0]);
+  for (size_t i = 1; i < parts.size(); ++i) {
+    all.passed.DensifyIfDue(parts[i]->passed.slots());
+    all.passed.Merge(parts[i]->passed);
+    if (all.undecided) all.undecided->Merge(*parts[i]->undecided);
+    parts[i].reset();
+  }
+  for (const ScanCost& part : costs) cost += part;
+  return all;
+}
+
+std::vector<Piece> EvenSample(const AggregatePlan& plan, uint64_t rows) {
+  const double blocks_per_row =
+      static_cast<double>(rows) / kBlockRows / static_cast<double>(plan.scanned_rows);
+  std::vector<Piece> pieces;
+  double due = 0.5;
+  for (const Piece& piece : plan.scanned) {
+    due += blocks_per_row * plan.table().segments[piece.segment]->rows;
+    const size_t blocks = std::min(static_cast<size_t>(due), piece.blocks);
+    if (blocks > 0) pieces.push_back({piece.segment, 0, blocks});
+    due -= static_cast<double>(blocks);
+  }
+  return pieces;
+}
+
+Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost) {
+  constexpr uint64_t kFewestBracketedRows = 1 << 17;
+  constexpr uint64_t kMostBracketedGroups = 1 << 12;
+  const auto scan = [&](const Brackets* brackets) {
+    Scanned scanned = AggregatePieces(plan, plan.scanned, {{}, precision, brackets}, cost);
+    AddStatistics(plan, scanned.passed);
+    return scanned;
+  };
+  if (plan.measures.exact.lists == 0 || plan.scanned_rows < kFewestBracketedRows ||
+      !plan.grouping.is_packed || plan.grouping.ids > kMostBracketedGroups) {
+    return scan(nullptr);
+  }
+  // This size balances the values of the sample against those that its brackets let through.
+  const auto rows = static_cast<double>(plan.scanned_rows);
+  const double sample_rows = std::cbrt(rows * rows * static_cast<double>(plan.grouping.ids)) * 1.5;
+  ScanCost again;
+  const auto sample = EvenSample(plan, static_cast<uint64_t>(std::min(sample_rows, rows / 8)));
+  const Brackets brackets =
+      BracketsFrom(plan, AggregatePieces(plan, sample, {{}, precision}, again).passed);
+  cost.bytes += again.bytes;
+  Scanned scanned = scan(&brackets);
+  if (BracketsHold(plan, scanned.passed)) return scanned;
+  cost.rows -= plan.scanned_rows;
+  return scan(nullptr);
 }
 
 }  // namespace circa

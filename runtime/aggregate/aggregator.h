@@ -22,10 +22,28 @@ struct ScanCost {
 // For each packed key, whether its group is wanted. Empty wants all groups.
 using WantedGroups = std::span<const uint8_t>;
 
+// What a scan may leave out.
+struct ScanLimits {
+  WantedGroups wanted;
+  const Precision* precision = nullptr;
+  const Brackets* brackets = nullptr;
+};
+
+// What a scan has found.
+struct Scanned {
+  Partial passed;
+  // Only if the filter is coarse: counts the rows that its planes leave undecided.
+  std::optional<Partial> undecided;
+};
+
+// The layout of a partial that only counts rows.
+const Layout& CountingLayout();
+
 // The scan of an aggregation, on one thread: filter, group, add. Its partials share a layout.
 class Aggregator {
  public:
-  explicit Aggregator(const AggregatePlan& plan, WantedGroups wanted = {});
+  // A coarse filter needs `undecided`, and choices in every segment.
+  Aggregator(const AggregatePlan& plan, const ScanLimits& limits, Partial* undecided = nullptr);
 
   // `following` is added next.
   void Add(Piece piece, Partial& partial, Piece following = {});
@@ -35,10 +53,12 @@ class Aggregator {
  private:
   void AddTile(Partial& partial);
   size_t KeepWanted(Mask& rows);
+  size_t Filter(Mask& rows, size_t count);
   void FindKeptRows(const Mask& rows, size_t count);
 
   const AggregatePlan& plan_;
-  WantedGroups wanted_;
+  ScanLimits limits_;
+  Partial* undecided_;
   Tile tile_;
   Batch batch_;
   MaskFold by_masks_;
@@ -49,9 +69,15 @@ class Aggregator {
   uint64_t rows_read_ = 0;
 };
 
-// Aggregates the pieces exactly, on the threads of the calling arena. The result, rounding
+// Aggregates all rows of the pieces, on the threads of the calling arena. The result, rounding
 // included, does not depend on their number.
-Partial AggregateExactly(const AggregatePlan& plan, std::span<const Piece> pieces,
-                         WantedGroups wanted, ScanCost& cost);
+Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces,
+                        const ScanLimits& limits, ScanCost& cost);
+
+// The same for the whole table, with what statistics answer. Quantiles are bracketed first.
+Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost);
+
+// About `rows` rows, spread evenly over the segments that have to be scanned.
+std::vector<Piece> EvenSample(const AggregatePlan& plan, uint64_t rows);
 
 }  // namespace circa

@@ -2,7 +2,6 @@
 
 #include "runtime/aggregate/aggregator.h"
 #include "runtime/aggregate/group_values.h"
-#include "runtime/aggregate/statistics.h"
 
 namespace circa {
 
@@ -17,9 +16,7 @@ Answer ExactAnswer(const AggregatePlan& plan, const Partial& partial, bool with_
 
 Answer AnswerExactly(const AggregatePlan& plan, bool with_intervals) {
   ScanCost cost;
-  Partial partial = AggregateExactly(plan, plan.scanned, {}, cost);
-  AddStatistics(plan, partial);
-  Answer answer = ExactAnswer(plan, partial, with_intervals);
+  Answer answer = ExactAnswer(plan, AggregateTable(plan, nullptr, cost).passed, with_intervals);
   answer.info.rounds = plan.scanned.empty() ? 0 : 1;
   answer.info.rows_read = cost.rows;
   answer.info.bytes_read = cost.bytes;

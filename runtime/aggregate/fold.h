@@ -9,6 +9,7 @@
 #include "runtime/aggregate/aggregate_plan.h"
 #include "runtime/aggregate/key_bytes.h"
 #include "runtime/aggregate/partial.h"
+#include "runtime/aggregate/quantile_fold.h"
 #include "runtime/scan/batch.h"
 #include "storage/tile.h"
 
@@ -23,6 +24,11 @@ struct SelectedTile {
   // For each measure, the selected rows that pass its FILTER and have no NULL in a strict column.
   // Null where that is all of them.
   std::span<const Mask* const> kept;
+  const Brackets* brackets;  // may be null
+
+  std::span<const Bracket> BracketsOf(size_t measure) const {
+    return brackets != nullptr ? (*brackets)[measure] : std::span<const Bracket>();
+  }
 };
 
 // The rows of the batch that count for a measure: `scratch`, another mask, or null for all.
@@ -55,7 +61,10 @@ class MaskFold {
   void ForGroups(std::span<const GroupMask> groups, const Measure& measure, const Mask* kept,
                  size_t blocks, Partial& partial, const Add& add) const;
   void AddMeasure(const SelectedTile& part, size_t index, Partial& partial);
-  void Weigh(const AggregatePlan& plan, size_t segment, bool in_sample);
+  static void AddExtreme(const SelectedTile& selected, const Measure& measure, const Cell& cell,
+                         const Mask& rows, uint64_t* group);
+  void AddQuantile(const SelectedTile& selected, size_t index, Partial& partial);
+  void Weigh(const SelectedTile& selected, bool in_sample);
 
   // For one segment: which measures need no decoded values, and the cycles for a block by masks
   // and by rows, each as a fixed part and a part that grows with the share of rows selected.

@@ -7,6 +7,7 @@
 #include "circa/error.h"
 #include "kernels/reduce.h"
 #include "runtime/aggregate/key_bytes.h"
+#include "runtime/aggregate/quantile_values.h"
 #include "runtime/scan/stripes.h"
 #include "stats/moments.h"
 
@@ -33,32 +34,49 @@ double Variance(AggregateFunction function, const Moments& moments) {
   return IsDeviation(function) ? std::sqrt(variance) : variance;
 }
 
-Vector Extremes(const Measure& measure, const Cell& cell, Type type, const Partial& partial,
+Vector Extremes(const Measure& measure, const Cell& cell, const Partial& partial,
                 std::span<const uint32_t> slots) {
-  Vector values(type, slots.size());
+  if (cell.kind != CellKind::kBoxed) {
+    Buffer<uint64_t> bits(slots.size());
+    for (size_t row = 0; row < slots.size(); ++row)
+      bits[row] = partial.Group(slots[row])[cell.place] ^ cell.flip;
+    return ValuesOfBits(measure, bits, partial, slots);
+  }
+  Vector values(measure.argument->type, slots.size());
+  for (size_t row = 0; row < slots.size(); ++row) {
+    const Value& box = partial.Box(slots[row], cell);
+    if (box.is_null()) {
+      values.SetNull(row);
+    } else if (IsText(values.type)) {
+      values.texts[row] = box.text();
+    } else {
+      values.SetInteger(row, box.integer());
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+Vector ValuesOfBits(const Measure& measure, std::span<const uint64_t> bits, const Partial& partial,
+                    std::span<const uint32_t> slots) {
+  Vector values(measure.argument->type, slots.size());
   std::vector<uint64_t> ordinals(measure.domain != nullptr ? slots.size() : 0);
   for (size_t row = 0; row < slots.size(); ++row) {
-    const uint64_t* group = partial.Group(slots[row]);
-    const bool is_null = group[measure.count.place] == 0;
-    const uint64_t bits = cell.kind == CellKind::kBoxed ? 0 : group[cell.place] ^ cell.flip;
-    const auto integer = static_cast<int64_t>(bits ^ OrderedBits(int64_t{0}));
+    const bool is_null = partial.Group(slots[row])[measure.count.place] == 0;
+    const auto integer = static_cast<int64_t>(bits[row] ^ OrderedBits(int64_t{0}));
     if (measure.domain != nullptr) {
       ordinals[row] = is_null ? measure.domain->size() : integer;
     } else if (is_null) {
       values.SetNull(row);
-    } else if (IsText(type)) {
-      values.texts[row] = partial.Box(slots[row], cell).text();
-    } else if (IsReal(type)) {
-      values.reals[row] = FromOrderedBits(bits);
+    } else if (IsReal(values.type)) {
+      values.reals[row] = FromOrderedBits(bits[row]);
     } else {
-      const bool boxed = cell.kind == CellKind::kBoxed;
-      values.SetInteger(row, boxed ? partial.Box(slots[row], cell).integer() : integer);
+      values.SetInteger(row, integer);
     }
   }
   return measure.domain != nullptr ? measure.domain->Values(ordinals) : std::move(values);
 }
-
-}  // namespace
 
 std::vector<Vector> KeyValues(const AggregatePlan& plan, const Partial& partial,
                               std::span<const uint32_t> slots) {
@@ -84,10 +102,9 @@ Vector AggregateValues(const AggregatePlan& plan, size_t aggregate, const Partia
   const AggregateFunction function = plan.query.aggregates[aggregate].function;
   const Type type = plan.query.aggregates[aggregate].type;
   const Measure& measure = plan.measures.list[plan.measures.of_aggregate[aggregate]];
-  if (function == AggregateFunction::kMin)
-    return Extremes(measure, *measure.min, type, partial, slots);
-  if (function == AggregateFunction::kMax)
-    return Extremes(measure, *measure.max, type, partial, slots);
+  if (function == AggregateFunction::kMin) return Extremes(measure, *measure.min, partial, slots);
+  if (function == AggregateFunction::kMax) return Extremes(measure, *measure.max, partial, slots);
+  if (measure.quantile) return QuantileValues(plan, aggregate, partial, slots);
 
   Vector values(type, slots.size());
   const auto fill = [&](uint64_t fewest, const auto& set) {

@@ -14,6 +14,10 @@ namespace circa {
 std::vector<Vector> KeyValues(const AggregatePlan& plan, const Partial& partial,
                               std::span<const uint32_t> slots);
 
+// A measure's values from their ordered bits, one for each slot, with NULL where it has none.
+Vector ValuesOfBits(const Measure& measure, std::span<const uint64_t> bits, const Partial& partial,
+                    std::span<const uint32_t> slots);
+
 // One aggregate of those groups, over the rows that the partial has taken.
 Vector AggregateValues(const AggregatePlan& plan, size_t aggregate, const Partial& partial,
                        std::span<const uint32_t> slots);

@@ -69,8 +69,12 @@ void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, const Mask& rows, si
 }
 
 // The figures are the same for every target, since the choice settles the order of real sums.
-void MaskFold::Weigh(const AggregatePlan& plan, size_t segment, bool in_sample) {
-  const Segment& stored = *plan.table().segments[segment];
+void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
+  const AggregatePlan& plan = selected.plan;
+  const size_t segment = selected.tile.segment();
+  const auto chunk_of = [&](int column) -> const ColumnChunk& {
+    return selected.tile.chunk(column);
+  };
   const double groups = plan.keys[segment].candidates;
   segment_ = segment;
   on_planes_.clear();
@@ -81,15 +85,22 @@ void MaskFold::Weigh(const AggregatePlan& plan, size_t segment, bool in_sample) 
     const double cells = others + (measure.sum ? 1 : 0);
     double decoding = 0;
     for (const int column : measure.strict_columns)
-      decoding += 150 + 5 * stored.columns[column].codes.width;
-    const double by_planes = measure.sum ? groups * measure.plane_sum.Cost(stored) : 0;
-    const double by_lanes = (measure.feeds_another ? 0 : decoding) + 60 * groups;
+      decoding += 150 + 5 * chunk_of(column).codes.width;
+    const double searches =
+        (measure.min ? 1 : 0) + (measure.max ? 1 : 0) + (measure.quantile ? 2 : 0);
+    const double by_planes =
+        groups * (30 * searches + (measure.sum ? measure.plane_sum.Cost(chunk_of) : 0));
+    const double by_lanes =
+        (measure.feeds_another ? 0 : decoding) + 60 * groups * std::max(cells, 1.0);
     const bool is_known = measure.argument == nullptr || !measure.strict_columns.empty();
-    on_planes_.push_back(is_known && others == 0 && by_planes <= by_lanes);
-    by_rows_[1] += 600 * cells;
+    const bool can_search = measure.is_searchable &&
+                            (!measure.quantile || !selected.BracketsOf(on_planes_.size()).empty());
+    on_planes_.push_back(is_known && measure.Powers(in_sample) == 0 &&
+                         (searches == 0 || can_search) && by_planes <= by_lanes);
+    by_rows_[1] += 600 * (measure.quantile ? 3 : cells);
     if (on_planes_.back() != 0) {
       by_masks_[0] += by_planes;
-      by_rows_[0] += measure.sum ? decoding : 0;
+      by_rows_[0] += measure.needs_values() ? decoding : 0;
     } else {
       by_masks_[0] += measure.fits_lanes ? 5 * groups : kInfinity;
       by_masks_[1] += 50 * cells * groups;
@@ -101,7 +112,7 @@ void MaskFold::Weigh(const AggregatePlan& plan, size_t segment, bool in_sample) 
 bool MaskFold::Suits(const SelectedTile& selected, bool in_sample) {
   const size_t segment = selected.tile.segment();
   if (!selected.plan.keys[segment].has_choices) return false;
-  if (segment_ != segment) Weigh(selected.plan, segment, in_sample);
+  if (segment_ != segment) Weigh(selected, in_sample);
   const double density =
       static_cast<double>(selected.count) / static_cast<double>(selected.tile.rows());
   return by_masks_[0] + by_masks_[1] * density < by_rows_[0] + by_rows_[1] * density;
@@ -129,11 +140,23 @@ bool MaskFold::AddPlanes(const SelectedTile& selected, Partial& partial) {
     slots_.push_back(partial.Find(group.packed));
     *partial.Group(slots_.back()) += group.count;
   }
+  const auto chunk_of = [&](int column) -> const ColumnChunk& {
+    return selected.tile.chunk(column);
+  };
   for (size_t i = 0; i < on_planes_.size(); ++i) {
     if (on_planes_[i] == 0) continue;
     const Measure& measure = selected.plan.measures.list[i];
+    if (measure.quantile) {
+      AddQuantile(selected, i, partial);
+      continue;
+    }
     ForGroups(groups_, measure, selected.kept[i], selected.tile.blocks(), partial,
               [&](uint64_t* cells, const Mask& rows, size_t count) {
+                if (measure.min) AddExtreme(selected, measure, *measure.min, rows, cells);
+                if (measure.max) AddExtreme(selected, measure, *measure.max, rows, cells);
+                if (!measure.sum) return;
+                if (measure.plane_sum.IsNarrow(chunk_of))
+                  return measure.AddReal(cells, measure.plane_sum.InFloats(selected.tile, rows));
                 measure.AddExact(cells, measure.plane_sum.OfRows(selected.tile, rows, count));
               });
   }

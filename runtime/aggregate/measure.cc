@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "circa/error.h"
+#include "expression/quantile.h"
 #include "stats/moments.h"
 
 namespace circa {
@@ -45,11 +46,27 @@ void AddSum(Measure& measure, const Program& program, Layout& layout) {
   measure.fits_lanes = measure.fits_lanes && SumFits(node, kTileRows);
 }
 
-Cell AddExtreme(Measure& measure, uint64_t flip, Program& program, Layout& layout) {
+// Makes the measure's values ones that are quick to compare.
+void PrepareToOrder(Measure& measure, Program& program) {
+  measure.is_searchable = program.IsSearchable(measure.node);
   if (measure.column >= 0 && IsText(measure.argument->type)) {
     measure.domain = DomainOf(program.table(), measure.column);
     if (measure.domain != nullptr) measure.node = program.AddOrdinal(measure.column);
   }
+}
+
+void AddQuantile(Measure& measure, double fraction, Program& program, Layout& layout) {
+  PrepareToOrder(measure, program);
+  const auto end = [&] {
+    return QuantileCells::End{layout.Add(CellKind::kWordSum), layout.Add(CellKind::kLargest)};
+  };
+  measure.quantile = {layout.lists++, layout.Add(CellKind::kWordSum), end(), end()};
+  measure.fraction = fraction;
+  measure.fits_lanes = false;
+}
+
+Cell AddExtreme(Measure& measure, uint64_t flip, Program& program, Layout& layout) {
+  PrepareToOrder(measure, program);
   const Node& node = program[measure.node];
   if (node.is_integer() || IsReal(node.type)) return layout.Add(CellKind::kLargest, flip);
   measure.fits_lanes = false;
@@ -94,7 +111,8 @@ Cell Layout::Add(CellKind kind, uint64_t flip) {
 Measures::Measures(std::span<const Aggregate> aggregates, Program& program) {
   for (const Aggregate& aggregate : aggregates) {
     const auto found = std::ranges::find_if(list, [&](const Measure& measure) {
-      return SameOrBothAbsent(measure.argument, aggregate.argument) &&
+      return !measure.quantile && !IsQuantile(aggregate.function) &&
+             SameOrBothAbsent(measure.argument, aggregate.argument) &&
              SameOrBothAbsent(measure.condition, aggregate.filter);
     });
     of_aggregate.push_back(found - list.begin());
@@ -112,6 +130,10 @@ Measures::Measures(std::span<const Aggregate> aggregates, Program& program) {
         break;
       case AggregateFunction::kMax:
         measure.max = AddExtreme(measure, 0, program, exact);
+        break;
+      case AggregateFunction::kQuantileCont:
+      case AggregateFunction::kQuantileDisc:
+        AddQuantile(measure, aggregate.fraction, program, exact);
         break;
       default:
         if (!measure.moments) measure.moments = exact.Add(CellKind::kMoments);

@@ -66,6 +66,19 @@ inline void MergeMomentsCell(uint64_t* word, const Moments& other) {
 // Throws Error on overflow.
 void AddToWideCell(uint64_t* word, Int128 value);
 
+// A quantile lists its values in the partial, but counts those below its bracket and at each end.
+struct QuantileCells {
+  struct End {
+    Cell count;
+    Cell bits;
+  };
+
+  size_t list = 0;
+  Cell below;
+  End first;
+  End last;
+};
+
 struct Measure {
   ExpressionPtr argument;  // null for count(*)
   ExpressionPtr condition;
@@ -88,8 +101,12 @@ struct Measure {
   // A variance always keeps moments. A sum keeps them only in a sample.
   std::optional<Cell> moments;
   bool has_variance = false;
+  // Each quantile has a measure to itself.
+  std::optional<QuantileCells> quantile;
+  double fraction = 0;
+  bool is_searchable = false;  // see Program::IsSearchable
 
-  bool needs_values() const { return sum || min || max || moments; }
+  bool needs_values() const { return sum || min || max || moments || quantile; }
   // How many powers its moments sum: 0, 2 or 4.
   int Powers(bool in_sample) const {
     if (has_variance) return in_sample ? 4 : 2;
@@ -106,6 +123,7 @@ struct Layout {
   std::vector<Cell> cells = {{}};
   size_t words = 1;
   size_t boxes = 0;
+  size_t lists = 0;
   bool is_sample = false;
 
   Cell Add(CellKind kind, uint64_t flip = 0);

@@ -57,6 +57,7 @@ void Partial::DensifyIfDue(size_t added) {
   index_ = GroupIndex(dense_slots_);
   words_ = Buffer<uint64_t>();
   boxes_ = {};
+  lists_ = {};
   Grow();
   Merge(hashed);
 }
@@ -64,6 +65,7 @@ void Partial::DensifyIfDue(size_t added) {
 void Partial::Grow() {
   words_.resize(slots() * layout_->words, 0);
   boxes_.resize(slots() * layout_->boxes);
+  lists_.resize(layout_->lists);
 }
 
 const int64_t* Partial::Find(const int64_t* keys, size_t count, int64_t* slots) {
@@ -108,6 +110,9 @@ std::vector<uint32_t> Partial::Groups() const {
 }
 
 void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
+  const size_t lists = std::min(lists_.size(), other.lists_.size());
+  std::vector<uint32_t> own_slots;
+  if (slots == nullptr && lists > 0) slots = &own_slots;
   if (slots != nullptr) slots->resize(other.slots());
   const size_t batches = (other.slots() + kMergeBatch - 1) / kMergeBatch;
   const auto merge = [&](size_t batch) {
@@ -119,6 +124,17 @@ void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
     tbb::parallel_for(size_t{0}, batches, merge);
   } else {
     for (size_t batch = 0; batch < batches; ++batch) merge(batch);
+  }
+  for (size_t i = 0; i < lists; ++i) {
+    const ValueList& from = other.lists_[i];
+    ValueList& to = lists_[i];
+    const auto size = static_cast<ptrdiff_t>(to.slots.size());
+    to.slots.resize(size + from.slots.size());
+    std::ranges::transform(from.slots, to.slots.begin() + size,
+                           [&](uint32_t slot) { return (*slots)[slot]; });
+    to.bits.resize(to.bits.size() + from.bits.size());
+    std::ranges::copy_backward(from.bits, to.bits.end());
+    if (from.others.size > 0) to.AppendOthers(from.others);
   }
 }
 
@@ -143,7 +159,8 @@ void Partial::MergeRange(const Partial& other, size_t begin, size_t end,
     for (size_t i = 0; i < count; ++i) keys[i] = other.index_.BytesKey(from[i]);
     Find(keys.data(), count, found.data());
   }
-  for (const Cell& cell : (layout_->is_sample ? other.layout_ : layout_)->cells) {
+  for (const Cell& cell :
+       (layout_->words > other.layout_->words ? other.layout_ : layout_)->cells) {
     for (size_t i = 0; i < count; ++i) {
       if (cell.kind == CellKind::kBoxed) {
         OfferToBox(to[i], cell, other.Box(from[i], cell));

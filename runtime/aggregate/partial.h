@@ -13,6 +13,18 @@
 
 namespace circa {
 
+// Values of many groups, as ordered bits or, if they are too wide for that, as themselves.
+struct ValueList {
+  Buffer<uint32_t> slots;
+  Buffer<uint64_t> bits;
+  Vector others;
+
+  void AppendOthers(const Vector& values) {
+    if (others.size == 0) others.Reset(values.type, 0);
+    others.Append(values);
+  }
+};
+
 // The state of an aggregation over some rows: a row of cells for each group. Exact scans and
 // samples fill it alike. A slot holds a group if it counts any rows.
 class Partial {
@@ -35,6 +47,8 @@ class Partial {
   const Value& Box(size_t slot, const Cell& cell) const {
     return boxes_[slot * layout_->boxes + cell.place];
   }
+  ValueList& List(size_t list) { return lists_[list]; }
+  const ValueList& List(size_t list) const { return lists_[list]; }
   // Keeps `value` if it is a new extreme.
   void OfferToBox(size_t slot, const Cell& cell, const Value& value);
 
@@ -60,6 +74,7 @@ class Partial {
   GroupIndex index_;
   Buffer<uint64_t> words_;
   std::vector<Value> boxes_;
+  std::vector<ValueList> lists_;
 };
 
 }  // namespace circa

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "kernels/bit_serial.h"
+#include "kernels/decode.h"
+#include "kernels/reduce.h"
 
 namespace circa {
 namespace {
@@ -16,6 +18,10 @@ bool IsSmallWholeNumber(const Node& node) {
   return node.kind == NodeKind::kConstant && !node.nullable &&
          std::abs(node.constant.real()) <= kLargestRealAddend &&
          node.constant.real() == std::trunc(node.constant.real());
+}
+
+int ExponentOf(const ColumnChunk& chunk) {
+  return std::ilogb(std::max(std::abs(chunk.min.real()), std::abs(chunk.max.real())));
 }
 
 }  // namespace
@@ -66,20 +72,45 @@ PlaneSum::Line PlaneSum::LineOf(const Factor& factor, const ColumnChunk& chunk) 
           factor.divisor * static_cast<double>(static_cast<int64_t>(units))};
 }
 
-bool PlaneSum::IsLinear(const Segment& segment) const {
+bool PlaneSum::IsLinear(const ChunkOf& chunk_of) const {
   return !factors_.empty() && std::ranges::none_of(factors_, [&](const Factor& factor) {
-    return segment.columns[factor.column].encoding == Encoding::kFloatBits;
+    return chunk_of(factor.column).encoding == Encoding::kFloatBits;
   });
 }
 
-double PlaneSum::Cost(const Segment& segment) const {
+bool PlaneSum::IsNarrow(const ChunkOf& chunk_of) const {
+  constexpr int kLargestExponent = 400;  // so that a product neither overflows nor vanishes
+  return !factors_.empty() && std::ranges::all_of(factors_, [&](const Factor& factor) {
+    const ColumnChunk& chunk = chunk_of(factor.column);
+    return chunk.encoding == Encoding::kFloatBits && chunk.step >> 32 != 0 &&
+           factor.multiplier == 1 && factor.addend == 0 &&
+           std::abs(std::max(ExponentOf(chunk), -2000)) < kLargestExponent;
+  });
+}
+
+double PlaneSum::InFloats(Tile& tile, const Mask& rows) const {
+  alignas(kBlockBytes) std::array<std::array<float, kTileRows>, 2> values;
+  int exponents = 0;
+  for (size_t i = 0; i < factors_.size(); ++i) {
+    const ColumnChunk& chunk = tile.chunk(factors_[i].column);
+    const int exponent = ExponentOf(chunk);
+    DecodeNarrowReals(tile.Codes(factors_[i].column),
+                      {static_cast<uint64_t>(chunk.base), chunk.step}, exponent, values[i].data());
+    exponents += exponent;
+  }
+  const float* factors = factors_.size() == 2 ? values[1].data() : nullptr;
+  return std::ldexp(SumSelected(values[0].data(), factors, rows, tile.rows()), exponents);
+}
+
+double PlaneSum::Cost(const ChunkOf& chunk_of) const {
+  if (IsNarrow(chunk_of)) return 150 * static_cast<double>(factors_.size());
   int planes = 0;
   double pairs = 1;
   for (const Factor& factor : factors_) {
-    planes += segment.columns[factor.column].codes.width;
-    pairs *= segment.columns[factor.column].codes.width + 1;
+    planes += chunk_of(factor.column).codes.width;
+    pairs *= chunk_of(factor.column).codes.width + 1;
   }
-  return IsLinear(segment) && planes <= kMaxSummedPlanes ? pairs : kInfinity;
+  return IsLinear(chunk_of) && planes <= kMaxSummedPlanes ? pairs : kInfinity;
 }
 
 ExactSum PlaneSum::OfRows(Tile& tile, const Mask& rows, size_t count) const {
@@ -96,7 +127,8 @@ ExactSum PlaneSum::OfRows(Tile& tile, const Mask& rows, size_t count) const {
 }
 
 bool PlaneSum::IsRecorded(const Segment& segment) const {
-  return factors_.size() == 1 && IsLinear(segment);
+  return factors_.size() == 1 &&
+         IsLinear([&](int column) -> const ColumnChunk& { return segment.columns[column]; });
 }
 
 ExactSum PlaneSum::OfSegment(const Segment& segment) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "runtime/scan/program.h"
@@ -16,6 +17,9 @@ struct ExactSum {
   double divisor = 1;
 };
 
+// Gives the chunk of a column, in one segment and at one precision.
+using ChunkOf = std::function<const ColumnChunk&(int column)>;
+
 class PlaneSum {
  public:
   PlaneSum() = default;
@@ -27,9 +31,15 @@ class PlaneSum {
 
   // The planes, or pairs of planes, that summing a block takes. Infinite if the segment's
   // encodings do not allow it.
-  double Cost(const Segment& segment) const;
+  double Cost(const ChunkOf& chunk_of) const;
   // Over the `count` rows of the mask, none of which is NULL.
   ExactSum OfRows(Tile& tile, const Mask& rows, size_t count) const;
+
+  // Whether the factors are doubles of which so few planes are read that floats can hold them. Then
+  // InFloats takes the place of OfRows, and errs by up to kNarrowError of the largest value a row.
+  static constexpr double kNarrowError = 0x1p-15;
+  bool IsNarrow(const ChunkOf& chunk_of) const;
+  double InFloats(Tile& tile, const Mask& rows) const;
 
   // Whether the sum over a whole segment follows from its statistics, and that sum.
   bool IsRecorded(const Segment& segment) const;
@@ -53,7 +63,7 @@ class PlaneSum {
 
   static bool ReadFactor(const Program& program, int index, Factor& factor);
   static Line LineOf(const Factor& factor, const ColumnChunk& chunk);
-  bool IsLinear(const Segment& segment) const;
+  bool IsLinear(const ChunkOf& chunk_of) const;
 
   std::vector<Factor> factors_;
 };

@@ -196,6 +196,8 @@ void RowFold::Add(const SelectedTile& selected, Partial& partial) {
     if (counts && !measure.sum) AddCount(to, measure.count.place);
     if (!measure.needs_values()) continue;
     const Vector& values = batch.Values(measure.node);
+    if (measure.quantile)
+      AddQuantileRows(measure, selected.BracketsOf(i), values, to.kept, slots, partial);
     VisitPhysical(values.type,
                   [&]<typename T>(T) { AddValues<T>(to, measure, counts, values, partial); });
     to.outgrows_cache = false;

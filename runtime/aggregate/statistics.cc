@@ -15,7 +15,7 @@ bool Suffice(const Measure& measure, const Program& program, size_t segment) {
   const Verdict verdict = VerdictOf(measure, segment);
   if (verdict != Verdict::kAll) return verdict == Verdict::kNone;
   if (measure.argument == nullptr) return true;
-  if (measure.column < 0) return false;
+  if (measure.column < 0 || measure.quantile) return false;
   const Segment& stored = *program.table().segments[segment];
   const ColumnChunk& chunk = stored.columns[measure.column];
   if (measure.has_variance && chunk.max_code > 0) return false;

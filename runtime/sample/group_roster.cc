@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
+#include "expression/quantile.h"
+#include "expression/sort.h"
+#include "kernels/reduce.h"
 #include "runtime/aggregate/group_values.h"
 
 namespace circa {
@@ -120,6 +124,7 @@ void GroupRoster::Retire(std::span<const size_t> settled) {
 
 void GroupRoster::Update(std::span<const StratumSample> samples, double horizon,
                          std::span<const double> own_horizons) {
+  const size_t first_newcomer = tracked_.size();
   Admit(Newcomers());
   std::vector<const uint64_t*> cells(tracked_.size() * samples.size());
   for (size_t i = 0; i < samples.size(); ++i) {
@@ -139,6 +144,7 @@ void GroupRoster::Update(std::span<const StratumSample> samples, double horizon,
   }
   const std::vector<Aggregate>& aggregates = plan_.plan.query.aggregates;
   for (size_t i = 0; i < aggregates.size(); ++i) {
+    if (IsQuantile(aggregates[i].function)) UpdateQuantile(i, samples, first_newcomer);
     if (!IsExtreme(aggregates[i].function)) continue;
     const Vector seen = AggregateValues(plan_.plan, i, reader_.total(), slots);
     for (size_t group = 0; group < slots.size(); ++group) {
@@ -146,6 +152,45 @@ void GroupRoster::Update(std::span<const StratumSample> samples, double horizon,
     }
   }
   if (passing_rows_) UpdatePassingRows(samples, horizon);
+}
+
+void GroupRoster::UpdateQuantile(size_t aggregate, std::span<const StratumSample> samples,
+                                 size_t first_newcomer) {
+  const Measure& measure = plan_.plan.measures.list[plan_.plan.measures.of_aggregate[aggregate]];
+  const bool is_real = IsReal(measure.argument->type);
+  const double units = UnitsPerOne(measure.argument->type);
+  Vector values({TypeId::kDouble}, 0);
+  std::vector<std::pair<int, double>> sources;  // the tracker, and the weight
+  const auto add = [&](uint64_t bits, int tracker, double weight) {
+    const double value =
+        is_real ? FromOrderedBits(bits)
+                : static_cast<double>(static_cast<int64_t>(bits ^ OrderedBits(int64_t{0}))) / units;
+    values.reals.push_back(std::isnan(value) ? kInfinity : value);
+    sources.emplace_back(tracker, weight);
+  };
+  // The total lists this round's values last. A newcomer has not yet had those before them.
+  const ValueList& all = reader_.total().List(measure.quantile->list);
+  size_t end = all.bits.size();
+  for (const StratumSample& sample : samples | std::views::reverse) {
+    const size_t begin = end - sample.partial->List(measure.quantile->list).bits.size();
+    for (; end > begin; --end) {
+      const int tracker = tracker_of_slot_[all.slots[end - 1]];
+      if (tracker >= 0) add(all.bits[end - 1], tracker, sample.unread / sample.rows);
+    }
+  }
+  for (size_t i = 0; i < end; ++i) {
+    const int tracker = tracker_of_slot_[all.slots[i]];
+    if (tracker >= static_cast<int>(first_newcomer)) add(all.bits[i], tracker, 1);
+  }
+  values.size = values.reals.size();
+  const SortColumn column{&values};
+  std::vector<std::vector<QuantileSequence::Row>> rows(tracked_.size());
+  for (const uint32_t i : SortRows({&column, 1}, values.size, values.size)) {
+    rows[sources[i].first].push_back({values.reals[i], sources[i].second});
+  }
+  for (size_t i = 0; i < tracked_.size(); ++i) {
+    if (!tracked_[i].is_retired()) tracked_[i].UpdateQuantile(aggregate, rows[i]);
+  }
 }
 
 void GroupRoster::UpdatePassingRows(std::span<const StratumSample> samples, double horizon) {
@@ -198,8 +243,10 @@ GroupBounds GroupRoster::OthersAt(double level) const {
       for (size_t s = 0; s < plan_.strata.size(); ++s) {
         if (open_strata_[s]) values = Hull(values, plan_.strata[s].measures[index].values);
       }
+      if (reader_.level() != nullptr)
+        known = known + reader_.level()->drifts[index] * Bounds::Point(seen);
       range.bounds = Widen(known + values * Bounds::Point(unread), 1e-9);
-    } else if (function == AggregateFunction::kAvg) {
+    } else if (function == AggregateFunction::kAvg || IsQuantile(function)) {
       range.bounds = Widen(range.bounds, 1e-9);
     } else if (!IsExtreme(function)) {
       range = {{0, kInfinity}, true};

@@ -44,6 +44,8 @@ class GroupRoster {
  private:
   std::vector<uint32_t> Newcomers();
   void Admit(std::span<const uint32_t> slots);
+  void UpdateQuantile(size_t aggregate, std::span<const StratumSample> samples,
+                      size_t first_newcomer);
   void UpdatePassingRows(std::span<const StratumSample> samples, double horizon);
 
   const SamplePlan& plan_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/sample/precision.h"
+#include "expression/quantile.h"
+#include "runtime/bits/drift.h"
+#include "runtime/estimate/stored_bounds.h"
 #include "stats/moments.h"
 
 namespace circa {
@@ -45,6 +47,7 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
 
 double GroupTracker::Known(const Total& total) const {
   const uint64_t* group = reader_->total().Group(slot_);
+  if (total.is_rank) return 0;
   const double count = CountOf(*plan_, total.measure, group);
   if (total.power == 0 || count == 0) return count;
   const Measure& measure = plan_->plan.measures.list[total.measure];
@@ -68,6 +71,10 @@ void GroupTracker::Observe(const Total& total, const Round& round,
     if (total.power == 2) seen.range = Square(seen.range);
     if (!range.every_row) seen.range = Hull(seen.range, Bounds::Point(0));
     if (round.cells[i] != nullptr) seen.hits = CountOf(*plan_, total.measure, round.cells[i]);
+    if (total.is_rank) {
+      const double q = plan_->plan.measures.list[total.measure].fraction;
+      seen = {&sample, {-q, 1 - q}, seen.hits, 0, seen.hits * q * (1 - q)};
+    }
     if (measure != nullptr && seen.hits > 0) {
       const auto moments = LoadCell<Moments>(round.cells[i] + measure->moments->place);
       if (total.power == 1) {
@@ -122,6 +129,12 @@ void GroupTracker::Update(std::span<const StratumSample> samples,
   for (size_t i = 0; i < centres_.size(); ++i) has_centre_[i] = CountOf(*plan_, i, group) > 0;
 }
 
+void GroupTracker::UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows) {
+  const double fraction = plan_->plan.query.aggregates[aggregate].fraction;
+  QuantileSequence& sequence = quantiles_.try_emplace(aggregate, fraction, alpha_).first->second;
+  sequence.Update(rows, totals_[plan_->of_aggregate[aggregate].first].last_bet());
+}
+
 void GroupTracker::SetExtreme(size_t aggregate, const Value& seen) {
   const BoundQuery& query = plan_->plan.query;
   const bool is_min = query.aggregates[aggregate].function == AggregateFunction::kMin;
@@ -159,6 +172,16 @@ ValueRange GroupTracker::AggregateAt(size_t aggregate, double level) const {
             false};
   }
 
+  if (IsQuantile(function)) {
+    const QuantileSequence& sequence = quantiles_.at(aggregate);
+    const Bounds ranks = total(places.first);
+    const Bounds found =
+        level == 0 ? sequence.bounds() : sequence.Around((ranks.hi - ranks.lo) / 2);
+    const Bounds bounds = WithinOrElse(found, plan_->extents[measure]);
+    // Interpolating between huge values may overflow.
+    return {bounds.Magnitude() < 1e300 ? Widen(bounds, 1e-15) : Bounds{}, false};
+  }
+
   const Bounds count = total(places.count);
   const Bounds offset = total(places.first) / count;
   if (function == AggregateFunction::kAvg) {
@@ -189,6 +212,27 @@ void GroupTracker::BoundsAt(double level, GroupBounds& out) const {
       range.bounds =
           Bounds::Point(function == AggregateFunction::kMin ? range.bounds.hi : range.bounds.lo);
     }
+  }
+  if (reader_->level() != nullptr && level != kEstimateLevel) AddDrift(*reader_->level(), 1, out);
+}
+
+void GroupTracker::AddDrift(const PrecisionLevel& precision, double margin,
+                            GroupBounds& out) const {
+  const BoundQuery& query = plan_->plan.query;
+  out.is_exact = false;
+  const uint64_t* group = reader_->total().Group(slot_);
+  for (size_t i = 0; i < query.aggregates.size(); ++i) {
+    const size_t measure = plan_->plan.measures.of_aggregate[i];
+    const Aggregate& aggregate = query.aggregates[i];
+    Bounds count{CountOf(*plan_, measure, group), static_cast<double>(plan_->plan.table().rows)};
+    if (aggregate.function == AggregateFunction::kSum && plan_->counts_sums) {
+      count = totals_[plan_->of_aggregate[i].count].BoundsAt(*reader_,
+                                                             margin == 1 ? 0 : kEstimateLevel);
+    }
+    Bounds& bounds = out.inputs[query.keys.size() + i].bounds;
+    bounds = WithDrift(aggregate.function, aggregate.type, bounds, count,
+                       precision.drifts[measure] * Bounds::Point(margin),
+                       plan_->extents[measure].Magnitude());
   }
 }
 

@@ -2,20 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "expression/range.h"
+#include "runtime/estimate/group_bounds.h"
 #include "runtime/sample/total_tracker.h"
+#include "stats/quantile_sequence.h"
 
 namespace circa {
-
-// What is known of a group, in the form in which HAVING and the outputs read it.
-struct GroupBounds {
-  std::vector<ValueRange> inputs;  // the keys, then the aggregates
-  Bounds rows;                     // only with GROUPS ABOVE
-  bool is_exact = false;           // all its rows are read
-};
 
 // The level at which a group's bounds shrink to its estimates.
 inline constexpr double kEstimateLevel = kInfinity;
@@ -42,11 +38,15 @@ class GroupTracker {
   // cells[i] is the group's row in samples[i], or null.
   void Update(std::span<const StratumSample> samples, std::span<const uint64_t* const> cells,
               double horizon);
+  // After Update, takes the round's values of a quantile's measure, in ascending order.
+  void UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows);
   // Narrows a MIN or a MAX by its value over the rows read.
   void SetExtreme(size_t aggregate, const Value& seen);
 
   // As TotalTracker::BoundsAt.
   void BoundsAt(double level, GroupBounds& out) const;
+  // Widens those bounds by what reading at a precision can hide, taken `margin` times.
+  void AddDrift(const PrecisionLevel& precision, double margin, GroupBounds& out) const;
 
  private:
   struct Round {
@@ -70,6 +70,7 @@ class GroupTracker {
   std::vector<double> centres_;     // by measure
   std::vector<bool> has_centre_;
   std::vector<TotalTracker> totals_;
+  std::map<size_t, QuantileSequence> quantiles_;  // by aggregate
 };
 
 }  // namespace circa

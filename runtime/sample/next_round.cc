@@ -195,6 +195,7 @@ NextRound BudgetedRound(const SamplePlan& plan, const SampleReader& reader,
   if (round.gives_up && is_cheap && reader.rounds() == 1 && share < kFairShare &&
       ShareTaken(plan, reader) < 8 * kFairShare) {
     round.gives_up = false;
+    round.is_exploring = true;
     round.level = 2 * kFairShare;
   }
   return round;

@@ -4,18 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "runtime/estimate/judge.h"
 #include "runtime/sample/group_roster.h"
-#include "runtime/sample/judge.h"
 
 namespace circa {
 
 struct NextRound {
   // Whether sampling on is expected to cost more than reading all that is left.
   bool gives_up = false;
+
   double level = 0;
   double horizon = 0;        // the level that is expected to meet the budget
   std::vector<bool> finish;  // the strata to read to their ends
   std::string limited_by;
+  bool is_exploring = false;  // it would give up, but on too few rows
   // Whether bounding the groups that are not followed is expected to cost less than a sweep.
   bool dismisses_others = false;
   // For few groups: the level that each needs, so that the large ones settle early.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/answer.h"
+#include "expression/quantile.h"
+#include "runtime/estimate/judge.h"
 
 namespace circa {
 namespace {
@@ -126,6 +127,13 @@ void ListStrata(SamplePlan& sample) {
 
 void ListTotals(SamplePlan& sample) {
   const AggregatePlan& plan = sample.plan;
+  constexpr int kWidePlanes = 32;
+  const Segment& segment = *plan.table().segments[plan.scanned[0].segment];
+  for (const Measure& measure : plan.measures.list) {
+    for (const int column : measure.sum ? InputsOf(*measure.argument) : std::vector<int>()) {
+      sample.counts_sums = sample.counts_sums || segment.columns[column].codes.width >= kWidePlanes;
+    }
+  }
   const auto place_of = [&](Total total) {
     const size_t place = std::ranges::find(sample.totals, total) - sample.totals.begin();
     if (place == sample.totals.size()) sample.totals.push_back(total);
@@ -136,13 +144,17 @@ void ListTotals(SamplePlan& sample) {
     const size_t measure = plan.measures.of_aggregate[i];
     AggregateTotals& totals = sample.of_aggregate.emplace_back();
     if (IsExtreme(function)) continue;
+    if (IsQuantile(function)) {
+      totals.first = place_of({.measure = measure, .is_rank = true});
+      continue;
+    }
     if (function == AggregateFunction::kSum) {
       totals.first = place_of({measure, 1});
-      continue;
+      if (!sample.counts_sums) continue;
     }
     const bool counts_rows = plan.measures.list[measure].count.place == 0;
     totals.count = place_of({counts_rows ? sample.rows_measure() : measure});
-    if (function == AggregateFunction::kCount) continue;
+    if (function == AggregateFunction::kCount || function == AggregateFunction::kSum) continue;
     totals.first = place_of({measure, 1, true});
     if (function != AggregateFunction::kAvg) totals.second = place_of({measure, 2, true});
   }
@@ -163,16 +175,21 @@ void EstimateCosts(SamplePlan& sample) {
   for (const int column : plan.columns) {
     scan += chunks[column].encoding == Encoding::kText ? 10000 : 11 * chunks[column].codes.width;
   }
+  double sorting = 0;
   double extra = plan.grouping.ids > kTileRows || !plan.grouping.is_packed ? 10000 : 0;
   for (const Measure& measure : plan.measures.list) {
+    if (measure.quantile) sorting += 40000;
     if (!measure.moments) continue;
-    const double planes = groups * measure.plane_sum.Cost(*plan.table().segments[largest]);
+    const double planes = groups * measure.plane_sum.Cost([&](int column) -> const ColumnChunk& {
+      return chunks[column];
+    });
     const double lanes = 250 + 50 * groups;
     const bool on_planes = planes < lanes && !measure.has_variance;
     scan += on_planes ? planes : lanes;
     extra += 90 * groups + (on_planes ? lanes : 0);
   }
   sample.extra_cost = extra / scan;
+  sample.sorting_cost = sorting / scan;
   sample.key_cost = keys / scan;
 }
 
@@ -182,15 +199,17 @@ bool SamplePlan::Applies(const AggregatePlan& plan) {
   constexpr uint64_t kFewestRows = 1 << 16;
   const BoundQuery& query = plan.query;
   if (plan.scanned_rows < kFewestRows || query.budget.confidence >= 1) return false;
-  const auto has_bounds = [](Type type) { return !IsText(type) && type.id != TypeId::kInterval; };
-  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
-  // Under a LIMIT, only the first key of the order may be an estimate.
-  const bool cuts = query.limit || query.offset > 0;
-  if (cuts && std::ranges::any_of(query.order, reads) && !reads(query.order[0])) return false;
-  return query.limit != 0 && std::ranges::all_of(query.aggregates, has_bounds, &Aggregate::type) &&
-         std::ranges::all_of(query.outputs, [&](const OutputColumn& output) {
-           return has_bounds(output.expression->type) || !ReadsAggregate(*output.expression, query);
+  // A quantile's sample is ranked as doubles.
+  return Judge::CanJudge(query) &&
+         std::ranges::none_of(plan.measures.list, [&](const Measure& measure) {
+           return measure.quantile &&
+                  PhysicalOf(plan.program[measure.node].type) == Physical::kInt128;
          });
+}
+
+const PrecisionPlan& SamplePlan::Precisions() const {
+  std::call_once(precisions_once_, [&] { precisions_.emplace(plan, true); });
+  return *precisions_;
 }
 
 bool SamplePlan::IsMostlyBounded() const {

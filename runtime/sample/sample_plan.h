@@ -2,10 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "base/bounds.h"
 #include "runtime/aggregate/aggregate_plan.h"
+#include "runtime/bits/precision_plan.h"
 
 namespace circa {
 
@@ -33,6 +36,9 @@ struct Total {
   size_t measure = 0;
   int power = 0;
   bool is_centred = false;
+  // Instead, of [x ≤ t] − fraction at a quantile t. This only sets the bets of its
+  // QuantileSequence.
+  bool is_rank = false;
 
   bool operator==(const Total&) const = default;
 };
@@ -54,20 +60,33 @@ struct SamplePlan {
   // Strata without bounds are read whole, which in a sample takes longer than in a scan.
   bool IsMostlyBounded() const;
 
+  // Made on first use.
+  const PrecisionPlan& Precisions() const;
+
   size_t rows_measure() const { return plan.measures.list.size(); }
   // The time to sample a row over the time to scan it, where `density` of the rows pass the filter.
-  double CostRatio(double density) const { return 1.05 + extra_cost * (0.25 + density); }
+  double CostRatio(double density) const {
+    return 1.05 + extra_cost * (0.25 + density) + sorting_cost * density;
+  }
 
   const AggregatePlan& plan;
   std::vector<Stratum> strata;
   std::vector<double> tier_rates;  // relative to that of a typical stratum
   std::vector<Total> totals;
   std::vector<AggregateTotals> of_aggregate;
+  // Whether sums have a total of their count too, which bounds their drift. It takes some of the
+  // confidence, so only sums of wide columns have one.
+  bool counts_sums = false;
   size_t rows_total = 0;        // only with GROUPS ABOVE
   std::vector<Bounds> extents;  // of each measure's values in the whole table
   size_t most_groups = 0;       // that are worth following one by one
   double extra_cost = 0;
+  double sorting_cost = 0;
   double key_cost = 0;  // the time to read just the keys, as a share of a scan's
+
+ private:
+  mutable std::once_flag precisions_once_;
+  mutable std::optional<PrecisionPlan> precisions_;
 };
 
 }  // namespace circa

@@ -101,7 +101,7 @@ void SampleReader::Scan(std::span<const Arc> arcs, double rows, WantedGroups wan
   const auto work = static_cast<uint64_t>(rows) * GrainOf(plan);
   std::vector<ScanCost> costs(std::min(arcs.size(), StripesForRows(work)));
   ForEachInParallel(costs.size(), [&](size_t part) {
-    Aggregator aggregator(plan, wanted);
+    Aggregator aggregator(plan, {wanted, level_ != nullptr ? &level_->precision : nullptr});
     const size_t end = arcs.size() * (part + 1) / costs.size();
     for (size_t i = arcs.size() * part / costs.size(); i < end; ++i) {
       Partial& partial = samples_[i].partial.emplace(plan.grouping, plan.measures.sample,
@@ -128,23 +128,28 @@ void SampleReader::Sweep(WantedGroups wanted, const std::vector<bool>& strata) {
     if (strata[i]) arcs.push_back(NextBlocks(i, std::exchange(cursors_[i].blocks, 0)));
   }
   NoteSkipped(arcs, wanted);
-  total_.Merge(AggregateExactly(sample_.plan, skipped_.back().pieces, wanted, cost_));
+  total_.Merge(AggregatePieces(sample_.plan, skipped_.back().pieces, {wanted}, cost_).passed);
   ++rounds_;
 }
 
 Partial SampleReader::Finish() {
   const AggregatePlan& plan = sample_.plan;
+  ++rounds_;
+  // Rounded values are of no use to it, and brackets need all rows to pass through them.
+  if (level_ != nullptr || plan.measures.exact.lists > 0) {
+    cost_.rows = 0;
+    return AggregateTable(plan, nullptr, cost_).passed;
+  }
   std::vector<Piece> unread;
   for (size_t i = 0; i < cursors_.size(); ++i) {
     for (const Piece& piece : NextBlocks(i, cursors_[i].blocks)) unread.push_back(piece);
   }
-  Partial exact = AggregateExactly(plan, unread, {}, cost_);
+  Partial exact = AggregatePieces(plan, unread, {}, cost_).passed;
   for (const Skipped& skipped : skipped_) {
-    exact.Merge(AggregateExactly(plan, skipped.pieces, skipped.groups, cost_));
+    exact.Merge(AggregatePieces(plan, skipped.pieces, {skipped.groups}, cost_).passed);
   }
   exact.Merge(total_);
   cost_.rows = plan.scanned_rows;
-  ++rounds_;
   return exact;
 }
 

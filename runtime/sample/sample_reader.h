@@ -39,6 +39,10 @@ class SampleReader {
   // The exact state of the whole aggregation. Nothing may follow.
   Partial Finish();
 
+  // Later rounds read only these planes. The values' drifts are for the caller to allow for.
+  void Coarsen(const PrecisionLevel& level) { level_ = &level; }
+  const PrecisionLevel* level() const { return level_; }
+
   // All rows read so far, and the segments that statistics answer.
   const Partial& total() const { return total_; }
   double Unread(size_t stratum) const { return cursors_[stratum].rows; }
@@ -69,6 +73,7 @@ class SampleReader {
   void NoteSkipped(std::span<const Arc> arcs, WantedGroups wanted);
 
   const SamplePlan& sample_;
+  const PrecisionLevel* level_ = nullptr;
   std::vector<Cursor> cursors_;
   std::vector<double> tier_rows_;
   double unread_ = 0;

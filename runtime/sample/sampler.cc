@@ -69,11 +69,36 @@ void Sampler::ChooseNextRound() {
       limited_by_ = next_.limited_by;
     }
     aims_at_budget_ = !next_.gives_up;
+    if (aims_at_budget_ && reader_.rounds() == 1) ChoosePrecision();
   }
   if (streams_ && !aims_at_budget_ && !roster_.has_untracked()) {
     next_ = GrowingRound(plan_, reader_);
   } else if (!aims_at_budget_) {
     next_.gives_up = true;
+  }
+}
+
+// After the pilot, which bets nothing, the later rounds may read fewer planes of their values.
+void Sampler::ChoosePrecision() {
+  constexpr double kFewestRows = 1 << 17;
+  constexpr double kAffordable = 0.75;
+  // The drift may take this share of the budget, which costs about twice that in rows.
+  constexpr double kDriftShare = 1.0 / 24;
+  // A sample that may yet give up would have to read its rows again.
+  const bool finishes = std::ranges::count(next_.finish, true) > 0 || next_.is_exploring;
+  if (finishes || judge_.MayDismiss() || reader_.RowsAt(next_.horizon) < kFewestRows) return;
+  for (const PrecisionLevel& level : plan_.Precisions().levels) {
+    if (level.cost > kAffordable) return;
+    bool suffices = true;
+    for (size_t i = 0; suffices && i < estimates_.size(); ++i) {
+      GroupBounds bounds = estimates_[i];
+      roster_.tracked()[i].AddDrift(level, 1 / kDriftShare, bounds);
+      suffices = judge_.Of(bounds) != Standing::kOpen;
+    }
+    if (!suffices) continue;
+    reader_.Coarsen(level);
+    next_ = BudgetedRound(plan_, reader_, roster_, judge_);
+    return;
   }
 }
 
@@ -137,7 +162,7 @@ std::optional<Answer> Sampler::Estimate(std::span<const EstimatedGroup> groups, 
   info.guarantee = Guarantee::kProbabilistic;
   info.confidence = query.budget.confidence;
   info.budget_met = is_final;
-  info.plan = "row sample";
+  info.plan = reader_.level() != nullptr ? "top planes of row sample" : "row sample";
   if (!is_final) {
     info.all_groups = roster_.is_complete() && query.having == nullptr && !judge_.ranks();
     if (!roster_.is_complete()) {

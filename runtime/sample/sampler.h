@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "runtime/answer.h"
-#include "runtime/sample/estimated_answer.h"
+#include "runtime/estimate/estimated_answer.h"
+#include "runtime/estimate/judge.h"
 #include "runtime/sample/group_roster.h"
-#include "runtime/sample/judge.h"
 #include "runtime/sample/next_round.h"
 
 namespace circa {
@@ -32,6 +32,7 @@ class Sampler {
   void Sweep(std::vector<EstimatedGroup>& groups);
   void RetireSettledGroups();
   void ChooseNextRound();
+  void ChoosePrecision();
   std::optional<Answer> Estimate(std::span<const EstimatedGroup> groups, bool is_final);
   Answer FinishExactly();
   void Describe(QueryInfo& info) const;

@@ -39,8 +39,8 @@ void TotalTracker::Bet(const SamplePlan& plan, const SampleReader& reader, doubl
     AddScaled(now, tiers_[i].spread, weight);
     AddScaled(at_horizon, tiers_[i].spread, std::min(weight, 1 / reader.RateOf(i, horizon)));
   }
-  sequence_.Update(known, draws, is_started_ ? sequence_.PredictHalfWidth(at_horizon) : 0,
-                   now.variance);
+  last_bet_ = sequence_.Update(
+      known, draws, is_started_ ? sequence_.PredictHalfWidth(at_horizon) : 0, now.variance);
   is_started_ = true;
 }
 

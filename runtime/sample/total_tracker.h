@@ -31,6 +31,7 @@ class TotalTracker {
   void Update(const SamplePlan& plan, const SampleReader& reader, double known,
               std::span<const Observation> observations, double horizon);
 
+  double last_bet() const { return last_bet_; }
   double estimate() const { return sequence_.estimate(); }
   // The limits now, or those expected after another round of a level above 0.
   Bounds BoundsAt(const SampleReader& reader, double level) const;
@@ -49,6 +50,7 @@ class TotalTracker {
 
   TotalSequence sequence_;
   std::vector<Tier> tiers_;
+  double last_bet_ = 0;
   bool is_started_ = false;
   bool is_finite_ = true;
 };

@@ -153,22 +153,31 @@ const OrdinalSet* Predicate::OrdinalsOf(int column) const {
   return nullptr;
 }
 
-size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) const {
+void Predicate::ListColumns(std::vector<int>& compared, std::vector<int>& decoded) const {
+  for (const Predicate& child : children_) child.ListColumns(compared, decoded);
+  if (kind_ == Kind::kCodes) (node_ < 0 ? compared : decoded).push_back(column_);
+  if (kind_ == Kind::kComputed)
+    std::ranges::copy(InputsOf(*condition_), std::back_inserter(decoded));
+}
+
+size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count,
+                        Certainty certainty) const {
   const Verdict verdict = verdicts_[tile.segment()];
   if (verdict == Verdict::kAll || count == 0) return count;
   if (verdict == Verdict::kNone) {
     rows.Clear(tile.blocks());
     return 0;
   }
-  if (kind_ == Kind::kAny) return ApplyAny(tile, batch, rows, count);
+  if (kind_ == Kind::kAny) return ApplyAny(tile, batch, rows, count, certainty);
   if (kind_ == Kind::kEvery) {
-    for (const Predicate& child : children_) count = child.Apply(tile, batch, rows, count);
+    for (const Predicate& child : children_)
+      count = child.Apply(tile, batch, rows, count, certainty);
     return count;
   }
   if (kind_ == Kind::kCodes &&
-      (node_ < 0 || SuitsPlanes(codes_[tile.segment()], tile.chunk(column_)))) {
+      (node_ < 0 || SuitsPlanes(codes_[tile.segment()], tile.stored(column_)))) {
     Mask passed;
-    tile.Select(column_, codes_[tile.segment()], rows, passed);
+    tile.Select(column_, codes_[tile.segment()], rows, passed, certainty);
     return CombineMasks(MaskOp::kAnd, rows, passed, tile.blocks(), rows);
   }
   if (!needle_.empty() && tile.chunk(column_).encoding == Encoding::kText) {
@@ -177,11 +186,12 @@ size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) cons
   return ApplyComputed(tile, batch, rows, count, wanted_);
 }
 
-size_t Predicate::ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count) const {
+size_t Predicate::ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count,
+                           Certainty certainty) const {
   Mask open = rows;
   for (const Predicate& child : children_) {
     Mask passed = open;
-    child.Apply(tile, batch, passed, count);
+    child.Apply(tile, batch, passed, count, certainty);
     count = CombineMasks(MaskOp::kAndNot, open, passed, tile.blocks(), open);
   }
   return CombineMasks(MaskOp::kAndNot, rows, open, tile.blocks(), rows);

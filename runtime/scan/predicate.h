@@ -25,7 +25,10 @@ class Predicate {
   const OrdinalSet* OrdinalsOf(int column) const;
 
   // Removes the rows that fail from `rows`, and returns how many are left. Spoils the batch.
-  size_t Apply(Tile& tile, Batch& batch, Mask& rows, size_t count) const;
+  size_t Apply(Tile& tile, Batch& batch, Mask& rows, size_t count,
+               Certainty certainty = Certainty::kExact) const;
+  // Adds the columns that it compares on their planes, and those that it decodes.
+  void ListColumns(std::vector<int>& compared, std::vector<int>& decoded) const;
 
  private:
   enum class Kind : uint8_t { kEvery, kAny, kCodes, kComputed };
@@ -37,7 +40,7 @@ class Predicate {
   void BindCodes(Program& program);
   void BindComputed(Program& program);
 
-  size_t ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count) const;
+  size_t ApplyAny(Tile& tile, Batch& batch, Mask& rows, size_t count, Certainty certainty) const;
   size_t ApplyComputed(Tile& tile, Batch& batch, Mask& rows, size_t count, bool wanted) const;
   size_t ApplySearch(Tile& tile, Batch& batch, Mask& rows) const;
 

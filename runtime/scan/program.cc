@@ -123,6 +123,12 @@ int Program::AddConstant(const Value& value) {
   return Push(std::move(node));
 }
 
+bool Program::IsSearchable(int node) const {
+  const Node& found = nodes_[node];
+  return found.is_plain_column() && (found.is_integer() || IsReal(found.type)) &&
+         DomainOf(table_, found.column) != nullptr;
+}
+
 int Program::AddInteger(int64_t value) { return AddConstant(Value::Integer(value)); }
 
 int Program::AddColumn(const Expression& input) {

@@ -80,6 +80,9 @@ class Program {
   int AddFillNull(int input, Value value);
   int AddRealBits(int input);
 
+  // Whether a node is a column of numbers that Tile::SelectBeyond can search in every segment.
+  bool IsSearchable(int node) const;
+
   const Table& table() const { return table_; }
   Zones& zones() { return zones_; }
   const Zones& zones() const { return zones_; }

@@ -1,10 +1,10 @@
-#include "runtime/sample/judge.h"
+#include "runtime/estimate/judge.h"
 
 #include <algorithm>
 #include <numeric>
 
 #include "runtime/answer.h"
-#include "runtime/sample/precision.h"
+#include "runtime/estimate/stored_bounds.h"
 
 namespace circa {
 
@@ -15,6 +15,18 @@ Judge::Judge(const BoundQuery& query)
   for (size_t i = 0; i < query.outputs.size(); ++i) {
     if (ReadsAggregate(*query.outputs[i].expression, query)) estimated_outputs_.push_back(i);
   }
+}
+
+bool Judge::CanJudge(const BoundQuery& query) {
+  const auto has_bounds = [](Type type) { return !IsText(type) && type.id != TypeId::kInterval; };
+  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
+  // Under a LIMIT, only the first key of the order may be an estimate.
+  const bool cuts = query.limit || query.offset > 0;
+  if (cuts && std::ranges::any_of(query.order, reads) && !reads(query.order[0])) return false;
+  return query.limit != 0 && std::ranges::all_of(query.aggregates, has_bounds, &Aggregate::type) &&
+         std::ranges::all_of(query.outputs, [&](const OutputColumn& output) {
+           return has_bounds(output.expression->type) || !ReadsAggregate(*output.expression, query);
+         });
 }
 
 bool Judge::MayDismiss() const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "planner/bound_query.h"
-#include "runtime/sample/group_tracker.h"
+#include "runtime/estimate/group_bounds.h"
 #include "stats/tolerance.h"
 
 namespace circa {
@@ -25,6 +25,8 @@ enum class Standing : uint8_t {
 class Judge {
  public:
   explicit Judge(const BoundQuery& query);
+  // Whether bounds on the query's aggregates can ever settle it.
+  static bool CanJudge(const BoundQuery& query);
 
   // Whether the result's rows depend on how the estimates of different groups rank.
   bool ranks() const { return ranks_; }

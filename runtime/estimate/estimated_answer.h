@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/aggregate/aggregate_plan.h"
+#include "runtime/aggregate/partial.h"
 #include "runtime/answer.h"
-#include "runtime/sample/group_tracker.h"
-#include "runtime/sample/judge.h"
+#include "runtime/estimate/group_bounds.h"
+#include "runtime/estimate/judge.h"
 
 namespace circa {
 

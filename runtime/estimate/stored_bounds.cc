@@ -1,4 +1,4 @@
-#include "runtime/sample/precision.h"
+#include "runtime/estimate/stored_bounds.h"
 
 #include <algorithm>
 #include <cmath>

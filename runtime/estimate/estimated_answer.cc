@@ -1,11 +1,11 @@
-#include "runtime/sample/estimated_answer.h"
+#include "runtime/estimate/estimated_answer.h"
 
 #include <cmath>
 #include <numeric>
 
 #include "expression/evaluate.h"
 #include "runtime/aggregate/group_values.h"
-#include "runtime/sample/precision.h"
+#include "runtime/estimate/stored_bounds.h"
 
 namespace circa {
 namespace {

@@ -1,0 +1,205 @@
+#include "runtime/aggregate/quantile_values.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "expression/quantile.h"
+#include "expression/sort.h"
+#include "runtime/aggregate/group_values.h"
+#include "runtime/scan/stripes.h"
+
+namespace circa {
+namespace {
+
+// The keys at two ranks. Counts the leading digits in which they differ, and goes on with just the
+// keys that share the digit of a rank.
+std::array<uint64_t, 2> RadixSelect(std::span<const uint64_t> keys, std::array<size_t, 2> ranks) {
+  constexpr int kDigitBits = 11;
+  if (keys.size() <= 256) {
+    std::array<uint64_t, 256> few{};
+    auto* end = std::ranges::copy(keys, few.data()).out;
+    std::nth_element(few.data(), &few[ranks[0]], end);
+    const uint64_t first = few[ranks[0]];
+    std::nth_element(&few[ranks[0]], &few[ranks[1]], end);
+    return {first, few[ranks[1]]};
+  }
+  uint64_t least = keys[0];
+  uint64_t greatest = keys[0];
+  for (const uint64_t key : keys) {
+    least = std::min(least, key);
+    greatest = std::max(greatest, key);
+  }
+  const int shift = std::max(static_cast<int>(std::bit_width(greatest - least)) - kDigitBits, 0);
+  std::vector<size_t> ends(((greatest - least) >> shift) + 1);
+  for (const uint64_t key : keys) ++ends[(key - least) >> shift];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  const auto digit_of = [&](size_t rank) -> uint64_t {
+    return std::ranges::upper_bound(ends, rank) - ends.begin();
+  };
+  if (shift == 0) return {least + digit_of(ranks[0]), least + digit_of(ranks[1])};
+  const auto descend = [&](size_t first, size_t last) {
+    const uint64_t digit = digit_of(first);
+    const size_t below = digit == 0 ? 0 : ends[digit - 1];
+    Buffer<uint64_t> kept(ends[digit] - below + 1);
+    size_t count = 0;
+    for (const uint64_t key : keys) {
+      kept[count] = key;
+      count += (key - least) >> shift == digit ? 1 : 0;
+    }
+    return RadixSelect({kept.data(), count}, {first - below, last - below});
+  };
+  if (digit_of(ranks[0]) == digit_of(ranks[1])) return descend(ranks[0], ranks[1]);
+  return {descend(ranks[0], ranks[0])[0], descend(ranks[1], ranks[1])[0]};
+}
+
+// A list's keys, group by group. Values that are too wide for a key stand in by their ranks.
+class GroupedKeys {
+ public:
+  GroupedKeys(const ValueList& list, size_t slots) : starts_(slots + 1), all_(list.bits) {
+    Buffer<uint64_t> ranks(list.others.size);
+    if (!ranks.empty()) {
+      const SortColumn column{&list.others};
+      order_ = SortRows({&column, 1}, ranks.size(), ranks.size());
+      for (size_t rank = 0; rank < ranks.size(); ++rank) ranks[order_[rank]] = rank;
+      all_ = ranks;
+    } else if (slots == 1) {
+      starts_[1] = all_.size();
+      return;
+    }
+    for (const uint32_t slot : list.slots) ++starts_[slot];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    sorted_.resize(all_.size());
+    for (size_t i = 0; i < all_.size(); ++i) sorted_[--starts_[list.slots[i]]] = all_[i];
+    all_ = sorted_;
+  }
+
+  std::span<const uint64_t> Of(size_t slot) const {
+    return all_.subspan(starts_[slot], starts_[slot + 1] - starts_[slot]);
+  }
+  uint32_t PlaceOfRank(uint64_t rank) const { return order_[rank]; }
+
+ private:
+  std::vector<size_t> starts_;
+  std::span<const uint64_t> all_;
+  Buffer<uint64_t> sorted_;
+  std::vector<uint32_t> order_;
+};
+
+// Calls `visit(i)` for each of `count` groups, on many threads if they hold many `keys`.
+template <typename Visit>
+void ForGroups(size_t count, size_t keys, const Visit& visit) {
+  const size_t parts = std::clamp<size_t>(count, 1, StripesForRows(keys));
+  ForEachInParallel(parts, [&](size_t part) {
+    for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) visit(i);
+  });
+}
+
+std::array<uint64_t, 2> KeysAt(const QuantileCells& cells, const uint64_t* group,
+                               std::span<const uint64_t> inside, QuantileRanks ranks) {
+  const uint64_t skipped = group[cells.below.place] + group[cells.first.count.place];
+  const auto place = [&](uint64_t rank) {
+    return std::min(std::max(rank, skipped) - skipped, inside.size() - 1);
+  };
+  std::array<uint64_t, 2> keys{};
+  if (!inside.empty()) keys = RadixSelect(inside, {place(ranks.lower), place(ranks.upper)});
+  for (const size_t i : {0, 1}) {
+    const uint64_t rank = i == 0 ? ranks.lower : ranks.upper;
+    if (rank < skipped) keys[i] = group[cells.first.bits.place];
+    if (rank >= skipped + inside.size()) keys[i] = group[cells.last.bits.place];
+  }
+  return keys;
+}
+
+}  // namespace
+
+Vector QuantileValues(const AggregatePlan& plan, size_t aggregate, const Partial& partial,
+                      std::span<const uint32_t> slots) {
+  const Aggregate& wanted = plan.query.aggregates[aggregate];
+  const Measure& measure = plan.measures.list[plan.measures.of_aggregate[aggregate]];
+  const ValueList& list = partial.List(measure.quantile->list);
+  const GroupedKeys grouped(list, partial.slots());
+  std::array<Buffer<uint64_t>, 2> keys;
+  for (auto& side : keys) side.assign(slots.size(), 0);
+  std::vector<double> weights(slots.size());
+  ForGroups(slots.size(), list.slots.size(), [&](size_t row) {
+    const uint64_t* group = partial.Group(slots[row]);
+    if (group[measure.count.place] == 0) return;
+    const QuantileRanks ranks =
+        RanksOf(wanted.function, wanted.fraction, group[measure.count.place]);
+    const auto found = KeysAt(*measure.quantile, group, grouped.Of(slots[row]), ranks);
+    keys[0][row] = found[0];
+    keys[1][row] = found[1];
+    weights[row] = ranks.weight;
+  });
+  const auto values_of = [&](std::span<const uint64_t> side) {
+    if (list.others.size == 0) return ValuesOfBits(measure, side, partial, slots);
+    std::vector<uint32_t> places;
+    for (const uint64_t rank : side) places.push_back(grouped.PlaceOfRank(rank));
+    Vector values = list.others.Take(places);
+    for (size_t row = 0; row < slots.size(); ++row) {
+      if (partial.Group(slots[row])[measure.count.place] == 0) values.SetNull(row);
+    }
+    return values;
+  };
+  if (wanted.function == AggregateFunction::kQuantileDisc) return values_of(keys[0]);
+  return InterpolateQuantiles(values_of(keys[0]), values_of(keys[1]), weights, wanted.type);
+}
+
+Brackets BracketsFrom(const AggregatePlan& plan, const Partial& sample) {
+  constexpr double kDeviations = 4.5;
+  Brackets brackets(plan.measures.list.size());
+  for (size_t i = 0; i < brackets.size(); ++i) {
+    const Measure& measure = plan.measures.list[i];
+    if (!measure.quantile || sample.List(measure.quantile->list).bits.empty()) continue;
+    const ValueList& list = sample.List(measure.quantile->list);
+    const GroupedKeys grouped(list, sample.slots());
+    brackets[i].resize(static_cast<size_t>(plan.grouping.ids));
+    ForGroups(sample.slots(), list.bits.size(), [&](size_t slot) {
+      const std::span<const uint64_t> keys = grouped.Of(slot);
+      if (keys.empty()) return;
+      const auto count = static_cast<double>(keys.size());
+      const double q = measure.fraction;
+      // The last term allows for a block of a head, which is all tails, more or less.
+      const double margin =
+          kDeviations * (std::sqrt(count * q * (1 - q)) + 2) + count * std::min(q, 1 - q) / 256;
+      const std::array ranks = {q * count - margin, q * count + margin};
+      const auto place = [&](double rank) {
+        return static_cast<size_t>(std::clamp(rank, 0.0, count - 1));
+      };
+      const auto found = RadixSelect(keys, {place(ranks[0]), place(ranks[1])});
+      Bracket& bracket = brackets[i][sample.index().PackedKey(slot)];
+      if (ranks[0] >= 0) bracket.first = found[0];
+      if (ranks[1] < count) bracket.last = found[1];
+    });
+  }
+  return brackets;
+}
+
+bool BracketsHold(const AggregatePlan& plan, const Partial& partial) {
+  for (size_t i = 0; i < plan.query.aggregates.size(); ++i) {
+    const Aggregate& aggregate = plan.query.aggregates[i];
+    const Measure& measure = plan.measures.list[plan.measures.of_aggregate[i]];
+    if (!IsQuantile(aggregate.function)) continue;
+    const QuantileCells& cells = *measure.quantile;
+    const ValueList& list = partial.List(cells.list);
+    std::vector<uint64_t> kept(partial.slots());
+    if (kept.size() == 1) kept[0] = list.slots.size();
+    for (size_t k = 0; kept.size() > 1 && k < list.slots.size(); ++k) ++kept[list.slots[k]];
+    for (size_t slot = 0; slot < kept.size(); ++slot) {
+      const uint64_t* group = partial.Group(slot);
+      if (group[measure.count.place] == 0) continue;
+      const QuantileRanks ranks =
+          RanksOf(aggregate.function, aggregate.fraction, group[measure.count.place]);
+      const uint64_t below = group[cells.below.place];
+      const uint64_t inside =
+          group[cells.first.count.place] + kept[slot] + group[cells.last.count.place];
+      if (ranks.lower < below || ranks.upper >= below + inside) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace circa

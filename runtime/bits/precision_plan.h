@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "base/bounds.h"
+#include "runtime/aggregate/aggregate_plan.h"
+#include "storage/coarse_columns.h"
+
+namespace circa {
+
+// One setting of the bits dial.
+struct PrecisionLevel {
+  Precision precision;
+  std::vector<Bounds> drifts;  // by measure: a row's true value less the one that is read
+  double cost = 1;             // as a share of reading all planes
+};
+
+// The precisions at which an aggregation can be read, from the coarsest. Immutable.
+struct PrecisionPlan {
+  // With `exact_filter`, the columns of the filter keep all their planes, also as values.
+  PrecisionPlan(const AggregatePlan& aggregate_plan, bool exact_filter);
+
+  const AggregatePlan& plan;
+  std::vector<PrecisionLevel> levels;
+  // By measure: bounds on its values, and on the sum of their magnitudes.
+  std::vector<Bounds> extents;
+  std::vector<double> masses;
+};
+
+}  // namespace circa

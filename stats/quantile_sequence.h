@@ -1,0 +1,52 @@
+// A confidence sequence for a quantile of stratified rows. It inverts TotalSequence's limits on the
+// total of [x ≤ t] − fraction, with a guess of 0 and the same bets for every t, so it has their
+// guarantee. It bounds the values at every rank within 1 of fraction × count − 1/2.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/bounds.h"
+
+namespace circa {
+
+class QuantileSequence {
+ public:
+  // A value that counts, and the weight of its draw: the stratum's unread rows over those drawn.
+  // The weight is 1 for a stratum that was read to its end.
+  struct Row {
+    double value = 0;  // not NaN
+    double weight = 1;
+  };
+
+  // Each of the two limits ever fails with a chance of at most `alpha`.
+  QuantileSequence(double fraction, double alpha);
+
+  // `rows` ascend. `bet` does not depend on them, and times any weight above 1 and the larger of
+  // fraction and 1 − fraction it is below 1.
+  void Update(std::span<const Row> rows, double bet);
+
+  // A side on which the rows say nothing is infinite.
+  Bounds bounds() const { return bounds_; }
+  // The values that are estimated to lie this many ranks below and above the quantile.
+  Bounds Around(double ranks) const;
+
+ private:
+  struct Entry {
+    double value;
+    double weight;  // in the latest round
+    double stake;   // the sum over the rounds of the bet times the row's weight in that round
+    double lower_penalty;  // of a y of 1
+    double upper_penalty;
+  };
+
+  double fraction_;
+  double log_inverse_alpha_;
+  double stake_ = 0;
+  std::vector<Entry> entries_;  // ascending
+  std::vector<double> ranks_;   // estimated, of each entry among all rows
+  Bounds bounds_;
+};
+
+}  // namespace circa
