@@ -16,7 +16,7 @@ double RealAt(const Vector& values, size_t row) {
 
 double BlendReals(double lower, double upper, double weight) {
   if (weight == 0) return lower;
-  const double blend = lower * (1 - weight) + upper * weight;
+  const double blend = std::fma(lower, 1 - weight, upper * weight);
   // Rounding could leave the range. A NaN passes through both tests.
   if (blend < lower) return lower;
   return blend > upper ? upper : blend;
@@ -29,8 +29,9 @@ Int128 BlendIntegers(Int128 lower, Int128 upper, double weight, Type type) {
   const bool truncates = is_decimal && PhysicalOf(type) == Physical::kInt64;
   constexpr Int128 kExactInDouble = Int128{1} << std::numeric_limits<double>::digits;
   if (truncates && lower >= -kExactInDouble && upper <= kExactInDouble) {
-    return static_cast<int64_t>(
-        BlendReals(static_cast<double>(lower), static_cast<double>(upper), weight));
+    const double blend =
+        std::fma(static_cast<double>(upper - lower), weight, static_cast<double>(lower));
+    return std::min<Int128>(static_cast<int64_t>(blend), upper);
   }
   const UInt128 gap = static_cast<UInt128>(upper) - static_cast<UInt128>(lower);
   double step = static_cast<double>(gap) * weight;
@@ -55,7 +56,9 @@ QuantileRanks RanksOf(AggregateFunction function, double fraction, uint64_t coun
 }
 
 double AscendingFraction(AggregateFunction function, double descending) {
-  if (function == AggregateFunction::kQuantileCont) return 1 - descending;
+  // Rounded, since 1 − 0.9 is just below 0.1, which would cost a decimal one unit.
+  if (function == AggregateFunction::kQuantileCont)
+    return std::round((1 - descending) * 1e15) / 1e15;
   // A fraction that falls between two values takes the earlier, which from the top is the larger.
   return std::min(1.0, 1 - descending + 2 * kFractionTolerance);
 }

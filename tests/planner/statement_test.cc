@@ -90,6 +90,20 @@ TEST(Bind, ListsEachKeyAndAggregateOnce) {
   EXPECT_EQ(query.order[1].expression->index, 4);
 }
 
+TEST(Bind, TellsQuantilesApartByTheirFraction) {
+  const BoundQuery query = BindSql(
+      "SELECT median(a), quantile_cont(a, ?), quantile_cont(a, 0.1), quantile(a, 0.5), "
+      "percentile_cont(?) WITHIN GROUP (ORDER BY a DESC), median(s) FROM t",
+      {Value::Real(0.5), Value::Real(0.9)});
+  std::vector<int> inputs;
+  for (const OutputColumn& output : query.outputs) inputs.push_back(output.expression->index);
+  ASSERT_THAT(inputs, ElementsAre(0, 0, 1, 2, 1, 3));
+  EXPECT_EQ(query.aggregates[1].fraction, 0.1);
+  EXPECT_EQ(query.aggregates[0].argument->op, Op::kInput);
+  EXPECT_EQ(query.aggregates[0].type.id, TypeId::kDouble);
+  EXPECT_EQ(query.aggregates[3].function, AggregateFunction::kQuantileDisc);
+}
+
 TEST(InspectStatement, ListsEachNameOnce) {
   const StatementNames names = InspectStatement(
       "SELECT x.Year, count(*), sum(v) FILTER (\"w w\") FROM Sales x WHERE V > 0 "
@@ -130,6 +144,16 @@ TEST(Describe, KeepsTheBudgetToTheLastBit) {
     EXPECT_EQ(BindSql(Describe({.table = "t", .measures = {{}}, .budget = budget}).sql).budget,
               budget);
   }
+}
+
+TEST(Describe, KeepsAFraction) {
+  QueryDescription query = {.table = "t", .measures = {{AggregateFunction::kQuantileCont, "a"}}};
+  for (const double fraction : {0.0, 1e-7, 0.07, 1.0 / 3, 1.0}) {
+    query.measures[0].fraction = fraction;
+    EXPECT_DOUBLE_EQ(BindSql(Describe(query).sql).aggregates[0].fraction, fraction);
+  }
+  query.measures[0].fraction = -0.5;
+  EXPECT_THROW(Describe(query), Error);
 }
 
 TEST(Describe, RefusesAnIncompleteDescription) {
