@@ -253,13 +253,24 @@ void ToNarrowReals(const PlaneSpan& span, CodeScale scale, int exponent, float* 
   const auto rebias = hn::Set(di, (exponent + 1023 - 127) * (1 << 20));
   const auto smallest = hn::Set(di, (127 - 63) << 20);
   const auto sign = hn::Set(d, 1U << 31);
+  // Where all values are positive and none is tiny, the floats' bits are linear in the codes.
+  const int64_t least =
+      static_cast<int64_t>(scale.base >> 32) - (int64_t{1} << 31) - hn::GetLane(rebias);
+  const bool is_linear = least >= hn::GetLane(smallest) && shift < 29;
+  const auto first = hn::Set(d, static_cast<uint32_t>(least) << 3);
   alignas(kBlockBytes) std::array<uint8_t, 4 * kBandBytes> bytes;
   const auto run = [&](auto bands) HWY_ATTR {
     for (BlockCursor cursor(span, {nullptr, span.blocks * kBlockRows}); !cursor.done();
          out += kBlockRows) {
       cursor.Advance();
       for (int band = 0; band < bands; ++band) cursor.SpreadBand(band, &bytes[band * kBandBytes]);
-      for (size_t row = 0; row < kBlockRows; row += kQuadLanes) {
+      for (size_t row = 0; is_linear && row < kBlockRows; row += kQuadLanes) {
+        std::array<uint32_t, kQuadLanes> codes;
+        JoinBands<bands>(&bytes[row], codes.data());
+        const auto bits = hn::Add(first, hn::ShiftLeftSame(hn::LoadU(d, codes.data()), shift + 3));
+        hn::StoreU(bits, d, reinterpret_cast<uint32_t*>(out + row));
+      }
+      for (size_t row = 0; !is_linear && row < kBlockRows; row += kQuadLanes) {
         std::array<uint32_t, kQuadLanes> codes;
         JoinBands<bands>(&bytes[row], codes.data());
         const auto ordered = hn::Add(base, hn::ShiftLeftSame(hn::LoadU(d, codes.data()), shift));

@@ -1,6 +1,7 @@
 #include "stats/quantile_sequence.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "stats/total_sequence.h"
@@ -10,23 +11,74 @@ namespace circa {
 QuantileSequence::QuantileSequence(double fraction, double alpha)
     : fraction_(fraction), log_inverse_alpha_(-std::log(alpha)) {}
 
-void QuantileSequence::Update(std::span<const Row> rows, double bet) {
-  const double q = fraction_;
+Bounds QuantileSequence::WindowFor(std::span<const Row> rows) const {
+  constexpr size_t kProbes = 1024;
+  constexpr double kDeviations = 5;
+  if (rows.size() < 4 * kProbes) return {};
+  std::vector<Row> probes;
+  double weights = 0;
+  double squares = 0;
+  for (size_t i = 0; i < kProbes; ++i) {
+    const Row& row = probes.emplace_back(rows[i * rows.size() / kProbes]);
+    weights += row.weight;
+    squares += row.weight * row.weight;
+  }
+  std::ranges::sort(probes, {}, &Row::value);
+  const double margin =
+      kDeviations * (std::sqrt(squares * fraction_ * (1 - fraction_)) + 2 * squares / weights);
+  Bounds window;
+  double rank = 0;
+  for (const Row& row : probes) {
+    rank += row.weight;
+    if (rank < fraction_ * weights - margin) window.lo = row.value;
+    if (rank > fraction_ * weights + margin) window.hi = std::min(window.hi, row.value);
+  }
+  return window;
+}
+
+void QuantileSequence::Add(std::span<const Row> rows, double bet) {
   // Rows of earlier rounds are known, and so have a weight of 1 in this one.
   for (Entry& entry : entries_) {
-    entry.stake += bet;
-    entry.weight = 1;
+    entry.stake += bet * entry.rows;
+    entry.weight = entry.rows;
   }
   const auto earlier = std::ssize(entries_);
-  entries_.reserve(entries_.size() + rows.size());
-  for (const auto [value, weight] : rows) {
+  const Bounds window = WindowFor(rows);
+  window_ = Intersect(window_, window);
+  std::array<Entry, 2> outside = {Entry{-kInfinity}, Entry{kInfinity}};
+  for (size_t end = 0; end < rows.size();) {
+    const double weight = rows[end].weight;
     const double stake = bet * weight;
-    const double exposure = weight > 1 ? stake * stake : 0;
-    entries_.push_back({value, weight, stake, exposure > 0 ? exposure * Curvature(stake * q) : 0,
-                        exposure > 0 ? exposure * Curvature(stake * (1 - q)) : 0});
+    const auto penalty = [&](double reach) {
+      return weight > 1 ? stake * stake * Curvature(stake * reach) : 0;
+    };
+    Entry entry{0, 1, weight, stake, penalty(fraction_), penalty(1 - fraction_)};
+    std::array<size_t, 2> counts{};
+    for (; end < rows.size() && rows[end].weight == weight; ++end) {
+      entry.value = rows[end].value;
+      const int below = entry.value < window.lo ? 1 : 0;
+      const int above = entry.value > window.hi ? 1 : 0;
+      counts[0] += below;
+      counts[1] += above;
+      if (below + above == 0) entries_.push_back(entry);
+    }
+    for (size_t side = 0; side < outside.size(); ++side) {
+      for (const auto field : {&Entry::rows, &Entry::weight, &Entry::stake, &Entry::lower_penalty,
+                               &Entry::upper_penalty}) {
+        outside[side].*field += static_cast<double>(counts[side]) * entry.*field;
+      }
+    }
   }
-  stake_ += bet;
+  std::ranges::copy_if(outside, std::back_inserter(entries_),
+                       [](const Entry& entry) { return entry.rows > 0; });
+  std::ranges::sort(entries_.begin() + earlier, entries_.end(), {}, &Entry::value);
   std::ranges::inplace_merge(entries_, entries_.begin() + earlier, {}, &Entry::value);
+}
+
+void QuantileSequence::Update(std::span<const Row> rows, double bet) {
+  const double q = fraction_;
+  Add(rows, bet);
+  stake_ += bet;
   ranks_.clear();
   double rank = 0;
   for (const Entry& entry : entries_)
@@ -53,6 +105,8 @@ void QuantileSequence::Update(std::span<const Row> rows, double bet) {
     has_lower = has_lower || upper >= -slack;
   }
   if (lower <= slack) found.hi = kInfinity;
+  // Below the window the totals are overstated, and above it understated.
+  found = {std::min(found.lo, window_.hi), std::max(found.hi, window_.lo)};
   const Bounds both = Intersect(bounds_, found);
   bounds_ = both.empty() ? found : both;
 }

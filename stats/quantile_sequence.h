@@ -23,7 +23,7 @@ class QuantileSequence {
   // Each of the two limits ever fails with a chance of at most `alpha`.
   QuantileSequence(double fraction, double alpha);
 
-  // `rows` ascend. `bet` does not depend on them, and times any weight above 1 and the larger of
+  // `bet` does not depend on the rows, and times any weight above 1 and the larger of
   // fraction and 1 − fraction it is below 1.
   void Update(std::span<const Row> rows, double bet);
 
@@ -33,15 +33,22 @@ class QuantileSequence {
   Bounds Around(double ranks) const;
 
  private:
+  // One row or, at an infinite value, all those of a round beyond one side of its window.
   struct Entry {
     double value;
+    double rows;
     double weight;  // in the latest round
     double stake;   // the sum over the rounds of the bet times the row's weight in that round
     double lower_penalty;  // of a y of 1
     double upper_penalty;
   };
 
+  // Only the values near the quantile have to be sorted.
+  Bounds WindowFor(std::span<const Row> rows) const;
+  void Add(std::span<const Row> rows, double bet);
+
   double fraction_;
+  Bounds window_;  // where the rows of all rounds are known one by one
   double log_inverse_alpha_;
   double stake_ = 0;
   std::vector<Entry> entries_;  // ascending

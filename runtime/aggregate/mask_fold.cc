@@ -86,8 +86,7 @@ void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
     double decoding = 0;
     for (const int column : measure.strict_columns)
       decoding += 150 + 5 * chunk_of(column).codes.width;
-    const double searches =
-        (measure.min ? 1 : 0) + (measure.max ? 1 : 0) + (measure.quantile ? 2 : 0);
+    const double searches = (measure.min ? 1 : 0) + (measure.max ? 1 : 0);
     const double by_planes =
         groups * (30 * searches + (measure.sum ? measure.plane_sum.Cost(chunk_of) : 0));
     const double by_lanes =
@@ -96,7 +95,8 @@ void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
     const bool can_search = measure.is_searchable &&
                             (!measure.quantile || !selected.BracketsOf(on_planes_.size()).empty());
     on_planes_.push_back(is_known && measure.Powers(in_sample) == 0 &&
-                         (searches == 0 || can_search) && by_planes <= by_lanes);
+                         ((searches == 0 && !measure.quantile) || can_search) &&
+                         by_planes <= by_lanes);
     by_rows_[1] += 600 * (measure.quantile ? 3 : cells);
     if (on_planes_.back() != 0) {
       by_masks_[0] += by_planes;

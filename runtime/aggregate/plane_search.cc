@@ -4,13 +4,6 @@
 #include "runtime/aggregate/fold.h"
 
 namespace circa {
-namespace {
-
-uint64_t BitsAt(const Vector& values, size_t row) {
-  return IsReal(values.type) ? OrderedBits(values.reals[row]) : OrderedBits(values.integers[row]);
-}
-
-}  // namespace
 
 void MaskFold::AddExtreme(const SelectedTile& selected, const Measure& measure, const Cell& cell,
                           const Mask& rows, uint64_t* group) {
@@ -22,55 +15,48 @@ void MaskFold::AddExtreme(const SelectedTile& selected, const Measure& measure, 
   if (count == 0) return;
   selected.batch.Choose(beyond, count, true);
   const Vector& values = selected.batch.Values(measure.node);
-  for (size_t row = 0; row < count; ++row) best = std::max(best, BitsAt(values, row) ^ cell.flip);
+  beyond.Fill(count);
+  best = std::max(best, IsReal(values.type)
+                            ? LargestSelected(values.reals.data(), beyond, count, cell.flip)
+                            : LargestSelected(values.integers.data(), beyond, count, cell.flip));
 }
 
+// Compares once, with a bracket around those of all the groups. The rows inside it find their own.
 void MaskFold::AddQuantile(const SelectedTile& selected, size_t index, Partial& partial) {
   const Measure& measure = selected.plan.measures.list[index];
   const QuantileCells& cells = *measure.quantile;
-  const std::vector<Bracket>& brackets = (*selected.brackets)[index];
+  const std::span<const Bracket> brackets = selected.BracketsOf(index);
   Tile& tile = selected.tile;
   const size_t blocks = tile.blocks();
-  parts_.resize(groups_.size());
-  Mask all_inside;
-  all_inside.Clear(blocks);
-  size_t count = 0;
-  for (size_t i = 0; i < groups_.size(); ++i) {
-    const Bracket bracket = brackets[groups_[i].packed];
-    uint64_t* group = partial.Group(slots_[i]);
-    Mask& inside = parts_[i].rows;
-    const Mask& kept = selected.kept[index] != nullptr ? *selected.kept[index] : selected.rows;
-    const size_t values = CombineMasks(MaskOp::kAnd, groups_[i].rows, kept, blocks, inside);
-    if (measure.count.place != 0) group[measure.count.place] += values;
-    Mask outside;
-    group[cells.below.place] +=
-        tile.SelectBeyond(measure.column, bracket.first, false, inside, outside);
-    CombineMasks(MaskOp::kAndNot, inside, outside, blocks, inside);
-    tile.SelectBeyond(measure.column, bracket.last, true, inside, outside);
-    parts_[i].count = CombineMasks(MaskOp::kAndNot, inside, outside, blocks, inside);
-    if (bracket.first == bracket.last) {
-      group[cells.first.count.place] += std::exchange(parts_[i].count, 0);
-      group[cells.first.bits.place] = bracket.first;
-    } else {
-      count = CombineMasks(MaskOp::kOr, all_inside, inside, blocks, all_inside);
-    }
+  Bracket hull = brackets[groups_[0].packed];
+  for (const GroupMask& group : groups_) {
+    hull = {std::min(hull.first, brackets[group.packed].first),
+            std::max(hull.last, brackets[group.packed].last)};
   }
-  if (count == 0) return;
-
-  selected.batch.Choose(all_inside, count, true);
-  const Vector& values = selected.batch.Values(measure.node);
-  ValueList& list = partial.List(cells.list);
+  const Mask& values = selected.kept[index] != nullptr ? *selected.kept[index] : selected.rows;
+  Mask below;
+  Mask inside;
+  Mask scratch;
+  tile.SelectBeyond(measure.column, hull.first, false, values, below);
+  CombineMasks(MaskOp::kAndNot, values, below, blocks, inside);
+  tile.SelectBeyond(measure.column, hull.last, true, inside, scratch);
+  const size_t count = CombineMasks(MaskOp::kAndNot, inside, scratch, blocks, inside);
   for (size_t i = 0; i < groups_.size(); ++i) {
-    if (parts_[i].count == 0) continue;
-    const Bracket bracket = brackets[groups_[i].packed];
     uint64_t* group = partial.Group(slots_[i]);
-    Mask scratch;
-    const Mask* rows =
-        parts_[i].count == count ? nullptr : &selected.batch.ToBatch(parts_[i].rows, scratch);
-    ForChosenRows({rows, parts_[i].count}, [&](size_t row) {
-      AddInsideBracket(cells, bracket, BitsAt(values, row), slots_[i], group, list);
-    });
+    const auto rows_in = [&](const Mask& mask) {
+      return CombineMasks(MaskOp::kAnd, groups_[i].rows, mask, blocks, scratch);
+    };
+    if (measure.count.place != 0) group[measure.count.place] += rows_in(values);
+    group[cells.below.place] += rows_in(below);
+    if (hull.first != hull.last) continue;
+    group[cells.first.count.place] += rows_in(inside);
+    group[cells.first.bits.place] = hull.first;
   }
+  if (count == 0 || hull.first == hull.last) return;
+  Batch& batch = selected.batch;
+  batch.Choose(inside, count, true);
+  const int64_t* keys = batch.Values(selected.plan.grouping.packed_node).integers.data();
+  AddQuantileRows(measure, brackets, batch.Values(measure.node), nullptr, keys, partial);
 }
 
 }  // namespace circa

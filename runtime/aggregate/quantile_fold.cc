@@ -4,6 +4,22 @@
 #include "kernels/reduce.h"
 
 namespace circa {
+namespace {
+
+// Adds a value that is not below its group's bracket, nor above it.
+void AddInsideBracket(const QuantileCells& cells, Bracket bracket, uint64_t bits, size_t slot,
+                      uint64_t* group, ValueList& list) {
+  if (bits == bracket.first || bits == bracket.last) {
+    const QuantileCells::End& end = bits == bracket.first ? cells.first : cells.last;
+    ++group[end.count.place];
+    group[end.bits.place] = bits;
+  } else {
+    list.bits.push_back(bits);
+    list.slots.push_back(static_cast<uint32_t>(slot));
+  }
+}
+
+}  // namespace
 
 void AddQuantileRows(const Measure& measure, std::span<const Bracket> brackets,
                      const Vector& values, const Mask* kept, const int64_t* slots,

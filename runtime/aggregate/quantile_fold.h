@@ -21,19 +21,6 @@ struct Bracket {
 // By measure, then by packed key. A measure without any keeps all its values.
 using Brackets = std::vector<std::vector<Bracket>>;
 
-// Adds a value that is not below its group's bracket, nor above it.
-inline void AddInsideBracket(const QuantileCells& cells, Bracket bracket, uint64_t bits,
-                             size_t slot, uint64_t* group, ValueList& list) {
-  if (bits == bracket.first || bits == bracket.last) {
-    const QuantileCells::End& end = bits == bracket.first ? cells.first : cells.last;
-    ++group[end.count.place];
-    group[end.bits.place] = bits;
-  } else {
-    list.bits.push_back(bits);
-    list.slots.push_back(static_cast<uint32_t>(slot));
-  }
-}
-
 // Adds the rows of `values` that are in `kept`, or all if it is null. Row r belongs to slots[r].
 void AddQuantileRows(const Measure& measure, std::span<const Bracket> brackets,
                      const Vector& values, const Mask* kept, const int64_t* slots,

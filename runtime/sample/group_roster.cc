@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "expression/quantile.h"
-#include "expression/sort.h"
+
 #include "kernels/reduce.h"
 #include "runtime/aggregate/group_values.h"
 
@@ -159,18 +159,17 @@ void GroupRoster::UpdateQuantile(size_t aggregate, std::span<const StratumSample
   const Measure& measure = plan_.plan.measures.list[plan_.plan.measures.of_aggregate[aggregate]];
   const bool is_real = IsReal(measure.argument->type);
   const double units = UnitsPerOne(measure.argument->type);
-  Vector values({TypeId::kDouble}, 0);
-  std::vector<std::pair<int, double>> sources;  // the tracker, and the weight
+  std::vector<std::vector<QuantileSequence::Row>> rows(tracked_.size());
   const auto add = [&](uint64_t bits, int tracker, double weight) {
     const double value =
         is_real ? FromOrderedBits(bits)
                 : static_cast<double>(static_cast<int64_t>(bits ^ OrderedBits(int64_t{0}))) / units;
-    values.reals.push_back(std::isnan(value) ? kInfinity : value);
-    sources.emplace_back(tracker, weight);
+    rows[tracker].push_back({std::isnan(value) ? kInfinity : value, weight});
   };
   // The total lists this round's values last. A newcomer has not yet had those before them.
   const ValueList& all = reader_.total().List(measure.quantile->list);
   size_t end = all.bits.size();
+  if (rows.size() == 1) rows[0].reserve(end);
   for (const StratumSample& sample : samples | std::views::reverse) {
     const size_t begin = end - sample.partial->List(measure.quantile->list).bits.size();
     for (; end > begin; --end) {
@@ -181,12 +180,6 @@ void GroupRoster::UpdateQuantile(size_t aggregate, std::span<const StratumSample
   for (size_t i = 0; i < end; ++i) {
     const int tracker = tracker_of_slot_[all.slots[i]];
     if (tracker >= static_cast<int>(first_newcomer)) add(all.bits[i], tracker, 1);
-  }
-  values.size = values.reals.size();
-  const SortColumn column{&values};
-  std::vector<std::vector<QuantileSequence::Row>> rows(tracked_.size());
-  for (const uint32_t i : SortRows({&column, 1}, values.size, values.size)) {
-    rows[sources[i].first].push_back({values.reals[i], sources[i].second});
   }
   for (size_t i = 0; i < tracked_.size(); ++i) {
     if (!tracked_[i].is_retired()) tracked_[i].UpdateQuantile(aggregate, rows[i]);

@@ -38,7 +38,7 @@ class GroupTracker {
   // cells[i] is the group's row in samples[i], or null.
   void Update(std::span<const StratumSample> samples, std::span<const uint64_t* const> cells,
               double horizon);
-  // After Update, takes the round's values of a quantile's measure, in ascending order.
+  // After Update, takes the round's values of a quantile's measure.
   void UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows);
   // Narrows a MIN or a MAX by its value over the rows read.
   void SetExtreme(size_t aggregate, const Value& seen);

@@ -178,7 +178,7 @@ void EstimateCosts(SamplePlan& sample) {
   double sorting = 0;
   double extra = plan.grouping.ids > kTileRows || !plan.grouping.is_packed ? 10000 : 0;
   for (const Measure& measure : plan.measures.list) {
-    if (measure.quantile) sorting += 40000;
+    if (measure.quantile) sorting += 20000;
     if (!measure.moments) continue;
     const double planes = groups * measure.plane_sum.Cost([&](int column) -> const ColumnChunk& {
       return chunks[column];

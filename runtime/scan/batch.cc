@@ -90,6 +90,10 @@ void Batch::Compute(const Node& node, Vector& out) {
   const std::vector<int>& in = node.inputs;
   switch (node.kind) {
     case NodeKind::kConstant:
+      if (IsPlainConstant(node) && node.is_integer()) {
+        std::ranges::fill(out.integers, BitsOf(node.constant));
+        return;
+      }
       out = Vector::Repeat(node.constant, size());
       return ReserveSlack(out);
     case NodeKind::kColumn:

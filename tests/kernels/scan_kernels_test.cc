@@ -177,6 +177,31 @@ TEST_P(ScanKernels, DecodingGivesBackTheChosenCodes) {
   }
 }
 
+TEST_P(ScanKernels, FloatLanesStayWithinTheirStatedError) {
+  // Codes that span 4 binades above 1, and codes that span every sign and size below 2^9.
+  for (const auto& [least, width, shift] :
+       {std::tuple{1.0, 17, 37}, {1.0, 0, 40}, {-511.0, 24, 39}, {1.0, 8, 46}}) {
+    ForShapes([&](size_t rows, const Mask& mask) {
+      const PlaneSpan span = RandomPlanes(width, rows);
+      const CodeScale scale{OrderedBits(least), uint64_t{1} << shift};
+      Buffer<float> floats(kTileRows);
+      DecodeNarrowReals(span, scale, 8, floats.data());
+      double sum = 0;
+      double squares = 0;
+      const std::vector<size_t> places = RowsOf(mask, rows);
+      for (const size_t row : places) {
+        const double value = FromOrderedBits(scale.base + codes_[row] * scale.step) / 256;
+        ASSERT_NEAR(floats[row], value, std::abs(value) * 0x1p-20 + 0x1p-63) << width << " bits";
+        sum += value;
+        squares += value * value;
+      }
+      const double error = static_cast<double>(places.size()) * 0x1p-17;
+      EXPECT_NEAR(SumSelected(floats.data(), nullptr, mask, rows), sum, error);
+      EXPECT_NEAR(SumSelected(floats.data(), floats.data(), mask, rows), squares, 2 * error);
+    });
+  }
+}
+
 TEST_P(ScanKernels, ArithmeticMatchesPlainOperators) {
   constexpr size_t kRows = 1001;
   std::vector<int64_t> a(kRoom);

@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "stats/moments.h"
+#include "stats/quantile_sequence.h"
 #include "stats/tolerance.h"
 #include "stats/total_sequence.h"
 
@@ -83,6 +84,46 @@ TEST(TotalSequence, PredictsTheWidthThatItsBetReaches) {
   }
   // Near the normal interval for the same rows, which the best single bet exceeds by 39%.
   EXPECT_LT(sequence.bounds().hi, 1.96 * std::sqrt(1e10 / 3) * 1.6);
+}
+
+// The same for a quantile of the numbers from 0 up, which both strata share unevenly.
+int QuantileMisses(double fraction, double shrink) {
+  constexpr size_t kCount = 200'000;
+  constexpr size_t kDrawn = 2500;
+  std::vector<std::vector<double>> strata(2);
+  for (size_t i = 0; i < kCount; ++i)
+    strata[i % 5 == 0 || i > 180'000 ? 0 : 1].push_back(static_cast<double>(i));
+  const double truth = std::round(fraction * (kCount - 1));
+  uint64_t counter = 0;
+  int misses = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    QuantileSequence sequence(fraction, kAlpha / 2);
+    bool missed = false;
+    for (size_t start = 0; start < 3 * kDrawn; start += kDrawn) {
+      std::vector<QuantileSequence::Row> drawn;
+      for (std::vector<double>& rows : strata) {
+        for (size_t i = start; i < start + kDrawn; ++i) {
+          std::swap(rows[i], rows[i + Below(RandomAt(4, counter++), rows.size() - i)]);
+          drawn.push_back({rows[i], static_cast<double>(rows.size() - start) / kDrawn});
+        }
+      }
+      sequence.Update(drawn, start == 0 ? 0 : 0.0006 / std::sqrt(fraction * (1 - fraction)));
+      const double middle = std::midpoint(sequence.bounds().lo, sequence.bounds().hi);
+      missed = missed || std::abs(truth - middle) > shrink * (sequence.bounds().hi - middle);
+    }
+    EXPECT_LT(sequence.bounds().hi - sequence.bounds().lo, 0.04 * kCount);
+    misses += missed ? 1 : 0;
+  }
+  return misses;
+}
+
+TEST(QuantileSequence, CoversAtEveryLook) {
+  for (const double fraction : {0.03, 0.5, 0.9})
+    EXPECT_LE(QuantileMisses(fraction, 1), kMostMisses);
+}
+
+TEST(QuantileSequence, AThirdOfItsWidthDoesNotCover) {
+  EXPECT_GT(QuantileMisses(0.5, 1.0 / 3), kMostMisses);
 }
 
 TEST(UnreadRowsLimit, AGroupOfThatSizeIsAlmostSurelySeen) {
