@@ -192,21 +192,27 @@ class NarrowArrays : public testing::Test {
 
   template <typename In, typename Out>
   void ExpectExact(Operation operation, Format format) {
-    constexpr size_t kCount = 1300;
     std::vector<In> left, right;
-    std::vector<Exact> exact;
-    for (size_t i = 0; i < kCount; ++i) {
+    for (size_t i = 0; i < 1300; ++i) {
       left.push_back(Awkward<In>(format));
       right.push_back(Partner(operation, left[i], format));
-      exact.emplace_back(operation, left[i], right[i]);
     }
+    ExpectExact<In, Out>(operation, format, left, right);
+  }
+
+  template <typename In, typename Out>
+  void ExpectExact(Operation operation, Format format, const std::vector<In>& left,
+                   const std::vector<In>& right) {
+    const size_t count = left.size();
+    std::vector<Exact> exact;
+    for (size_t i = 0; i < count; ++i) exact.emplace_back(operation, left[i], right[i]);
     for (const Rounding rounding : kRoundings) {
       for (const bool saturate : {false, true}) {
         const Options options{rounding, saturate, Random(), Random()};
         std::vector<double> wanted;
-        for (size_t i = 0; i < kCount; ++i) wanted.push_back(exact[i].Rounded(format, options, i));
+        for (size_t i = 0; i < count; ++i) wanted.push_back(exact[i].Rounded(format, options, i));
         ForTargets([&] {
-          std::vector<Out> got(kCount);
+          std::vector<Out> got(count);
           RunInPieces({operation, left, right, got, format, options});
           EXPECT_TRUE(SameBits(got, wanted))
               << "format " << format.exponent_bits << "," << format.mantissa_bits << ", rounding "
@@ -262,6 +268,22 @@ class NarrowArrays : public testing::Test {
 TEST_F(NarrowArrays, RoundsOnce) { ExpectExact(Operation::kRound); }
 TEST_F(NarrowArrays, AddsWithOneRounding) { ExpectExact(Operation::kAdd); }
 TEST_F(NarrowArrays, MultipliesWithOneRounding) { ExpectExact(Operation::kMultiply); }
+
+TEST_F(NarrowArrays, MultipliesWhereDoublesStopBeingExact) {
+  std::vector<double> left, right;
+  for (int bits = 24; bits <= 29; ++bits) {
+    const auto factor = [&] { return 1 + std::ldexp(Random() >> (65 - bits) | 1, 1 - bits); };
+    for (const int power : {-1080, -1075, -1074, -1050, -1024, -1023, -1022, 0, 1022, 1023, 1024}) {
+      for (int i = 0; i < 10; ++i) {
+        left.push_back(std::ldexp(factor(), power / 2));
+        right.push_back(std::ldexp(factor(), power - power / 2));
+      }
+    }
+  }
+  for (const Format format : {kF64, Format{11, 51}}) {
+    ExpectExact<double, double>(Operation::kMultiply, format, left, right);
+  }
+}
 
 TEST_F(NarrowArrays, UnpacksAndPacksEveryPattern) {
   for (const Format format : {kE4m3, kE5m2, Format{2, 1, false}, Format{1, 6}, Format{5, 0}}) {
