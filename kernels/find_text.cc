@@ -1,5 +1,6 @@
 #include "kernels/find_text.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -33,7 +34,11 @@ void Find(const char* bytes, const uint32_t* offsets, size_t rows, std::string_v
     for (; hits != 0; hits &= hits - 1) {
       const size_t start = place + std::countr_zero(hits);
       if (start + size > end || std::memcmp(text + start, needle.data(), size) != 0) continue;
-      while (offsets[row + 1] <= start) ++row;
+      const auto reaches = [&](size_t ahead) {
+        return offsets[std::min(row + ahead, rows)] <= start;
+      };
+      while (reaches(64)) row += 64;
+      for (size_t ahead = 32; ahead > 0; ahead /= 2) row += ahead & -size_t{reaches(ahead)};
       out.words[row / 64] |= uint64_t{start + size <= offsets[row + 1]} << (row % 64);
     }
   }

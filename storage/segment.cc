@@ -64,7 +64,10 @@ size_t Segment::ReadText(size_t column, size_t tile, TextTile& out) const {
   const size_t start = image->columns[column].strings;
   TextTileEntry entry{};
   std::memcpy(&entry, image->Read(start + tile * sizeof(entry), sizeof(entry)), sizeof(entry));
-  UnpackTextTile(entry, image->Read(start + entry.offset, entry.stored_bytes),
+  const uint8_t* symbols =
+      entry.symbols == 0 ? nullptr : image->Read(start + entry.symbols, sizeof(SymbolTable));
+  UnpackTextTile(entry, reinterpret_cast<const SymbolTable*>(symbols),
+                 image->Read(start + entry.offset, entry.stored_bytes),
                  std::min(kTileRows, rows - tile * kTileRows), out);
   return entry.stored_bytes;
 }

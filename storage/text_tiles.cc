@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -35,7 +36,7 @@ Buffer<char> GatherTile(const StringPool& strings, std::span<const uint32_t> ids
   entry.length_bytes = static_cast<uint32_t>(CodeBytes(std::bit_width(longest)));
 
   const size_t size = total + order.size() * entry.length_bytes;
-  Buffer<char> plain(size + sizeof(uint32_t));
+  Buffer<char> plain(size + sizeof(uint64_t));
   char* next = plain.data();
   for (size_t i = 0; i < order.size(); ++i) {
     const std::string_view ahead = texts[i + kPrefetchRows];
@@ -47,8 +48,38 @@ Buffer<char> GatherTile(const StringPool& strings, std::span<const uint32_t> ids
     const auto length = static_cast<uint32_t>(texts[i].size());
     std::memcpy(next, &length, sizeof(length));
   }
+  std::fill(plain.begin() + static_cast<ptrdiff_t>(size), plain.end(), 0);
   plain.resize(size);
   return plain;
+}
+
+std::vector<char> WithLz4(const Buffer<char>& plain) {
+  const auto size = static_cast<int>(plain.size());
+  Buffer<char> packed(LZ4_compressBound(size));
+  const int stored =
+      LZ4_compress_default(plain.data(), packed.data(), size, static_cast<int>(packed.size()));
+  if (stored <= 0) throw std::logic_error("LZ4 could not compress a tile");
+  return {packed.data(), packed.data() + stored};
+}
+
+std::vector<char> WithSymbols(const Buffer<char>& plain, size_t text_bytes,
+                              const SymbolCoder& coder) {
+  Buffer<char> packed(plain.size() + text_bytes);
+  const size_t codes =
+      coder.Compress({plain.data(), text_bytes}, reinterpret_cast<uint8_t*>(packed.data()));
+  return {packed.data(),
+          std::copy(plain.data() + text_bytes, plain.data() + plain.size(), packed.data() + codes)};
+}
+
+// Symbols serve unless LZ4 packs a tile clearly smaller, as it does long or repetitive strings.
+std::optional<SymbolCoder> CoderFor(const Buffer<char>& plain, size_t text_bytes, size_t tiles) {
+  constexpr size_t kSampleBytes = 16384;
+  constexpr size_t kBytesWorthLearning = 32 * kSampleBytes;
+  if (text_bytes * tiles < kBytesWorthLearning) return std::nullopt;
+  SymbolCoder coder({plain.data(), std::min(text_bytes, kSampleBytes)});
+  if (WithSymbols(plain, text_bytes, coder).size() * 10 > WithLz4(plain).size() * 11)
+    return std::nullopt;
+  return coder;
 }
 
 template <typename Length>
@@ -68,39 +99,52 @@ Buffer<uint8_t> PackTextTiles(const StringPool& strings, std::span<const uint32_
   const size_t count = (order.size() + kTileRows - 1) / kTileRows;
   std::vector<TextTileEntry> entries(count);
   std::vector<std::vector<char>> tiles(count);
-  tbb::parallel_for(size_t{0}, count, [&](size_t tile) {
+  const auto gather = [&](size_t tile) {
     const std::span rest = order.subspan(tile * kTileRows);
-    const Buffer<char> plain =
-        GatherTile(strings, ids, rest.first(std::min(kTileRows, rest.size())), entries[tile]);
-    const auto size = static_cast<int>(plain.size());
-    Buffer<char> packed(LZ4_compressBound(size));
-    const int stored =
-        LZ4_compress_default(plain.data(), packed.data(), size, static_cast<int>(packed.size()));
-    if (stored <= 0) throw std::logic_error("LZ4 could not compress a tile");
-    tiles[tile].assign(packed.data(), packed.data() + stored);
+    return GatherTile(strings, ids, rest.first(std::min(kTileRows, rest.size())), entries[tile]);
+  };
+  const Buffer<char> first = gather(0);
+  const std::optional<SymbolCoder> coder = CoderFor(first, entries[0].text_bytes, count);
+  const size_t table_offset = (count * sizeof(TextTileEntry) + 7) / 8 * 8;
+  tbb::parallel_for(size_t{0}, count, [&](size_t tile) {
+    const Buffer<char> later = tile == 0 ? Buffer<char>() : gather(tile);
+    const Buffer<char>& plain = tile == 0 ? first : later;
+    if (coder) tiles[tile] = WithSymbols(plain, entries[tile].text_bytes, *coder);
+    const bool suits = coder && tiles[tile].size() < plain.size();
+    entries[tile].symbols = suits ? static_cast<uint32_t>(table_offset) : 0;
+    if (!suits) tiles[tile] = WithLz4(plain);
   });
-  size_t size = count * sizeof(TextTileEntry);
+  size_t size = table_offset + (coder ? sizeof(SymbolTable) : 0);
   for (size_t tile = 0; tile < count; ++tile) {
     entries[tile].offset = static_cast<uint32_t>(size);
     entries[tile].stored_bytes = static_cast<uint32_t>(tiles[tile].size());
     size += tiles[tile].size();
   }
   Buffer<uint8_t> result(size);
+  std::fill_n(result.data(), table_offset, 0);
   std::memcpy(result.data(), entries.data(), count * sizeof(TextTileEntry));
+  if (coder) std::memcpy(result.data() + table_offset, &coder->table(), sizeof(SymbolTable));
   for (size_t tile = 0; tile < count; ++tile) {
     std::ranges::copy(tiles[tile], reinterpret_cast<char*>(result.data()) + entries[tile].offset);
   }
   return result;
 }
 
-void UnpackTextTile(const TextTileEntry& entry, const uint8_t* stored, size_t rows, TextTile& out) {
+void UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
+                    size_t rows, TextTile& out) {
   const auto size = static_cast<int>(entry.text_bytes + rows * entry.length_bytes);
   out.bytes.clear();
   out.bytes.resize(size + kReadableAfterText);
-  if (LZ4_decompress_safe(reinterpret_cast<const char*>(stored), out.bytes.data(),
-                          static_cast<int>(entry.stored_bytes), size) != size) {
-    throw std::logic_error("a tile of text does not decompress to its recorded size");
+  bool is_whole = false;
+  if (symbols == nullptr) {
+    is_whole = LZ4_decompress_safe(reinterpret_cast<const char*>(stored), out.bytes.data(),
+                                   static_cast<int>(entry.stored_bytes), size) == size;
+  } else {
+    const size_t codes = entry.stored_bytes - rows * entry.length_bytes;
+    is_whole = symbols->Expand({stored, codes}, out.bytes.data(), entry.text_bytes);
+    std::copy(stored + codes, stored + entry.stored_bytes, out.bytes.data() + entry.text_bytes);
   }
+  if (!is_whole) throw std::logic_error("a tile of text does not decompress to its recorded size");
   out.offsets.resize(rows + 1);
   char* lengths = out.bytes.data() + entry.text_bytes;
   switch (entry.length_bytes) {
