@@ -9,6 +9,7 @@ NUMBERS = ("integer", "decimal", "real")
 CALENDAR = ("date", "timestamp", "instant")
 COMPARISONS = ["=", "<>", "<", "<=", ">", ">="]
 SPREADS = ["var_samp", "var_pop", "variance", "stddev", "stddev_samp", "stddev_pop"]
+FRACTIONS = ["0", "1", "0.5", "0.25", "0.1", "0.07", "0.9", "0.999", "1e-3", "1 / 3"]
 LITERAL_TYPES = {"date": "DATE", "time": "TIME", "timestamp": "", "instant": "TIMESTAMPTZ"}
 
 
@@ -149,7 +150,29 @@ class QueryGenerator:
         if self.chance(0.5):
             return self.counting_aggregate()
         argument = self.pick(self.column().name, self.column().name, self.number)
+        if self.chance(0.3):
+            return self.filtered(self.discrete_quantile(argument))
         return self.filtered(f"{self.pick('min', 'max')}({argument})")
+
+    def discrete_quantile(self, argument):
+        fraction, direction = self.pick(*FRACTIONS), self.pick("", " DESC")
+        return self.pick(
+            f"{self.pick('quantile', 'quantile_disc')}({argument}, {fraction})",
+            f"percentile_disc({fraction}) WITHIN GROUP (ORDER BY {argument}{direction})",
+        )
+
+    def continuous_quantile(self):
+        column = self.column()
+        if column.kind in ("text", "bool"):
+            return f"median({column.name})"
+        # DuckDB takes a FLOAT infinity to NaN, and a computed DECIMAL(18) through a double.
+        is_plain = column.name != "float32" and self.chance(0.6)
+        argument = column.name if is_plain else f"({self.number()})::DOUBLE"
+        return self.pick(
+            f"median({argument})",
+            f"quantile_cont({argument}, {self.pick(*FRACTIONS)})",
+            f"percentile_cont({self.pick(*FRACTIONS)}) WITHIN GROUP (ORDER BY {argument})",
+        )
 
     def spread(self):
         # These columns can lie so far from zero that DuckDB's variance has no right digit.
@@ -165,6 +188,7 @@ class QueryGenerator:
             lambda: self.filtered(f"sum({self.number()})"),
             lambda: self.filtered(f"{self.pick('sum', 'avg', 'mean')}({self.number()})"),
             self.spread,
+            lambda: self.filtered(self.continuous_quantile()),
             lambda: f"{self.counting_aggregate()} {self.pick('+', '/')} (count(*) + 1)",
         )
 

@@ -1,0 +1,201 @@
+"""Seeded tables of wide columns, and queries on them whose bounds are checked one by one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from random_queries import FRACTIONS, NUMBERS, SPREADS, QueryGenerator
+from random_tables import Column, decimals, integers, reals, texts, timestamps, with_nulls
+
+# A relative and an absolute error. Without either, a stream runs to the exact answer.
+BUDGETS = [(0.5, 0), (0.1, 0), (0.01, 0), (0.01, 0), (0.0001, 0), (0.01, 100), (0, 5), (0, 0)]
+
+
+def with_extreme_low_bits(random, values):
+    """Sometimes makes the bits that a coarse look drops all ones or all zeros in most rows.
+
+    Random low bits average out, and would hide a bound that is too narrow by half.
+    """
+    if random.random() < 0.7:
+        return pa.array(values)
+    bits = values.view(f"u{values.itemsize}")
+    mask = bits.dtype.type(2 ** int(random.integers(4, 6 * values.itemsize - 2)) - 1)
+    is_ones = (values != values.min()) ^ (random.random() < 0.3)
+    return pa.array(np.where(is_ones, bits | mask, bits & ~mask).view(values.dtype))
+
+
+def wide_integers(random, rows, name):
+    if random.random() < 0.3:
+        return integers(random, rows, name)
+    limits = np.iinfo(name)
+    high = limits.max >> int(random.choice([0, random.integers(limits.bits - 19)]))
+    low = [0, high // 2, max(limits.min, -high - 1)][random.integers(3)]
+    values = random.integers(low, high, rows, name, endpoint=True)
+    at_ends = random.random(rows) < random.choice([0, 0.05])
+    values = np.where(at_ends, random.choice(np.array([low, high], name), rows), values)
+    return with_extreme_low_bits(random, values)
+
+
+def wide_reals(random, rows, dtype):
+    limits = np.finfo(dtype)
+    match random.choice(["usual", "cents", "positive", "negative", "tiny", "huge", "any", "odd"]):
+        case "usual":
+            return reals(random, rows, dtype)
+        case "cents":
+            return pa.array((random.integers(-1000, 10**7, rows) / 100).astype(dtype))
+        case "positive":
+            values = random.uniform(1, 1000, rows)
+        case "negative":
+            values = -random.lognormal(5, 1, rows)
+        case "tiny":
+            values = random.uniform(random.choice([-2, 0]), 2, rows) * float(limits.tiny)
+        case "huge":
+            top = float(limits.max) / random.choice([1, 1e4])
+            values = random.uniform(random.choice([-1, 0]), 1, rows) * top
+        case "any":
+            exponents = random.integers(limits.minexp - limits.nmant, limits.maxexp, rows)
+            values = np.ldexp(random.uniform(-1, 1, rows), exponents)
+        case _:
+            odd = [np.nan, np.inf, -np.inf, -0.0, 0.0, limits.smallest_subnormal, limits.min]
+            is_odd = random.random(rows) < random.choice([0.002, 0.05, 0.6])
+            chosen = random.choice(random.choice(odd, 2), rows)
+            return pa.array(np.where(is_odd, chosen, random.normal(20, 10, rows)).astype(dtype))
+    return with_extreme_low_bits(random, values.astype(dtype))
+
+
+def wide_columns(random, rows):
+    cents = pa.array(random.integers(random.choice([-(10**7), 90_000]), 10**7, rows))
+    nullable = [
+        ("k", "key", pa.array(random.integers(random.choice([2, 5, 40]), size=rows))),
+        ("word", "key", texts(random, rows, few=True)),
+        *((n, "integer", wide_integers(random, rows, n)) for n in ("int32", "int64", "uint64")),
+        ("price", "decimal", cents.cast(pa.decimal128(19, 0)).view(pa.decimal128(15, 2))),
+        ("decimal34", "decimal", decimals(random, rows, 34)),
+        ("x", "real", wide_reals(random, rows, np.float64)),
+        ("y", "real", wide_reals(random, rows, np.float64)),
+        ("float32", "real", wide_reals(random, rows, np.float32)),
+        ("stamp", "timestamp", timestamps(random, rows, "us")),
+    ]
+    return [
+        Column("digit", "integer", pa.array(random.integers(10, size=rows))),
+        *(Column(name, kind, with_nulls(random, values)) for name, kind, values in nullable),
+    ]
+
+
+@dataclass
+class Measure:
+    sql: str
+    # SQL for how far rounding may take DuckDB's own answer from the truth.
+    rounding: str = "0"
+
+
+@dataclass
+class Case:
+    sql: str  # without its budget
+    keys: int
+    # Of all groups: the keys, and then each measure and its rounding.
+    truth_sql: str
+    drops_groups: bool
+    relative: float
+    absolute: float
+
+    @property
+    def sure_sql(self):
+        error = f" ERROR WITHIN {self.relative * 100:g}% OR {self.absolute}"
+        return f"{self.sql}{error if self.relative or self.absolute else ''} CONFIDENCE 100%"
+
+
+class CaseGenerator(QueryGenerator):
+    def __init__(self, random, columns):
+        super().__init__(random, [column for column in columns if column.kind != "key"])
+
+    def condition(self, depth=2):
+        if self.chance(0.3):
+            return super().condition(depth)
+        column = self.column(*NUMBERS)
+        name, a, b = column.name, self.literal(column), self.literal(column)
+        return self.pick(
+            f"({name} {self.pick('<', '<=', '>', '>=')} {a})",
+            f"({name} BETWEEN least({a}, {b}) AND greatest({a}, {b}))",
+            f"(digit < {self.pick(1, 5, 9)})",
+        )
+
+    def bucket(self):
+        """Takes the place of functions that need the low bits, with ones that do not."""
+        a, b = self.column(*NUMBERS).name, self.column(*NUMBERS).name
+        return self.pick(
+            f"(-{a})",
+            f"({a} / {b})",
+            f"{a}::{self.pick('FLOAT', 'BIGINT', 'DECIMAL(30, 1)')}",
+            f"TRY_CAST({a} AS INTEGER)",
+            f"{self.pick('floor', 'round', 'sign')}({a})",
+            f"sqrt(abs({a}::DOUBLE))",
+            f"CASE WHEN {a} > {b} THEN {a} ELSE -1 END",
+            super().bucket,
+        )
+
+    def exact_measure(self):
+        """No rounding touches it, so it can decide which groups are listed."""
+        argument = self.number()
+        return self.filtered(
+            self.pick(
+                "count(*)",
+                f"count({argument})",
+                f"sum({self.column('integer', 'decimal').name})",
+                f"{self.pick('min', 'max')}({argument})",
+                lambda: self.discrete_quantile(argument),
+            )
+        )
+
+    def measure(self):
+        if self.chance(0.35):
+            return Measure(self.exact_measure())
+        if self.chance(0.05):
+            return Measure(self.filtered(f"{self.pick('min', 'max', 'median')}(stamp)"))
+        x, where = self.number(), self.filtered("")
+        size = f"CASE WHEN isfinite(({x})::DOUBLE) THEN abs(({x})::DOUBLE) END"
+        total, most, count = f"sum({size}){where}", f"max({size}){where}", f"count({x}){where}"
+        match self.pick("sum", "sum", "avg", "avg", "quantile", "quantile", "spread"):
+            case "sum":
+                factor = self.pick("", "", "", " / (count(*) + 1)")
+                call = f"sum({x}){where}{factor}"
+                rounding = f"CASE typeof({call}) WHEN 'DOUBLE' THEN {total} * 1e-12{factor} END"
+                return Measure(call, rounding)
+            case "avg":
+                return Measure(f"avg({x}){where}", f"{total} * 1e-12 / {count}")
+            case "quantile":
+                template = self.pick("median({})", f"quantile_cont({{}}, {self.pick(*FRACTIONS)})")
+                call, real = (template.format(each) + where for each in (x, f"({x})::DOUBLE"))
+                # DuckDB takes a DECIMAL(18) through a double, and a FLOAT infinity to NaN.
+                return Measure(
+                    call,
+                    f"CASE WHEN isnan({call}::DOUBLE) AND NOT isnan({real}) THEN 'inf'::DOUBLE "
+                    f"WHEN typeof({call}) LIKE 'DECIMAL(18%' THEN {most} * 1e-15 "
+                    f"WHEN isfinite({real}) THEN abs({real}) * 3e-16 + 5e-324 END",
+                )
+        spread = self.pick(*SPREADS)
+        squares = f"({most} * {most} * {count} * 4 / {count} * 1e-14 + 1e-300)"
+        return Measure(f"{spread}({x}){where}", squares if "var" in spread else f"sqrt{squares}")
+
+    def case(self):
+        keys = self.pick([], [], [], ["k"], ["k"], ["word"], ["k", "digit"], [self.condition(0)])
+        measures = [self.measure() for _ in range(self.pick(1, 1, 1, 2, 3))]
+        positions = ", ".join(str(i + 1) for i in range(len(keys)))
+        source = f" FROM t{self.where()}" + (f" GROUP BY {positions}" if keys else "")
+        choice = ""
+        if self.chance(0.15):
+            threshold = self.pick(0, 20, 500, lambda: self.literal(self.column(*NUMBERS)))
+            choice += f" HAVING {self.exact_measure()} {self.pick('<', '>=')} {threshold}"
+        if keys and self.chance(0.25):
+            measures.append(Measure(self.exact_measure()))
+            choice += self.order_by([str(len(keys) + len(measures)), *positions.split(", ")])
+            choice += f" LIMIT {self.pick(1, 3)}{self.pick('', '', ' OFFSET 1')}"
+        items = [measure.sql for measure in measures]
+        truths = [f"{m.sql}, coalesce({m.rounding}, 0)::DOUBLE" for m in measures]
+        return Case(
+            f"SELECT {', '.join(keys + items)}{source}{choice}",
+            len(keys),
+            f"SELECT {', '.join(keys + truths)}{source}",
+            bool(choice),
+            *self.pick(*BUDGETS),
+        )
