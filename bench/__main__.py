@@ -7,13 +7,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 import circa
-from bench import coverage_part, load_part, native_part, query_part
+from bench import bits_part, coverage_part, load_part, native_part, quantize_part, query_part
 from bench.markdown import print_table
 from bench.settings import Settings, parse_settings
 
 _PARTS = {
     "native": native_part.run,
     "queries": query_part.run,
+    "bits": bits_part.run,
+    "quantize": quantize_part.run,
     "load": load_part.run,
     "coverage": coverage_part.run,
 }

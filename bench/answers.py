@@ -35,11 +35,11 @@ def to_answer(result: pa.Table, keys: int) -> Answer:
     return Answer(table.select(names[:keys]), values)
 
 
-def agrees(answer: Answer, truth: Answer) -> bool:
+def agrees(answer: Answer, truth: Answer, within: float = 0) -> bool:
     return (
         answer.values.shape == truth.values.shape
         and answer.keys.equals(truth.keys)
-        and np.allclose(answer.values, truth.values, rtol=_ROUNDING, atol=0, equal_nan=True)
+        and np.allclose(answer.values, truth.values, rtol=_ROUNDING, atol=within, equal_nan=True)
     )
 
 

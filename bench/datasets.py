@@ -13,8 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 _SCALE_FACTOR = 10
-_RESAMPLED_ROWS = 50_000_000
+_GENERATED_ROWS = 50_000_000
 _BATCH_ROWS = 1 << 20
+_READINGS = pa.schema(
+    {"id": pa.int64(), "sensor": pa.int64(), "day_number": pa.int64(), "reading": pa.float64()}
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Datasets:
             schema = pa.schema(fields)
             batches = file.iter_batches(_BATCH_ROWS, columns=schema.names)
             return pa.RecordBatchReader.from_batches(schema, batches)
+        if table == "readings":
+            return pa.RecordBatchReader.from_batches(_READINGS, self._readings())
         source = pq.read_table(self.path(table))
         if columns is not None:
             if table == "flights":  # the file's own doubles are all whole numbers
@@ -61,6 +66,17 @@ class Datasets:
     def _resample(self, source: pa.Table) -> Iterator[pa.RecordBatch]:
         (whole,) = source.combine_chunks().to_batches()
         random = np.random.default_rng(0)
-        rows = max(round(_RESAMPLED_ROWS * self.scale), 1)
-        for start in range(0, rows, _BATCH_ROWS):
-            yield whole.take(random.integers(len(whole), size=min(_BATCH_ROWS, rows - start)))
+        for rows in self._batch_rows():
+            yield whole.take(random.integers(len(whole), size=len(rows)))
+
+    def _readings(self) -> Iterator[pa.RecordBatch]:
+        """Log-normal doubles that use their whole mantissa, beside independent keys."""
+        random = np.random.default_rng(0)
+        for rows in self._batch_rows():
+            keys = (random.integers(values, size=len(rows)) for values in (10, 365))
+            columns = [np.arange(rows.start, rows.stop), *keys, random.lognormal(3, 1, len(rows))]
+            yield pa.record_batch(columns, schema=_READINGS)
+
+    def _batch_rows(self) -> Iterator[range]:
+        rows = range(max(round(_GENERATED_ROWS * self.scale), 1))
+        return (rows[start : start + _BATCH_ROWS] for start in rows[::_BATCH_ROWS])

@@ -22,11 +22,11 @@ class Timing:
     median: float  # of the runs after the first
 
 
-def measure(run: Callable[[], T]) -> tuple[Timing, list[T]]:
+def measure(run: Callable[[], T], fewest_runs: int = _FEWEST_RUNS) -> tuple[Timing, list[T]]:
     """Returns the answers of all runs, so that checking them stays outside the clock."""
     answers: list[T] = []
     seconds: list[float] = []
-    while len(seconds) <= _FEWEST_RUNS or (len(seconds) <= _MOST_RUNS and sum(seconds) < _SECONDS):
+    while len(seconds) <= fewest_runs or (len(seconds) <= _MOST_RUNS and sum(seconds) < _SECONDS):
         started = time.perf_counter()
         answers.append(run())
         seconds.append(time.perf_counter() - started)

@@ -24,6 +24,8 @@ def test_exact_check_ignores_only_order_and_type():
     assert not agrees(answer(["a", "b"], [100, None]), TRUTH)
     assert not agrees(answer(["a", "c"], [100, 200]), TRUTH)
     assert not agrees(answer(["a"], [100]), TRUTH)
+    assert agrees(answer(["a", "b"], [100, 200.005]), TRUTH, within=0.01)
+    assert not agrees(answer(["a", "b"], [100, 200.02]), TRUTH, within=0.01)
 
 
 def test_bounded_check_needs_the_groups_the_interval_and_the_error():
@@ -65,13 +67,15 @@ def test_small_run_against_duckdb(tmp_path, python):
     (tmp_path / "sf0.01").mkdir()
     pq.write_table(pa.table(lineitem), tmp_path / "sf0.01" / "lineitem.parquet")
     report = python(
-        *("-m", "bench", "--scale=0.001", "--engines=duckdb,circa", "--part=queries,load"),
+        *("-m", "bench", "--scale=0.001", "--engines=duckdb,circa", "--part=queries,bits,load"),
         f"--data={tmp_path}",
         cwd=Path(__file__).resolve().parents[2],
         env=os.environ | {"CIRCA_BENCH_DATA": str(tmp_path)},
     )
     for query in read_queries(1):
         assert report.count(f"\n| {query.name} ") == (3 if query.table == "lineitem" else 0)
+    for table in ("lineitem", "readings"):
+        assert report.count(f"\n| {table}: ") == 7
     assert "Queries on flights are left out" in report
     assert "Size vs DuckDB's file, lineitem" in report
     assert report.endswith("All checks passed.\n")
