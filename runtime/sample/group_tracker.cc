@@ -179,7 +179,9 @@ ValueRange GroupTracker::AggregateAt(size_t aggregate, double level) const {
         level == 0 ? sequence.bounds() : sequence.Around((ranks.hi - ranks.lo) / 2);
     const Bounds bounds = WithinOrElse(found, plan_->extents[measure]);
     // Interpolating between huge values may overflow.
-    return {bounds.Magnitude() < 1e300 ? Widen(bounds, 1e-15) : Bounds{}, false};
+    if (!(bounds.Magnitude() < 1e300)) return {{}, false};
+    return {IsReal(plan_->plan.query.aggregates[aggregate].type) ? bounds : Widen(bounds, 1e-15),
+            false};
   }
 
   const Bounds count = total(places.count);
