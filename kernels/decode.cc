@@ -105,6 +105,16 @@ class BlockCursor {
         for (size_t i = 0; i < kBlockWords; ++i) count += hwy::PopCount(chosen_[i]);
       }
     }
+    few_ = 0;
+    if (chosen_ != nullptr && count <= few_rows_.size()) {
+      unsigned words = 0;
+      for (size_t i = 0; i < kBlockWords; ++i) words |= unsigned{chosen_[i] != 0} << i;
+      for (; words != 0; words &= words - 1) {
+        const int word = std::countr_zero(words);
+        for (uint64_t bits = chosen_[word]; bits != 0; bits &= bits - 1)
+          few_rows_[few_++] = word * 64 + std::countr_zero(bits);
+      }
+    }
     taken_ += count;
     span_.Tick();
     return count;
@@ -112,7 +122,15 @@ class BlockCursor {
 
   HWY_INLINE void SpreadBand(int band, uint8_t* out) const {
     const uint8_t* planes = span_.planes.data + span_.planes.Offset(band, span_.first + block_);
-    kSpreaders[span_.planes.PlanesIn(band) - 1](planes, chosen_, out);
+    const int count = span_.planes.PlanesIn(band);
+    if (few_ == 0) return kSpreaders[count - 1](planes, chosen_, out);
+    for (size_t i = 0; i < few_; ++i) {
+      const size_t row = few_rows_[i];
+      unsigned code = 0;
+      for (int plane = 0; plane < count; ++plane)
+        code = 2 * code + (planes[plane * kBlockBytes + row / 8] >> (row % 8) & 1);
+      out[i] = static_cast<uint8_t>(code);
+    }
   }
 
  private:
@@ -122,6 +140,9 @@ class BlockCursor {
   size_t block_ = 0;
   size_t next_ = 0;
   size_t taken_ = 0;
+  // So few rows are quicker picked bit by bit.
+  std::array<size_t, 2> few_rows_{};
+  size_t few_ = 0;
 };
 
 using Quads = hn::ScalableTag<uint32_t>;

@@ -34,22 +34,24 @@ HWY_INLINE uint64_t DepositBits(uint64_t bits, uint64_t kept) {
 }
 #endif
 
-template <typename T>
-HWY_INLINE void FromFlags(const T* flags, size_t rows, Mask& out) {
+// The rows that equal `value` if kEqual, else those that do not.
+template <bool kEqual, typename T>
+HWY_INLINE void FromFlags(const T* flags, T value, size_t rows, Mask& out) {
   const hn::ScalableTag<T> d;
   size_t row = 0;
   for (; row + 64 <= rows; row += 64) {
     uint64_t word = 0;
     for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
       uint64_t bits = 0;
-      const auto set = hn::Ne(hn::LoadU(d, flags + row + i), hn::Zero(d));
+      const auto set = hn::Eq(hn::LoadU(d, flags + row + i), hn::Set(d, value));
       hn::StoreMaskBits(d, set, reinterpret_cast<uint8_t*>(&bits));
       word |= bits << i;
     }
-    out.words[row / 64] = word;
+    out.words[row / 64] = kEqual ? word : ~word;
   }
   std::fill(out.words.data() + row / 64, out.words.data() + BlocksFor(rows) * kBlockWords, 0);
-  for (; row < rows; ++row) out.words[row / 64] |= uint64_t{flags[row] != 0} << (row % 64);
+  for (; row < rows; ++row)
+    out.words[row / 64] |= uint64_t{(flags[row] == value) == kEqual} << (row % 64);
 }
 
 }  // namespace
@@ -104,8 +106,23 @@ void Expand(const Mask& compact, const Mask& kept, size_t blocks, Mask& out) {
   }
 }
 
-void FromBytes(const uint8_t* flags, size_t rows, Mask& out) { FromFlags(flags, rows, out); }
-void FromIntegers(const int64_t* flags, size_t rows, Mask& out) { FromFlags(flags, rows, out); }
+void FromBytes(const uint8_t* flags, size_t rows, Mask& out) {
+  FromFlags<false>(flags, uint8_t{0}, rows, out);
+}
+void FromIntegers(const int64_t* flags, size_t rows, Mask& out) {
+  FromFlags<false>(flags, int64_t{0}, rows, out);
+}
+
+void FromIds(const int64_t* ids, size_t rows, std::span<Mask> out) {
+  const hn::Rebind<uint8_t, Words> narrow;
+  std::array<uint8_t, kTileRows> bytes;
+  for (size_t row = 0; row < rows; row += kLanes) {
+    hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(Words(), hn::LoadU(Integers(), ids + row))),
+               narrow, &bytes[row]);
+  }
+  for (size_t id = 0; id < out.size(); ++id)
+    FromFlags<true>(bytes.data(), static_cast<uint8_t>(id), rows, out[id]);
+}
 
 }  // namespace circa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -119,6 +136,7 @@ HWY_EXPORT(Compact);
 HWY_EXPORT(Expand);
 HWY_EXPORT(FromBytes);
 HWY_EXPORT(FromIntegers);
+HWY_EXPORT(FromIds);
 
 void Mask::Fill(size_t rows) {
   std::fill_n(words.data(), rows / 64, ~uint64_t{0});
@@ -142,6 +160,10 @@ void CompactMask(const Mask& mask, const Mask& kept, size_t blocks, Mask& out) {
 
 void ExpandMask(const Mask& compact, const Mask& kept, size_t blocks, Mask& out) {
   HWY_DYNAMIC_DISPATCH(Expand)(compact, kept, blocks, out);
+}
+
+void MasksOfIds(const int64_t* ids, size_t rows, std::span<Mask> out) {
+  HWY_DYNAMIC_DISPATCH(FromIds)(ids, rows, out);
 }
 
 void MaskFromFlags(const uint8_t* flags, size_t rows, Mask& out) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "kernels/planes.h"
 #include "kernels/prefetcher.h"
@@ -51,6 +52,9 @@ size_t CountRows(const Mask& mask, size_t blocks);
 // `blocks` is the tile's. `out` is none of the operands.
 void CompactMask(const Mask& mask, const Mask& kept, size_t blocks, Mask& out);
 void ExpandMask(const Mask& compact, const Mask& kept, size_t blocks, Mask& out);
+
+// Sets out[i] to the rows whose id is i. Ids are below 256, and kDecodeSlack readable ones follow.
+void MasksOfIds(const int64_t* ids, size_t rows, std::span<Mask> out);
 
 // The rows whose flag is not 0.
 void MaskFromFlags(const uint8_t* flags, size_t rows, Mask& out);

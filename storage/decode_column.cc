@@ -17,8 +17,8 @@ void DecodeWide(Tile& tile, int column, RowChoice rows, Int128* out) {
   const ColumnChunk& chunk = tile.chunk(column);
   Codes low;
   Codes high;
-  DecodeIntegers(tile.Codes(column), rows, {}, low.data());
-  DecodeIntegers(tile.Codes(column), rows, {}, high.data(), 64 / kBandPlanes);
+  DecodeIntegers(tile.Codes(column, rows), rows, {}, low.data());
+  DecodeIntegers(tile.Codes(column, rows), rows, {}, high.data(), 64 / kBandPlanes);
   for (size_t row = 0; row < rows.count; ++row) {
     const UInt128 code = static_cast<UInt128>(high[row]) << 64 | static_cast<uint64_t>(low[row]);
     out[row] = static_cast<Int128>(chunk.base + code * chunk.step);
@@ -29,17 +29,17 @@ void DecodeReals(Tile& tile, int column, RowChoice rows, bool is_float, double* 
   const ColumnChunk& chunk = tile.chunk(column);
   if (chunk.encoding == Encoding::kShortDecimal) {
     const auto divisor = static_cast<double>(PowerOfTen(chunk.digits));
-    DecodeFractions(tile.Codes(column), rows, ScaleOf(chunk), divisor, out);
+    DecodeFractions(tile.Codes(column, rows), rows, ScaleOf(chunk), divisor, out);
     if (!is_float) return;
     for (size_t row = 0; row < rows.count; ++row) out[row] = RoundToFloat(out[row]);
   } else if (is_float) {
     Codes bits;
-    DecodeIntegers(tile.Codes(column), rows, ScaleOf(chunk), bits.data());
+    DecodeIntegers(tile.Codes(column, rows), rows, ScaleOf(chunk), bits.data());
     for (size_t row = 0; row < rows.count; ++row) {
       out[row] = FromOrderedBits(static_cast<uint32_t>(bits[row]));
     }
   } else {
-    DecodeOrderedBits(tile.Codes(column), rows, ScaleOf(chunk), out);
+    DecodeOrderedBits(tile.Codes(column, rows), rows, ScaleOf(chunk), out);
   }
 }
 
@@ -55,7 +55,7 @@ void DecodeTexts(Tile& tile, int column, RowChoice rows, std::string_view* out) 
   } else {
     const Dictionary dictionary = tile.DictionaryOf(column);
     Codes codes;
-    DecodeIntegers(tile.Codes(column), rows, {}, codes.data());
+    DecodeIntegers(tile.Codes(column, rows), rows, {}, codes.data());
     for (size_t row = 0; row < rows.count; ++row) out[row] = dictionary[codes[row]];
   }
 }
@@ -67,7 +67,7 @@ void DecodeColumn(Tile& tile, int column, RowChoice rows, Vector& out, CodeScale
   switch (PhysicalOf(out.type)) {
     case Physical::kInt64:
       scale = {scale.base + scale.step * ScaleOf(chunk).base, scale.step * chunk.step};
-      DecodeIntegers(tile.Codes(column), rows, scale, out.integers.data());
+      DecodeIntegers(tile.Codes(column, rows), rows, scale, out.integers.data());
       break;
     case Physical::kInt128:
       DecodeWide(tile, column, rows, out.wide.data());
@@ -90,9 +90,10 @@ void DecodeOrdinals(Tile& tile, int column, const Domain& domain, RowChoice rows
   int64_t* ordinals = out.integers.data();
   if (map.table.empty()) {
     const int dropped = tile.stored(column).codes.width - tile.chunk(column).codes.width;
-    DecodeIntegers(tile.Codes(column), rows, {map.offset, map.stride << (dropped % 64)}, ordinals);
+    DecodeIntegers(tile.Codes(column, rows), rows, {map.offset, map.stride << (dropped % 64)},
+                   ordinals);
   } else {
-    DecodeIntegers(tile.Codes(column), rows, {}, ordinals);
+    DecodeIntegers(tile.Codes(column, rows), rows, {}, ordinals);
     const uint32_t* table = map.table.data();
 #pragma GCC unroll 4
     for (size_t row = 0; row < rows.count; ++row) ordinals[row] = table[ordinals[row]];

@@ -79,6 +79,25 @@ PlaneSpan Tile::Codes(int column) {
   return span;
 }
 
+PlaneSpan Tile::Codes(int column, RowChoice rows) {
+  if (rows.mask == nullptr || rows.count * 4 > at_.blocks * 3) return Codes(column);
+  const PlaneSpan span = Span(column, chunk(column));
+  // What a comparison has read of the tile is at hand already.
+  const size_t fetched = uses_[column].code_bytes / (opened_at_.blocks * kBlockBytes);
+  ForChosenRows(rows, [&](size_t row) {
+    size_t planes = 0;
+    for (int band = span.planes.bands() - 1; band >= 0; --band) {
+      const size_t count = span.planes.PlanesIn(band);
+      if ((planes += count) <= fetched) continue;
+      const uint8_t* data =
+          span.planes.data + span.planes.Offset(band, span.first + row / kBlockRows);
+      for (size_t line = 0; line < count; ++line) __builtin_prefetch(data + line * kBlockBytes);
+      bytes_read_ += count * kBlockBytes;
+    }
+  });
+  return span;
+}
+
 PlaneSpan Tile::Validity(int column) {
   Touch(column);
   return {chunk(column).validity, at_.first, at_.blocks};

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/decode.h"
 #include "kernels/masks.h"
 #include "storage/coarse_columns.h"
 #include "storage/domain.h"
@@ -90,6 +91,8 @@ class Tile {
   uint64_t bytes_read() const { return bytes_read_; }
 
   PlaneSpan Codes(int column);
+  // For decoding these rows. If they are very few, it fetches just their blocks.
+  PlaneSpan Codes(int column, RowChoice rows);
   // For a column with NULLs in this segment.
   PlaneSpan Validity(int column);
   const Mask& ValidRows(int column);

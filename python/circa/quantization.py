@@ -54,7 +54,8 @@ def quantize(
         rounded = rounded.byteswap(inplace=True).view(values.dtype)
     if isinstance(array, np.ma.MaskedArray):
         mask = np.ma.getmask(array).copy()
-        return np.ma.MaskedArray(rounded, mask, fill_value=array.fill_value)
+        fill_value = None if array is np.ma.masked else array.fill_value
+        return np.ma.MaskedArray(rounded, mask, fill_value=fill_value)
     return rounded
 
 
@@ -76,10 +77,11 @@ def _floats(array: ArrayLike) -> NDArray[Any]:
 
     try:
         values = np.asarray(array)
-    except (TypeError, ValueError) as cause:
+        is_python = isinstance(array, list | tuple | range | int)
+        if is_python and (values.dtype.kind in "iuf" or all(type(x) is int for x in values.flat)):
+            return values.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as cause:
         raise Error(f"cannot quantize this {type(array).__name__}: {cause}") from cause
-    if values.dtype.kind in "iu" and isinstance(array, list | tuple | range | int):
-        return values.astype(np.float64)
     if values.dtype.type not in (np.float16, np.float32, np.float64):
         raise Error(
             f"cannot quantize values of type {values.dtype}: convert them to float16, float32 or "

@@ -6,8 +6,6 @@
 #include <bit>
 #include <optional>
 
-#include "runtime/aggregate/quantile_values.h"
-#include "runtime/aggregate/statistics.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
@@ -58,7 +56,7 @@ void Aggregator::Add(Piece piece, Partial& partial, Piece following) {
 
 size_t Aggregator::KeepWanted(Mask& rows) {
   if (plan_.keys[tile_.segment()].has_choices) {
-    SplitIntoGroups(plan_, tile_, rows, tile_.rows(), groups_);
+    SplitIntoGroups(plan_, tile_, batch_, rows, tile_.rows(), groups_);
     rows.Clear(tile_.blocks());
     size_t count = 0;
     for (const GroupMask& group : groups_) {
@@ -84,7 +82,7 @@ size_t Aggregator::Filter(Mask& rows, size_t count) {
   const size_t sure = plan_.filter.Apply(tile_, batch_, rows, possible, Certainty::kSure);
   if (sure == possible) return sure;
   CombineMasks(MaskOp::kAndNot, open, rows, tile_.blocks(), open);
-  SplitIntoGroups(plan_, tile_, open, possible - sure, groups_);
+  SplitIntoGroups(plan_, tile_, batch_, open, possible - sure, groups_);
   for (const GroupMask& group : groups_)
     *undecided_->Group(undecided_->Find(group.packed)) += group.count;
   return sure;
@@ -149,7 +147,9 @@ Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces
   std::vector<std::optional<Scanned>> parts(stripes.size());
   std::vector<ScanCost> costs(stripes.size());
   ForEachInParallel(stripes.size(), [&](size_t i) {
-    Scanned& part = parts[i].emplace(Scanned{{plan.grouping, plan.measures.exact, rows}});
+    Scanned& part =
+        parts[i].emplace(Scanned{{plan.grouping, plan.measures.exact,
+                                  limits.brackets != nullptr ? plan.scanned_rows : rows}});
     if (limits.precision != nullptr && !limits.precision->filters.empty()) {
       part.undecided.emplace(plan.grouping, CountingLayout(), 0);
     }
@@ -175,46 +175,6 @@ Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces
   }
   for (const ScanCost& part : costs) cost += part;
   return all;
-}
-
-std::vector<Piece> EvenSample(const AggregatePlan& plan, uint64_t rows) {
-  const double blocks_per_row =
-      static_cast<double>(rows) / kBlockRows / static_cast<double>(plan.scanned_rows);
-  std::vector<Piece> pieces;
-  double due = 0.5;
-  for (const Piece& piece : plan.scanned) {
-    due += blocks_per_row * plan.table().segments[piece.segment]->rows;
-    const size_t blocks = std::min(static_cast<size_t>(due), piece.blocks);
-    if (blocks > 0) pieces.push_back({piece.segment, 0, blocks});
-    due -= static_cast<double>(blocks);
-  }
-  return pieces;
-}
-
-Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost) {
-  constexpr uint64_t kFewestBracketedRows = 1 << 17;
-  constexpr uint64_t kMostBracketedGroups = 1 << 12;
-  const auto scan = [&](const Brackets* brackets) {
-    Scanned scanned = AggregatePieces(plan, plan.scanned, {{}, precision, brackets}, cost);
-    AddStatistics(plan, scanned.passed);
-    return scanned;
-  };
-  if (plan.measures.exact.lists == 0 || plan.scanned_rows < kFewestBracketedRows ||
-      !plan.grouping.is_packed || plan.grouping.ids > kMostBracketedGroups) {
-    return scan(nullptr);
-  }
-  // This size balances the values of the sample against those that its brackets let through.
-  const auto rows = static_cast<double>(plan.scanned_rows);
-  const double sample_rows = std::cbrt(rows * rows * static_cast<double>(plan.grouping.ids)) * 1.5;
-  ScanCost again;
-  const auto sample = EvenSample(plan, static_cast<uint64_t>(std::min(sample_rows, rows / 8)));
-  const Brackets brackets =
-      BracketsFrom(plan, AggregatePieces(plan, sample, {{}, precision}, again).passed);
-  cost.bytes += again.bytes;
-  Scanned scanned = scan(&brackets);
-  if (BracketsHold(plan, scanned.passed)) return scanned;
-  cost.rows -= plan.scanned_rows;
-  return scan(nullptr);
 }
 
 }  // namespace circa

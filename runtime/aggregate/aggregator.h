@@ -74,10 +74,4 @@ class Aggregator {
 Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces,
                         const ScanLimits& limits, ScanCost& cost);
 
-// The same for the whole table, with what statistics answer. Quantiles are bracketed first.
-Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost);
-
-// About `rows` rows, spread evenly over the segments that have to be scanned.
-std::vector<Piece> EvenSample(const AggregatePlan& plan, uint64_t rows);
-
 }  // namespace circa

@@ -1,7 +1,7 @@
 #include "runtime/aggregate/exact_answer.h"
 
-#include "runtime/aggregate/aggregator.h"
 #include "runtime/aggregate/group_values.h"
+#include "runtime/aggregate/table_scan.h"
 
 namespace circa {
 

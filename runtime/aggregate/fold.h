@@ -41,9 +41,13 @@ struct GroupMask {
   size_t count;
 };
 
-// Splits `rows` by the choices of the tile's segment, and leaves out empty groups.
-void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, const Mask& rows, size_t count,
-                     Buffer<GroupMask>& groups);
+// Keys that planes cannot tell apart become masks too, if there are at most this many packed ones.
+inline constexpr size_t kMostComputedGroups = 32;
+
+// Splits `rows` by the choices of the tile's segment, or else by computing their keys, which spoils
+// the batch. It leaves out empty groups.
+void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, Batch& batch, const Mask& rows,
+                     size_t count, Buffer<GroupMask>& groups);
 
 // For few groups: each is a mask, under which planes are counted or lanes are added.
 class MaskFold {

@@ -35,12 +35,31 @@ void AddValues(const Measure& measure, const T* values, const Mask& rows, size_t
   StoreCell(group + measure.moments->place, moments);
 }
 
+void SplitByComputedKeys(const AggregatePlan& plan, Tile& tile, Batch& batch, const Mask& rows,
+                         size_t count, Buffer<GroupMask>& groups) {
+  const int node = plan.grouping.packed_node;
+  batch.Choose(rows, count, plan.program[node].may_fail);
+  std::array<Mask, kMostComputedGroups> masks;
+  const auto ids = static_cast<size_t>(plan.grouping.ids);
+  MasksOfIds(batch.Values(node).integers.data(), batch.size(), std::span(masks).first(ids));
+  groups.clear();
+  Mask scratch;
+  for (size_t id = 0; id < ids; ++id) {
+    GroupMask& group = groups.emplace_back();
+    group.packed = id;
+    group.count = CombineMasks(MaskOp::kAnd, rows, batch.ToTile(masks[id], scratch), tile.blocks(),
+                               group.rows);
+    if (group.count == 0) groups.pop_back();
+  }
+}
+
 }  // namespace
 
-void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, const Mask& rows, size_t count,
-                     Buffer<GroupMask>& groups) {
+void SplitIntoGroups(const AggregatePlan& plan, Tile& tile, Batch& batch, const Mask& rows,
+                     size_t count, Buffer<GroupMask>& groups) {
   const size_t blocks = tile.blocks();
   const SegmentKeys& keys = plan.keys[tile.segment()];
+  if (!keys.has_choices) return SplitByComputedKeys(plan, tile, batch, rows, count, groups);
   groups.reserve(2 * static_cast<size_t>(keys.candidates) + 1);
   groups.resize(1);
   groups[0] = {rows, 0, count};
@@ -80,6 +99,8 @@ void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
   on_planes_.clear();
   by_masks_ = {25 * groups, 0};
   by_rows_ = {150, 700};
+  if (!plan.keys[segment].has_choices)
+    by_masks_ = {150 + 40 * static_cast<double>(plan.grouping.ids), 200};
   for (const Measure& measure : plan.measures.list) {
     const double others = (measure.min ? 1 : 0) + (measure.max ? 1 : 0) + measure.Powers(in_sample);
     const double cells = others + (measure.sum ? 1 : 0);
@@ -111,7 +132,10 @@ void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
 
 bool MaskFold::Suits(const SelectedTile& selected, bool in_sample) {
   const size_t segment = selected.tile.segment();
-  if (!selected.plan.keys[segment].has_choices) return false;
+  const Grouping& grouping = selected.plan.grouping;
+  if (!selected.plan.keys[segment].has_choices &&
+      !(grouping.is_packed && grouping.ids <= kMostComputedGroups))
+    return false;
   if (segment_ != segment) Weigh(selected, in_sample);
   const double density =
       static_cast<double>(selected.count) / static_cast<double>(selected.tile.rows());
@@ -134,7 +158,8 @@ void MaskFold::ForGroups(std::span<const GroupMask> groups, const Measure& measu
 }
 
 bool MaskFold::AddPlanes(const SelectedTile& selected, Partial& partial) {
-  SplitIntoGroups(selected.plan, selected.tile, selected.rows, selected.count, groups_);
+  SplitIntoGroups(selected.plan, selected.tile, selected.batch, selected.rows, selected.count,
+                  groups_);
   slots_.clear();
   for (const GroupMask& group : groups_) {
     slots_.push_back(partial.Find(group.packed));

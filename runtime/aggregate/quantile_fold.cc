@@ -6,9 +6,12 @@
 namespace circa {
 namespace {
 
-// Adds a value that is not below its group's bracket, nor above it.
-void AddInsideBracket(const QuantileCells& cells, Bracket bracket, uint64_t bits, size_t slot,
-                      uint64_t* group, ValueList& list) {
+// Bracketed groups are dense, so a slot is a packed key.
+[[gnu::always_inline]] inline void AddValue(const QuantileCells& cells, Bracket bracket,
+                                            uint64_t bits, size_t slot, uint64_t* group,
+                                            ValueList& list) {
+  group[cells.below.place] += bits < bracket.first ? 1 : 0;
+  if (bits - bracket.first > bracket.last - bracket.first) return;
   if (bits == bracket.first || bits == bracket.last) {
     const QuantileCells::End& end = bits == bracket.first ? cells.first : cells.last;
     ++group[end.count.place];
@@ -20,6 +23,25 @@ void AddInsideBracket(const QuantileCells& cells, Bracket bracket, uint64_t bits
 }
 
 }  // namespace
+
+void Rebracket(const QuantileCells& cells, std::span<const Bracket> brackets, Partial& partial) {
+  for (size_t slot = 0; slot < partial.slots(); ++slot) {
+    uint64_t* group = partial.Group(slot);
+    const auto drop = [&](const QuantileCells::End& end, uint64_t bits) {
+      if (group[end.bits.place] == bits) return uint64_t{0};
+      group[end.bits.place] = 0;
+      return std::exchange(group[end.count.place], 0);
+    };
+    group[cells.below.place] += drop(cells.first, brackets[slot].first);
+    drop(cells.last, brackets[slot].last);
+  }
+  ValueList& list = partial.List(cells.list);
+  const ValueList old = std::exchange(list, {});
+  for (size_t i = 0; i < old.bits.size(); ++i) {
+    AddValue(cells, brackets[old.slots[i]], old.bits[i], old.slots[i], partial.Group(old.slots[i]),
+             list);
+  }
+}
 
 void AddQuantileRows(const Measure& measure, std::span<const Bracket> brackets,
                      const Vector& values, const Mask* kept, const int64_t* slots,
@@ -40,15 +62,9 @@ void AddQuantileRows(const Measure& measure, std::span<const Bracket> brackets,
           list.slots[end++] = static_cast<uint32_t>(slots[row]);
         });
       }
-      // Bracketed groups are dense, so a slot is a packed key.
       ForChosenRows(rows, [&](size_t row) {
-        const Bracket bracket = brackets[slots[row]];
-        const uint64_t bits = OrderedBits(items[row]);
-        uint64_t* group = partial.Group(slots[row]);
-        group[cells.below.place] += bits < bracket.first ? 1 : 0;
-        if (bits - bracket.first <= bracket.last - bracket.first) {
-          AddInsideBracket(cells, bracket, bits, slots[row], group, list);
-        }
+        AddValue(cells, brackets[slots[row]], OrderedBits(items[row]), slots[row],
+                 partial.Group(slots[row]), list);
       });
     } else {
       std::vector<uint32_t> places;

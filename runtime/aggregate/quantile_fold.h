@@ -21,6 +21,9 @@ struct Bracket {
 // By measure, then by packed key. A measure without any keeps all its values.
 using Brackets = std::vector<std::vector<Bracket>>;
 
+// Makes what a dense partial has gathered follow narrower brackets.
+void Rebracket(const QuantileCells& cells, std::span<const Bracket> brackets, Partial& partial);
+
 // Adds the rows of `values` that are in `kept`, or all if it is null. Row r belongs to slots[r].
 void AddQuantileRows(const Measure& measure, std::span<const Bracket> brackets,
                      const Vector& values, const Mask* kept, const int64_t* slots,

@@ -148,34 +148,38 @@ Vector QuantileValues(const AggregatePlan& plan, size_t aggregate, const Partial
   return InterpolateQuantiles(values_of(keys[0]), values_of(keys[1]), weights, wanted.type);
 }
 
-Brackets BracketsFrom(const AggregatePlan& plan, const Partial& sample) {
+void NarrowBrackets(const AggregatePlan& plan, double share, double unevenness, Partial& partial,
+                    Brackets& brackets) {
   constexpr double kDeviations = 4.5;
-  Brackets brackets(plan.measures.list.size());
   for (size_t i = 0; i < brackets.size(); ++i) {
     const Measure& measure = plan.measures.list[i];
-    if (!measure.quantile || sample.List(measure.quantile->list).bits.empty()) continue;
-    const ValueList& list = sample.List(measure.quantile->list);
-    const GroupedKeys grouped(list, sample.slots());
-    brackets[i].resize(static_cast<size_t>(plan.grouping.ids));
-    ForGroups(sample.slots(), list.bits.size(), [&](size_t slot) {
+    if (!measure.quantile || partial.List(measure.quantile->list).others.size > 0) continue;
+    const QuantileCells& cells = *measure.quantile;
+    const ValueList& list = partial.List(cells.list);
+    if (list.bits.empty()) continue;
+    const GroupedKeys grouped(list, partial.slots());
+    brackets[i].resize(partial.slots());
+    // With many groups, one miss among them would cost a whole scan.
+    const double deviations = kDeviations + std::log10(static_cast<double>(partial.slots())) / 3;
+    ForGroups(partial.slots(), list.bits.size(), [&](size_t slot) {
+      const uint64_t* group = partial.Group(slot);
       const std::span<const uint64_t> keys = grouped.Of(slot);
       if (keys.empty()) return;
-      const auto count = static_cast<double>(keys.size());
+      const auto count = static_cast<double>(group[measure.count.place]);
       const double q = measure.fraction;
-      // The last term allows for a block of a head, which is all tails, more or less.
       const double margin =
-          kDeviations * (std::sqrt(count * q * (1 - q)) + 2) + count * std::min(q, 1 - q) / 256;
-      const std::array ranks = {q * count - margin, q * count + margin};
-      const auto place = [&](double rank) {
-        return static_cast<size_t>(std::clamp(rank, 0.0, count - 1));
-      };
-      const auto found = RadixSelect(keys, {place(ranks[0]), place(ranks[1])});
-      Bracket& bracket = brackets[i][sample.index().PackedKey(slot)];
-      if (ranks[0] >= 0) bracket.first = found[0];
-      if (ranks[1] < count) bracket.last = found[1];
+          deviations * (std::sqrt(count * q * (1 - q) * (1 - share)) + 2) + count * unevenness;
+      const auto skipped =
+          static_cast<double>(group[cells.below.place] + group[cells.first.count.place]);
+      const std::array places = {q * count - margin - skipped, q * count + margin - skipped};
+      const auto last = static_cast<double>(keys.size() - 1);
+      const auto found = RadixSelect(keys, {static_cast<size_t>(std::clamp(places[0], 0.0, last)),
+                                            static_cast<size_t>(std::clamp(places[1], 0.0, last))});
+      if (places[0] >= 0) brackets[i][slot].first = found[0];
+      if (places[1] <= last) brackets[i][slot].last = found[1];
     });
+    Rebracket(cells, brackets[i], partial);
   }
-  return brackets;
 }
 
 bool BracketsHold(const AggregatePlan& plan, const Partial& partial) {

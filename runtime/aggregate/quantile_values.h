@@ -13,8 +13,11 @@ namespace circa {
 Vector QuantileValues(const AggregatePlan& plan, size_t aggregate, const Partial& partial,
                       std::span<const uint32_t> slots);
 
-// From an even sample of the rows: for each group, bounds that almost surely hold its quantile.
-Brackets BracketsFrom(const AggregatePlan& plan, const Partial& sample);
+// Narrows each bracket to where the group's quantile almost surely lies, given that the partial
+// holds an even `share` of the rows, give or take `unevenness` of its own. The partial follows
+// them.
+void NarrowBrackets(const AggregatePlan& plan, double share, double unevenness, Partial& partial,
+                    Brackets& brackets);
 
 // Whether each quantile lies inside its bracket.
 bool BracketsHold(const AggregatePlan& plan, const Partial& partial);

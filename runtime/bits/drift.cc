@@ -5,6 +5,7 @@
 
 #include "base/types.h"
 #include "runtime/aggregate/measure.h"
+#include "runtime/estimate/stored_bounds.h"
 
 namespace circa {
 namespace {
@@ -34,6 +35,17 @@ double RoundingOf(Type type, double magnitude) {
   if (!IsReal(type)) return 1 / UnitsPerOne(type);
   if (type.id == TypeId::kFloat) return magnitude * 0x1p-22 + std::numeric_limits<float>::min();
   return magnitude * 0x1p-51 + std::numeric_limits<double>::min();
+}
+
+// A range is cut to its type's, so one that reaches that may hide a row on which the query must
+// fail.
+bool MayOverflow(const Expression& expression, Bounds result) {
+  if (IsReal(expression.type) || expression.op == Op::kCase || expression.op == Op::kCoalesce)
+    return false;
+  const bool is_unsigned = RangeOfType(expression.type).lo == 0;
+  return !UnlessOverflowing(result, expression.type).finite() ||
+         (is_unsigned && result.lo <= 0 && expression.op != Op::kAdd &&
+          expression.op != Op::kMultiply);
 }
 
 // Also covers the rounding of the limits themselves.
@@ -68,7 +80,7 @@ Bounds DriftOf(const Expression& expression, std::span<const ValueRange> ranges,
   }
   const Bounds result = RangeOf(expression, ranges).bounds;
   if (any == kNoDrift || result.empty()) return kNoDrift;
-  if (!result.finite()) return {};
+  if (!result.finite() || MayOverflow(expression, result)) return {};
   const auto range = [&](size_t child) {
     return RangeOf(*expression.children[child], ranges).bounds;
   };
@@ -89,14 +101,6 @@ Bounds DriftOf(const Expression& expression, std::span<const ValueRange> ranges,
     case Op::kNegate:
       return -any;
     case Op::kCast:
-      // A cast that fails on some values, or turns them to NULL, would do so on other rows.
-      if (!IsReal(expression.type)) {
-        const double limit =
-            static_cast<double>(RangeOfType(expression.type).hi) / UnitsPerOne(expression.type);
-        if (!(range(0).Magnitude() + 1 < limit) ||
-            (range(0).lo < 0 && RangeOfType(expression.type).lo == 0))
-          return {};
-      }
       return Pad(any, RoundingOf(expression.type, result.Magnitude()));
     default:
       return expression.op == Op::kCall && parts.size() == 1 ? Hull(any, -any) : any;

@@ -4,6 +4,7 @@
 
 #include "circa/error.h"
 #include "runtime/aggregate/exact_answer.h"
+#include "runtime/aggregate/table_scan.h"
 #include "runtime/estimate/estimated_answer.h"
 
 namespace circa {

@@ -43,6 +43,23 @@ Bounds WithRounding(const Reading& reading) {
   return std::isfinite(error) ? reading.value + Bounds{-error, error} : Bounds{};
 }
 
+// From a sample of `count` values: the likely value for all rows that is hardest on a relative
+// budget.
+Bounds Extrapolate(AggregateFunction function, Bounds seen, double count, Bounds extent,
+                   double scale) {
+  Bounds likely = seen;
+  if (function == AggregateFunction::kMin) likely.lo = extent.lo;
+  if (function == AggregateFunction::kMax) likely.hi = extent.hi;
+  const bool is_sum = function == AggregateFunction::kSum;
+  if ((is_sum || function == AggregateFunction::kAvg || IsQuantile(function)) && extent.lo < 0 &&
+      extent.hi > 0) {
+    const double noise =
+        std::min(-extent.lo, extent.hi) * 3 * (is_sum ? std::sqrt(count) : 1 / std::sqrt(count));
+    likely = seen + Bounds{-noise, noise};
+  }
+  return seen.finite() ? Bounds::Point(likely.Clamp(0) * (is_sum ? scale : 1)) : seen;
+}
+
 ValueRange Bound(const Reading& reading) {
   const AggregateFunction function = reading.aggregate.function;
   const double open = reading.undecided;
@@ -99,8 +116,9 @@ SureBounds::SureBounds(const PrecisionPlan& plan, const PrecisionLevel& level,
       const size_t measure = plan.plan.measures.of_aggregate[i];
       ValueRange& range = inputs[query.keys.size() + i];
       const uint64_t count = passed.Group(slots[row])[plan.plan.measures.list[measure].count.place];
-      if (scale != 1 && aggregate.function == AggregateFunction::kSum && !range.bounds.empty()) {
-        range.bounds = range.bounds * Bounds::Point(scale);
+      if (scale != 1 && !range.bounds.empty()) {
+        range.bounds = Extrapolate(aggregate.function, range.bounds, static_cast<double>(count),
+                                   plan.extents[measure], scale);
       }
       range = Bound({aggregate, range.bounds, static_cast<double>(count) * scale,
                      static_cast<double>(undecided[slots[row]]) * scale * margin,

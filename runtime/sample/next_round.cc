@@ -37,7 +37,8 @@ class RoundPlanner {
   RoundPlanner(const SamplePlan& plan, const SampleReader& reader, const GroupRoster& roster,
                const Judge& judge)
       : plan_(plan), reader_(reader), roster_(roster), judge_(judge) {
-    cost_ratio_ = plan.CostRatio(Density());
+    cost_ratio_ = plan.CostRatio(Density(IsStaged()));
+    next_ratio_ = plan.CostRatio(Density(false));
     allowance_ = kAffordable * reader.unread();
     round_.finish.resize(plan.strata.size());
     round_.horizon = lowest_ = reader.ShareRead() / 8;
@@ -64,9 +65,9 @@ class RoundPlanner {
     return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks();
   }
 
-  // The share of the rows that the last rounds will add to groups. Groups far larger than the
-  // smallest will have settled by then.
-  double Density() const {
+  // The share of the rows that a round will add to groups. By the last ones, groups far larger than
+  // the smallest will have settled.
+  double Density(bool in_last_rounds) const {
     if (roster_.has_untracked()) return 1;
     std::vector<double> sizes;
     for (const GroupTracker& group : roster_.tracked()) {
@@ -74,13 +75,16 @@ class RoundPlanner {
         sizes.push_back(static_cast<double>(*reader_.total().Group(group.slot())));
     }
     const double limit =
-        IsStaged() && !sizes.empty() ? kMostGrowth * std::ranges::min(sizes) : kInfinity;
+        in_last_rounds && !sizes.empty() ? kMostGrowth * std::ranges::min(sizes) : kInfinity;
     double rows = 0;
     for (const double size : sizes) rows += size <= limit ? size : 0;
     return std::min(rows / static_cast<double>(reader_.cost().rows), 1.0);
   }
 
-  double CostAt(double level) const { return cost_ratio_ * reader_.RowsAt(level); }
+  double CostAt(double level) const {
+    const double next_rows = reader_.RowsAt(std::min(level, reader_.ShareRead() * kMostGrowth));
+    return cost_ratio_ * reader_.RowsAt(level) + (next_ratio_ - cost_ratio_) * next_rows;
+  }
   bool IsAffordable() const { return CostAt(round_.horizon) + other_costs_ < allowance_; }
 
   template <typename Flagged>
@@ -157,6 +161,7 @@ class RoundPlanner {
   const GroupRoster& roster_;
   const Judge& judge_;
   double cost_ratio_ = 1;
+  double next_ratio_ = 1;
   double allowance_ = 0;
   double lowest_ = 0;
   double highest_ = 1;

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "runtime/aggregate/statistics.h"
+#include "runtime/aggregate/table_scan.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {

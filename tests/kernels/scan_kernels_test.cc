@@ -107,6 +107,12 @@ TEST_P(ScanKernels, MasksCombineCompactAndExpand) {
     EXPECT_EQ(RowsOf(out, rows), ranks);
     ExpandMask(out, kept, blocks, back);
     EXPECT_EQ(RowsOf(back, rows), both);
+    std::vector<int64_t> ids = flags;
+    ids.resize(kRoom);
+    std::array<Mask, 3> by_id;
+    MasksOfIds(ids.data(), rows, by_id);
+    EXPECT_EQ(RowsOf(by_id[2], rows), places);
+    EXPECT_EQ(CountRows(by_id[0], blocks), rows - places.size());
     MaskFromFlags(flags.data(), rows, out);
     EXPECT_EQ(RowsOf(out, rows), places);
     MaskFromFlags(std::vector<uint8_t>(flags.begin(), flags.end()).data(), rows, out);

@@ -234,3 +234,9 @@ def test_numpy_is_imported_late_and_the_instruction_set_is_checked():
     environment = {**os.environ, "CIRCA_SIMD": "abacus"}
     ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert b'circa.Error: CIRCA_SIMD is "abacus"' in ran.stderr
+
+
+def test_lists_of_any_numbers_are_read_as_doubles_and_the_masked_constant_stays_masked():
+    assert circa.quantize([2**64 + 1], "f32").tolist() == [2.0**64]
+    assert circa.quantize([np.float32(0.5)], "f16").dtype == np.float64
+    assert np.ma.is_masked(circa.quantize(np.ma.masked, "f32"))
