@@ -155,14 +155,15 @@ class CaseGenerator(QueryGenerator):
         x, where = self.number(), self.filtered("")
         size = f"CASE WHEN isfinite(({x})::DOUBLE) THEN abs(({x})::DOUBLE) END"
         total, most, count = f"sum({size}){where}", f"max({size}){where}", f"count({x}){where}"
+        drift = f"{total} * greatest(1e-12, {count} * 2e-16)"
         match self.pick("sum", "sum", "avg", "avg", "quantile", "quantile", "spread"):
             case "sum":
                 factor = self.pick("", "", "", " / (count(*) + 1)")
                 call = f"sum({x}){where}{factor}"
-                rounding = f"CASE typeof({call}) WHEN 'DOUBLE' THEN {total} * 1e-12{factor} END"
+                rounding = f"CASE typeof({call}) WHEN 'DOUBLE' THEN {drift}{factor} END"
                 return Measure(call, rounding)
             case "avg":
-                return Measure(f"avg({x}){where}", f"{total} * 1e-12 / {count}")
+                return Measure(f"avg({x}){where}", f"{drift} / {count}")
             case "quantile":
                 template = self.pick("median({})", f"quantile_cont({{}}, {self.pick(*FRACTIONS)})")
                 call, real = (template.format(each) + where for each in (x, f"({x})::DOUBLE"))
@@ -171,7 +172,9 @@ class CaseGenerator(QueryGenerator):
                     call,
                     f"CASE WHEN isnan({call}::DOUBLE) AND NOT isnan({real}) THEN 'inf'::DOUBLE "
                     f"WHEN typeof({call}) LIKE 'DECIMAL(18%' THEN {most} * 1e-15 "
-                    f"WHEN isfinite({real}) THEN abs({real}) * 3e-16 + 5e-324 END",
+                    f"WHEN NOT isfinite({real}) THEN 0 "
+                    f"WHEN typeof({call}) = 'FLOAT' THEN abs({real}) * 1.2e-7 + 1.5e-45 "
+                    f"ELSE abs({real}) * 3e-16 + 5e-324 END",
                 )
         spread = self.pick(*SPREADS)
         squares = f"({most} * {most} * {count} * 4 / {count} * 1e-14 + 1e-300)"

@@ -166,10 +166,24 @@ def test_random_streams_never_miss(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_queries_on_a_large_table_never_miss(seed):
     faults = []
-    for db, case, truth in random_cases((seed,), 200_000, 30):
+    for db, case, truth in random_cases((seed,), 300_000, 30):
         if fault := check(case, lambda sql, db=db: [db.sql(sql)], truth, Counter()):
             faults.append(f"{case.sure_sql}: {fault}")
     assert_none(faults)
+
+
+def test_the_random_cases_expose_bounds_that_are_a_little_too_narrow():
+    def narrowed(row, keys):
+        value, low, high = row[keys : keys + 3]
+        if isinstance(high, float) and math.isfinite(high - low):
+            high -= (high - low) / 10
+        return (*row[:keys], value, low, high, *row[keys + 3 :])
+
+    misses = 0
+    for db, case, truth in (each for seed in range(4) for each in random_cases((seed,), 60, 25)):
+        looks = [[narrowed(row, case.keys) for row in look] for look in db.stream(case.sure_sql)]
+        misses += "misses" in (fault_of(case, looks, truth) or "")
+    assert misses >= 3
 
 
 @pytest.mark.parametrize(
