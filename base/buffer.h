@@ -1,7 +1,9 @@
-// Memory for bulk data: aligned for any vector width, on huge pages when large, and not cleared.
+// Memory for bulk data: on huge pages when large, and not cleared. It is aligned for any vector
+// width, except for a few numbers, which kernels never load as aligned.
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <utility>
 #include <vector>
@@ -22,8 +24,17 @@ struct BulkAllocator {
   template <typename U>
   explicit BulkAllocator(const BulkAllocator<U>& /*other*/) {}
 
-  T* allocate(size_t count) { return static_cast<T*>(AllocateBulk(count * sizeof(T))); }
-  void deallocate(T* memory, size_t count) noexcept { FreeBulk(memory, count * sizeof(T)); }
+  // An aligned allocation takes several times as long.
+  static bool IsFew(size_t count) { return sizeof(T) > 1 && count <= 64; }
+
+  T* allocate(size_t count) {
+    return IsFew(count) ? std::allocator<T>().allocate(count)
+                        : static_cast<T*>(AllocateBulk(count * sizeof(T)));
+  }
+  void deallocate(T* memory, size_t count) noexcept {
+    IsFew(count) ? std::allocator<T>().deallocate(memory, count)
+                 : FreeBulk(memory, count * sizeof(T));
+  }
 
   template <typename U>
   void construct(U* place) {

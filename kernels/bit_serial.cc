@@ -78,10 +78,10 @@ HWY_INLINE size_t Compare(const PlaneSpan& span, CodeRange range, const Mask& ca
       last[plane] = -(range.last >> bit & 1);
     }
     const size_t stride = count * kBlockBytes;
-    span.Tick();
     const uint8_t* planes = view.data + view.Offset(band, span.first);
     uint32_t still_open = 0;
     for (size_t block = 0; block < blocks; ++block, planes += stride) {
+      if (block % 4 == 0) span.Tick();
       if (!eager && (open >> block & 1) == 0) continue;
       const bool tied = CompareBand<kFirst, kLast>(planes, count, first.data(), last.data(),
                                                    block * kBlockWords, state, out);

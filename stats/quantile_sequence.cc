@@ -15,6 +15,13 @@ Bounds QuantileSequence::WindowFor(std::span<const Row> rows) const {
   constexpr size_t kProbes = 1024;
   constexpr double kDeviations = 5;
   if (rows.size() < 4 * kProbes) return {};
+  if (effective_rows_ >= 4 * kProbes) {
+    // Both this round and the last may be off.
+    const double spread =
+        std::sqrt(fraction_ * (1 - fraction_) /
+                  std::min(effective_rows_, static_cast<double>(rows.size()) / 2));
+    return Around((kDeviations + 1) * (spread + 2 / effective_rows_) * ranks_.back());
+  }
   std::vector<Row> probes;
   double weights = 0;
   double squares = 0;
@@ -37,14 +44,16 @@ Bounds QuantileSequence::WindowFor(std::span<const Row> rows) const {
 }
 
 void QuantileSequence::Add(std::span<const Row> rows, double bet) {
+  const Bounds window = WindowFor(rows);
   // Rows of earlier rounds are known, and so have a weight of 1 in this one.
   for (Entry& entry : entries_) {
     entry.stake += bet * entry.rows;
     entry.weight = entry.rows;
   }
   const auto earlier = std::ssize(entries_);
-  const Bounds window = WindowFor(rows);
   window_ = Intersect(window_, window);
+  double weights = 0;
+  double squares = 0;
   std::array<Entry, 2> outside = {Entry{-kInfinity}, Entry{kInfinity}};
   for (size_t end = 0; end < rows.size();) {
     const double weight = rows[end].weight;
@@ -54,6 +63,7 @@ void QuantileSequence::Add(std::span<const Row> rows, double bet) {
     };
     Entry entry{0, 1, weight, stake, penalty(fraction_), penalty(1 - fraction_)};
     std::array<size_t, 2> counts{};
+    const size_t begin = end;
     for (; end < rows.size() && rows[end].weight == weight; ++end) {
       entry.value = rows[end].value;
       const int below = entry.value < window.lo ? 1 : 0;
@@ -62,6 +72,8 @@ void QuantileSequence::Add(std::span<const Row> rows, double bet) {
       counts[1] += above;
       if (below + above == 0) entries_.push_back(entry);
     }
+    weights += static_cast<double>(end - begin) * weight;
+    squares += static_cast<double>(end - begin) * weight * weight;
     for (size_t side = 0; side < outside.size(); ++side) {
       for (const auto field : {&Entry::rows, &Entry::weight, &Entry::stake, &Entry::lower_penalty,
                                &Entry::upper_penalty}) {
@@ -69,6 +81,7 @@ void QuantileSequence::Add(std::span<const Row> rows, double bet) {
       }
     }
   }
+  effective_rows_ = squares > 0 ? weights * weights / squares : 0;
   std::ranges::copy_if(outside, std::back_inserter(entries_),
                        [](const Entry& entry) { return entry.rows > 0; });
   std::ranges::sort(entries_.begin() + earlier, entries_.end(), {}, &Entry::value);

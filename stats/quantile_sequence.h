@@ -51,6 +51,7 @@ class QuantileSequence {
   Bounds window_;  // where the rows of all rounds are known one by one
   double log_inverse_alpha_;
   double stake_ = 0;
+  double effective_rows_ = 0;   // of the last round, as if they all had one weight
   std::vector<Entry> entries_;  // ascending
   std::vector<double> ranks_;   // estimated, of each entry among all rows
   Bounds bounds_;

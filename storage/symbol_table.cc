@@ -7,7 +7,7 @@
 namespace circa {
 namespace {
 
-constexpr int kSlotBits = 11;
+constexpr int kSlotBits = 10;
 constexpr size_t kLongest = sizeof(uint64_t);
 constexpr uint32_t kNoMatch = 1 << 8 | SymbolTable::kEscape;
 
@@ -63,13 +63,15 @@ SymbolCoder::SymbolCoder(std::string_view sample) {
   }
 }
 
-uint32_t SymbolCoder::Match(const char* text) const {
+inline uint32_t SymbolCoder::Match(const Slot* long_symbols, const uint16_t* short_matches,
+                                   const char* text) {
   const uint64_t word = WordAt(text);
-  const Slot& slot = long_symbols_[SlotOf(word)];
-  const uint32_t short_match = short_matches_[static_cast<uint16_t>(word)];
-  // Without a branch, which would be mispredicted half the time.
-  return short_match ^
-         ((short_match ^ slot.match) & -static_cast<uint32_t>((word & slot.mask) == slot.bytes));
+  const Slot& slot = long_symbols[SlotOf(word)];
+  const uint32_t short_match = short_matches[static_cast<uint16_t>(word)];
+  // Spelled so that no compiler makes it a branch, which would be mispredicted half the time.
+  const uint64_t difference = (word & slot.mask) ^ slot.bytes;
+  const auto missed = static_cast<uint32_t>(static_cast<int64_t>(difference | -difference) >> 63);
+  return (short_match & missed) | (slot.match & ~missed);
 }
 
 // The symbols that the sample uses, and each joined to the next, by the bytes that they would
@@ -93,7 +95,8 @@ std::vector<SymbolCoder::Symbol> SymbolCoder::Candidates(std::string_view sample
     }
   };
   for (size_t place = 0, previous = 0; place + kLongest <= sample.size(); place += previous) {
-    const size_t length = Match(sample.data() + place) >> 8;
+    const size_t length =
+        Match(long_symbols_.data(), short_matches_.data(), sample.data() + place) >> 8;
     count(place, length);
     if (length > 1) count(place, 1);
     if (previous > 0 && previous < kLongest)
@@ -134,7 +137,9 @@ void SymbolCoder::Adopt(std::span<const Symbol> candidates) {
 
 size_t SymbolCoder::Compress(std::string_view text, uint8_t* out) const {
   // Each match waits for the one before, so several parts of the text advance together.
-  constexpr size_t kParts = 3;
+  constexpr size_t kParts = 6;
+  const auto match_at = [slots = long_symbols_.data(), pairs = short_matches_.data()](
+                            const char* at) { return Match(slots, pairs, at); };
   struct Part {
     const char* next;
     const char* end;
@@ -146,25 +151,36 @@ size_t SymbolCoder::Compress(std::string_view text, uint8_t* out) const {
     parts[i] = {text.data() + start_of(i), text.data() + start_of(i + 1), out + 2 * start_of(i)};
   }
   const auto put = [](Part& part, uint32_t match) {
-    part.out[0] = static_cast<uint8_t>(match);
-    part.out[1] = static_cast<uint8_t>(*part.next);
-    part.out += match == kNoMatch ? 2 : 1;
+    *part.out++ = static_cast<uint8_t>(match);
+    if (match == kNoMatch) [[unlikely]] {
+      *part.out++ = static_cast<uint8_t>(*part.next);
+    }
     part.next += match >> 8;
   };
+  // Finding the matches first leaves the registers to that.
+  std::array<std::array<uint32_t, kParts>, 256> matches;
   while (true) {
-    size_t steps = text.size();
+    size_t steps = matches.size();
     for (const Part& part : parts)
       steps = std::min(steps, static_cast<size_t>(part.end - part.next) / kLongest);
     if (steps == 0) break;
-    for (; steps > 0; --steps) {
-      for (Part& part : parts) put(part, Match(part.next));
+    std::array<const char*, kParts> next;
+    std::ranges::transform(parts, next.begin(), &Part::next);
+    for (size_t step = 0; step < steps; ++step) {
+#pragma GCC unroll 8
+      for (size_t i = 0; i < kParts; ++i) next[i] += (matches[step][i] = match_at(next[i])) >> 8;
+    }
+    for (size_t i = 0; i < kParts; ++i) {
+      Part part = parts[i];
+      for (size_t step = 0; step < steps; ++step) put(part, matches[step][i]);
+      parts[i] = part;
     }
   }
   size_t size = 0;
   for (size_t i = 0; i < kParts; ++i) {
     Part part = parts[i];
     while (part.next < part.end) {
-      const uint32_t match = Match(part.next);
+      const uint32_t match = match_at(part.next);
       put(part, part.next + (match >> 8) <= part.end ? match : kNoMatch);
     }
     const uint8_t* codes = out + 2 * start_of(i);

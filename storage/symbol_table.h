@@ -47,7 +47,7 @@ class SymbolCoder {
   };
 
   // The length and, in the low byte, the code of the symbol that starts the text.
-  uint32_t Match(const char* text) const;
+  static uint32_t Match(const Slot* long_symbols, const uint16_t* short_matches, const char* text);
   std::vector<Symbol> Candidates(std::string_view sample) const;
   void Adopt(std::span<const Symbol> candidates);
 

@@ -20,7 +20,8 @@ constexpr size_t kReadableAfterText = 64;
 // The strings and then the lengths of one tile. Fills in the sizes of both.
 Buffer<char> GatherTile(const StringPool& strings, std::span<const uint32_t> ids,
                         std::span<const uint32_t> order, TextTileEntry& entry) {
-  constexpr size_t kPrefetchRows = 16;
+  constexpr size_t kPrefetchRows = 32;
+  constexpr size_t kPadding = StringPool::kPadding;
   // One loop for each step of the look-up lets the cache misses of many rows overlap.
   Buffer<uint32_t> numbers(order.size());
   for (size_t i = 0; i < order.size(); ++i) numbers[i] = ids[order[i]];
@@ -36,13 +37,21 @@ Buffer<char> GatherTile(const StringPool& strings, std::span<const uint32_t> ids
   entry.length_bytes = static_cast<uint32_t>(CodeBytes(std::bit_width(longest)));
 
   const size_t size = total + order.size() * entry.length_bytes;
-  Buffer<char> plain(size + sizeof(uint64_t));
+  Buffer<char> plain(size + kPadding);
   char* next = plain.data();
   for (size_t i = 0; i < order.size(); ++i) {
     const std::string_view ahead = texts[i + kPrefetchRows];
     __builtin_prefetch(ahead.data());
     __builtin_prefetch(ahead.data() + ahead.size());
-    next = std::ranges::copy(texts[i], next).out;
+    if (longest > 2 * kPadding) {
+      next = std::ranges::copy(texts[i], next).out;
+      continue;
+    }
+    // Two copies of a fixed size, since branching on the length would be mispredicted.
+    const size_t tail = std::max(texts[i].size(), kPadding) - kPadding;
+    std::memcpy(next, texts[i].data(), kPadding);
+    std::memcpy(next + tail, texts[i].data() + tail, kPadding);
+    next += texts[i].size();
   }
   for (size_t i = 0; i < order.size(); ++i, next += entry.length_bytes) {
     const auto length = static_cast<uint32_t>(texts[i].size());

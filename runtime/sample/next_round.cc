@@ -37,8 +37,19 @@ class RoundPlanner {
   RoundPlanner(const SamplePlan& plan, const SampleReader& reader, const GroupRoster& roster,
                const Judge& judge)
       : plan_(plan), reader_(reader), roster_(roster), judge_(judge) {
-    cost_ratio_ = plan.CostRatio(Density(IsStaged()));
-    next_ratio_ = plan.CostRatio(Density(false));
+    std::vector<double> sizes;
+    for (const GroupTracker& group : roster.tracked()) {
+      if (!group.is_retired()) sizes.push_back(SizeOf(group));
+    }
+    if (IsStaged() && !sizes.empty()) large_rows_ = kMostGrowth * std::ranges::min(sizes);
+    cost_ratio_ = plan.CostRatio(Density(sizes, large_rows_));
+    double all_rows = 1;
+    for (const GroupTracker& group : roster.tracked()) all_rows += SizeOf(group);
+    double small_rows = 1;
+    for (const double size : sizes) small_rows += size <= large_rows_ ? size : 0;
+    cost_ratio_ -= plan.lane_share * (1 - small_rows / all_rows) * 0.75;
+    early_ratio_ = plan.CostRatio(Density(sizes, kInfinity));
+
     allowance_ = kAffordable * reader.unread();
     round_.finish.resize(plan.strata.size());
     round_.horizon = lowest_ = reader.ShareRead() / 8;
@@ -65,27 +76,23 @@ class RoundPlanner {
     return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks();
   }
 
-  // The share of the rows that a round will add to groups. By the last ones, groups far larger than
-  // the smallest will have settled.
-  double Density(bool in_last_rounds) const {
+  double SizeOf(const GroupTracker& group) const {
+    return static_cast<double>(*reader_.total().Group(group.slot()));
+  }
+
+  // The share of the rows read that belong to groups of at most `limit` of them.
+  double Density(std::span<const double> sizes, double limit) const {
     if (roster_.has_untracked()) return 1;
-    std::vector<double> sizes;
-    for (const GroupTracker& group : roster_.tracked()) {
-      if (!group.is_retired())
-        sizes.push_back(static_cast<double>(*reader_.total().Group(group.slot())));
-    }
-    const double limit =
-        in_last_rounds && !sizes.empty() ? kMostGrowth * std::ranges::min(sizes) : kInfinity;
     double rows = 0;
     for (const double size : sizes) rows += size <= limit ? size : 0;
     return std::min(rows / static_cast<double>(reader_.cost().rows), 1.0);
   }
 
-  double CostAt(double level) const {
-    const double next_rows = reader_.RowsAt(std::min(level, reader_.ShareRead() * kMostGrowth));
-    return cost_ratio_ * reader_.RowsAt(level) + (next_ratio_ - cost_ratio_) * next_rows;
+  double CostAt(double level) const { return cost_ratio_ * reader_.RowsAt(level); }
+  bool IsAffordable() const {
+    const double early = (early_ratio_ - cost_ratio_) * reader_.RowsAt(round_.early_level);
+    return CostAt(round_.horizon) + early + other_costs_ < allowance_;
   }
-  bool IsAffordable() const { return CostAt(round_.horizon) + other_costs_ < allowance_; }
 
   template <typename Flagged>
   void Finish(const Flagged& flagged) {
@@ -114,7 +121,9 @@ class RoundPlanner {
     if (!group.is_retired() && !suffices(from))
       level = suffices(highest_) ? LeastLevel(from, highest_, suffices) : 1;
     if (IsStaged()) round_.own_horizons.push_back(std::min(level, highest_));
-    if (level <= round_.horizon) return true;
+    if (!group.is_retired() && SizeOf(group) > large_rows_)
+      round_.early_level = std::max(round_.early_level, level * kSurplus * kSurplus);
+    if (level <= round_.horizon) return IsAffordable();
     suffices(std::min(level, highest_) / 1.05);
     round_.limited_by = judge_.Obstacle(bounds_);
     if (group.is_exact()) return false;
@@ -161,7 +170,9 @@ class RoundPlanner {
   const GroupRoster& roster_;
   const Judge& judge_;
   double cost_ratio_ = 1;
-  double next_ratio_ = 1;
+  // Groups with more rows than this settle in early rounds, which cost more for it.
+  double large_rows_ = kInfinity;
+  double early_ratio_ = 1;
   double allowance_ = 0;
   double lowest_ = 0;
   double highest_ = 1;
@@ -196,6 +207,8 @@ NextRound BudgetedRound(const SamplePlan& plan, const SampleReader& reader,
   NextRound round = RoundPlanner(plan, reader, roster, judge).Plan();
   const double share = reader.ShareRead();
   round.level = std::min({round.horizon * kSurplus, share * kMostGrowth, kLargestLevel});
+  if (round.early_level > 0)
+    round.level = std::min(round.level, std::max(round.early_level, share));
   const bool is_cheap = roster.tracked().size() <= plan.most_groups / 4 || judge.MayDismiss();
   if (round.gives_up && is_cheap && reader.rounds() == 1 && share < kFairShare &&
       ShareTaken(plan, reader) < 8 * kFairShare) {

@@ -22,6 +22,7 @@ struct NextRound {
   bool dismisses_others = false;
   // For few groups: the level that each needs, so that the large ones settle early.
   std::vector<double> own_horizons;
+  double early_level = 0;  // that settles the large ones, if there are any
 };
 
 // The first round, which only finds means, variances and groups.

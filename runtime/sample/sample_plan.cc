@@ -186,8 +186,10 @@ void EstimateCosts(SamplePlan& sample) {
     const double lanes = 250 + 50 * groups;
     const bool on_planes = planes < lanes && !measure.has_variance;
     scan += on_planes ? planes : lanes;
+    sample.lane_share += on_planes ? 0 : lanes;
     extra += 90 * groups + (on_planes ? lanes : 0);
   }
+  sample.lane_share /= scan;
   sample.extra_cost = extra / scan;
   sample.sorting_cost = sorting / scan;
   sample.key_cost = keys / scan;

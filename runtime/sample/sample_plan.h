@@ -82,7 +82,8 @@ struct SamplePlan {
   size_t most_groups = 0;       // that are worth following one by one
   double extra_cost = 0;
   double sorting_cost = 0;
-  double key_cost = 0;  // the time to read just the keys, as a share of a scan's
+  double lane_share = 0;  // of a scan's time, which falls away for rows that are passed over
+  double key_cost = 0;    // the time to read just the keys, as a share of a scan's
 
  private:
   mutable std::once_flag precisions_once_;

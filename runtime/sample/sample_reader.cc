@@ -99,7 +99,8 @@ std::span<const StratumSample> SampleReader::ReadRound(double level,
 
 void SampleReader::Scan(std::span<const Arc> arcs, double rows, WantedGroups wanted) {
   const AggregatePlan& plan = sample_.plan;
-  const auto work = static_cast<uint64_t>(rows) * GrainOf(plan);
+  // Starting on a stratum takes about as long as two more blocks.
+  const uint64_t work = static_cast<uint64_t>(rows) * GrainOf(plan) + arcs.size() * 2 * kBlockRows;
   std::vector<ScanCost> costs(std::min(arcs.size(), StripesForRows(work)));
   ForEachInParallel(costs.size(), [&](size_t part) {
     Aggregator aggregator(plan, {wanted, level_ != nullptr ? &level_->precision : nullptr});

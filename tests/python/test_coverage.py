@@ -198,3 +198,15 @@ def test_intervals_hold_on_tiny_values(scale):
     rows = [db.sql(sql, seed=seed).rows[0] for seed in range(RUNS)]
     misses = sum(not low * (1 - 1e-9) <= truth <= high * (1 + 1e-9) for _, low, high in rows)
     assert not too_many_misses(misses, RUNS, 0.01)
+
+
+def test_one_interval_covers_a_sample_read_at_reduced_precision():
+    random = np.random.default_rng(0)
+    table = pa.table({"x": random.uniform(100, 300, 4_000_000), "f": np.arange(4_000_000) % 10})
+    db = circa.connect()
+    db.load("t", table)
+    sql = "SELECT sum(x), avg(x) FROM t WHERE f < 9"
+    truth = exact_answer(table, sql, 0)
+    found = list(answers(db, f"{sql} ERROR WITHIN 0.3%", 0))
+    assert all(result.info["plan"] == "top planes of row sample" for result, _ in found)
+    assert not too_many_misses(sum(not holds(answer, truth, 0.003) for _, answer in found), RUNS)

@@ -164,3 +164,15 @@ def test_the_check_fails_intervals_that_are_too_narrow(db, oracle):
         narrowed = answer.values[0] + (answer.values - answer.values[0]) / 5
         misses += not holds(Answer(answer.keys, narrowed), truth, 0.01)
     assert too_many_misses(misses, RUNS)
+
+
+def test_an_exact_quantile_holds_on_segments_that_share_no_values():
+    db = circa.connect()
+    parts = [np.arange(size) + (i % 2) * 10**7 for i, size in enumerate(2 ** np.arange(19, 7, -1))]
+    db.load("t", pa.table({"x": parts[0]}))
+    for part in parts[1:]:
+        db.append("t", pa.table({"x": part}))
+    values = np.sort(np.concatenate(parts))
+    for fraction in (0.1, 0.666, 0.6667, 0.668, 0.9):
+        rank = int(np.ceil(fraction * len(values))) - 1
+        assert db.sql(f"SELECT quantile_disc(x, {fraction}) FROM t").rows == [(values[rank],)]

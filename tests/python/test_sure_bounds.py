@@ -275,3 +275,12 @@ def test_extremes_and_top_rows_equal_duckdbs(large, name, where):
         f"SELECT id, k {source} ORDER BY {name} DESC NULLS FIRST, k, id LIMIT 3000",
     ):
         assert difference(db.sql(sql), ask_duckdb(oracle, sql), ordered=True) is None, sql
+
+
+def test_an_overflow_in_the_planes_not_read_is_still_raised(db):
+    random = np.random.default_rng(0)
+    values = np.append(random.integers(2**31 - 1, size=400_000), 2**31 - 1).astype(np.int32)
+    db.load("edge", pa.table({"a": values, "w": np.arange(len(values)) % 5}))
+    for aggregate in ("max", "avg"):
+        with pytest.raises(circa.Error, match="overflow"):
+            db.sql(f"SELECT {aggregate}(a + 1) FROM edge WHERE w < 4 ERROR WITHIN 1% CONFIDENCE 100%")
