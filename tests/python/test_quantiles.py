@@ -176,3 +176,15 @@ def test_an_exact_quantile_holds_on_segments_that_share_no_values():
     for fraction in (0.1, 0.666, 0.6667, 0.668, 0.9):
         rank = int(np.ceil(fraction * len(values))) - 1
         assert db.sql(f"SELECT quantile_disc(x, {fraction}) FROM t").rows == [(values[rank],)]
+
+
+def test_an_exact_quantile_is_found_even_if_the_first_rows_mislead():
+    db = circa.connect()
+    rows = np.arange(400_000)
+    db.load("t", pa.table({"x": rows, "same": rows * 0}))
+    # Ties come in stored order, which a second load with the same seed repeats.
+    stored = pa.table(db.sql("SELECT x FROM t ORDER BY same"))["x"].to_numpy()
+    db.load("t", pa.table({"x": np.argsort(stored)}), replace=True)
+    result = db.sql("SELECT median(x) FROM t")
+    assert result.rows == [(199_999.5,)]
+    assert result.info["bytes_read"] > db.tables()[0].bytes  # it had to scan again

@@ -283,4 +283,6 @@ def test_an_overflow_in_the_planes_not_read_is_still_raised(db):
     db.load("edge", pa.table({"a": values, "w": np.arange(len(values)) % 5}))
     for aggregate in ("max", "avg"):
         with pytest.raises(circa.Error, match="overflow"):
-            db.sql(f"SELECT {aggregate}(a + 1) FROM edge WHERE w < 4 ERROR WITHIN 1% CONFIDENCE 100%")
+            db.sql(
+                f"SELECT {aggregate}(a + 1) FROM edge WHERE w < 4 ERROR WITHIN 1% CONFIDENCE 100%"
+            )

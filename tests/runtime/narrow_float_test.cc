@@ -43,7 +43,8 @@ TEST(NarrowFloat, ThreadsAndPiecesChangeNothing) {
   Round(values, whole, kE4m3, {.rounding = Rounding::kStochastic, .seed = 5});
   std::vector<float> pieces = values;
   for (size_t first = 0; first < pieces.size(); first += 100'003) {
-    const auto piece = std::span(pieces).subspan(first, std::min<size_t>(100'003, pieces.size() - first));
+    const auto piece =
+        std::span(pieces).subspan(first, std::min<size_t>(100'003, pieces.size() - first));
     Round(piece, piece, kE4m3, {Rounding::kStochastic, false, 5, first, 1});
   }
   EXPECT_TRUE(whole == pieces);
