@@ -55,7 +55,7 @@ class SpareMappings {
     char* memory = nullptr;
     size_t size = 0;
   };
-  static constexpr size_t kMostBytes = size_t{160} << 20;
+  static constexpr size_t kMostBytes = size_t{128} << 20;
 
   std::mutex mutex_;
   std::array<Mapping, 48> spares_;

@@ -65,6 +65,7 @@ def _run_query(db: circa.Database, query: Query, seeds: Iterator[int]) -> Run:
     sql = query.sql("circa")
     timing, results = measure(lambda: db.sql(sql))
     run = _to_run(timing, [pa.table(result) for result in results], query)
+    del results  # so that each series starts with as much memory in use
     for percent in ERRORS:
         run.bounded[percent] = _run_bounded(db, query, percent, run.answer, seeds)
     return run

@@ -90,21 +90,23 @@ Answer ShapeAnswer(const Shape& shape, std::vector<Vector> inputs, size_t rows) 
         RowsInOrder(shape.order, keys, rows, RowsReached(shape.offset, shape.limit));
     rows = Keep(std::span(leading).subspan(std::min(shape.offset, leading.size())), inputs);
   }
-  Answer answer{std::vector<Vector>(shape.outputs.size()), rows};
-  // An input moves into the first output that is just that input, once no other needs it.
-  std::vector<const Vector*> moved(inputs.size());
+  Answer answer{.rows = rows};
+  std::vector<ExpressionPtr> distinct;
+  for (const ExpressionPtr& output : shape.outputs) {
+    const auto same = std::ranges::find_if(
+        distinct, [&](const ExpressionPtr& other) { return SameExpression(*output, *other); });
+    answer.places.push_back(same - distinct.begin());
+    if (same == distinct.end()) distinct.push_back(output);
+  }
+  answer.columns.resize(distinct.size());
+  // An output that is just an input takes it over, once no other needs it.
   for (const bool plain : {false, true}) {
-    for (size_t i = 0; i < shape.outputs.size(); ++i) {
-      const Expression& output = *shape.outputs[i];
+    for (size_t i = 0; i < distinct.size(); ++i) {
+      const Expression& output = *distinct[i];
       if ((output.op == Op::kInput) != plain) continue;
-      Vector& column = answer.columns[i];
-      if (plain && moved[output.index] != nullptr) {
-        column = *moved[output.index];
-        continue;
-      }
-      column = plain ? std::move(inputs[output.index]) : EvaluateOn(output, inputs, rows);
-      column.OwnTexts();
-      if (plain) moved[output.index] = &column;
+      answer.columns[i] =
+          plain ? std::move(inputs[output.index]) : EvaluateOn(output, inputs, rows);
+      answer.columns[i].OwnTexts();
     }
   }
   return answer;

@@ -18,6 +18,9 @@ struct Answer {
   std::vector<Vector> columns;
   size_t rows = 0;
   QueryInfo info;
+  // For each column of the result, its place in `columns`. The limits of an exact value are that
+  // value, and share its place.
+  std::vector<size_t> places;
 };
 
 Vector EvaluateOn(const Expression& expression, const std::vector<Vector>& inputs, size_t rows);

@@ -25,7 +25,7 @@ Value Result::At(size_t row, size_t column) const {
     throw Error(fmt::format("there is no cell ({}, {}) in a result of {} rows and {} columns", row,
                             column, row_count(), columns().size()));
   }
-  return data_->answer.columns[column].At(row);
+  return data_->answer.columns[data_->answer.places[column]].At(row);
 }
 
 std::string Result::TextAt(size_t row, size_t column) const {
@@ -36,7 +36,8 @@ std::string Result::TextAt(size_t row, size_t column) const {
 void Result::Export(ArrowArrayStream* out) const {
   std::vector<std::string> names;
   for (const ResultColumn& column : columns()) names.push_back(column.name);
-  ExportVectors(names, {data_, &data_->answer.columns}, data_->zone.name(), out);
+  ExportVectors(names, {data_, &data_->answer.columns}, data_->zone.name(), out,
+                data_->answer.places);
 }
 
 }  // namespace circa

@@ -103,6 +103,7 @@ Answer SelectRows(const SelectionPlan& plan) {
   const size_t parts = StripesForRows(tiles.size() * kTileRows);
   const auto arenas = std::make_shared<std::vector<TextArena>>(parts);
   for (const int node : plan.output_nodes) {
+    answer.places.push_back(answer.columns.size());
     Vector& column = answer.columns.emplace_back(plan.program[node].type, rows.size());
     if (plan.program[node].nullable) column.valid.assign(rows.size(), 1);
     column.owners.push_back(arenas);

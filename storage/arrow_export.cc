@@ -229,7 +229,7 @@ struct StreamData {
     Released<ArrowSchema> schema;
     SchemaData& data = MakeSchema("+s", "", names.size(), schema);
     for (size_t i = 0; i < names.size(); ++i) {
-      MakeSchema(FormatOf((*columns)[i].type, time_zone), names[i], 0, data.children[i]);
+      MakeSchema(FormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
     }
     out = schema;
     schema.release = nullptr;
@@ -252,15 +252,15 @@ struct StreamData {
     out = {};
     const size_t rows = NextBatchRows();
     if (rows == 0) return;
-    auto batch = std::make_unique<BatchData>(columns->size());
-    for (size_t i = 0; i < columns->size(); ++i) {
-      auto column = std::make_unique<ColumnData>(columns, i, next_row, rows);
+    auto batch = std::make_unique<BatchData>(places.size());
+    for (size_t i = 0; i < places.size(); ++i) {
+      auto column = std::make_unique<ColumnData>(columns, places[i], next_row, rows);
       *batch->pointers[i] = column->Fill();
       HandOver(std::move(column), *batch->pointers[i]);
     }
     out = {.length = static_cast<int64_t>(rows),
            .n_buffers = 1,
-           .n_children = std::ssize(*columns),
+           .n_children = std::ssize(places),
            .buffers = &batch->validity,
            .children = batch->pointers.data()};
     HandOver(std::move(batch), out);
@@ -269,6 +269,7 @@ struct StreamData {
 
   std::vector<std::string> names;
   Columns columns;
+  std::vector<size_t> places;
   std::string time_zone;
   size_t next_row = 0;
   std::string error;
@@ -294,8 +295,10 @@ int Call(ArrowArrayStream* stream, Structure* out) {
 
 void ExportVectors(const std::vector<std::string>& names,
                    std::shared_ptr<const std::vector<Vector>> columns, const std::string& time_zone,
-                   ArrowArrayStream* out) {
-  auto data = std::make_unique<StreamData>(StreamData{names, std::move(columns), time_zone});
+                   ArrowArrayStream* out, std::vector<size_t> places) {
+  while (places.size() < names.size()) places.push_back(places.size());
+  auto data = std::make_unique<StreamData>(
+      StreamData{names, std::move(columns), std::move(places), time_zone});
   out->get_schema = Call<&StreamData::GetSchema>;
   out->get_next = Call<&StreamData::GetNext>;
   out->get_last_error = [](ArrowArrayStream* stream) {

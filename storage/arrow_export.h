@@ -11,8 +11,9 @@ namespace circa {
 
 // Fills `out` with a stream of the equally long `columns`, in the Arrow types that DuckDB exports.
 // The stream and its arrays keep `columns` alive. `time_zone` labels TIMESTAMPTZ columns.
+// With `places`, name i has columns[places[i]], so that equal columns are held once.
 void ExportVectors(const std::vector<std::string>& names,
                    std::shared_ptr<const std::vector<Vector>> columns, const std::string& time_zone,
-                   ArrowArrayStream* out);
+                   ArrowArrayStream* out, std::vector<size_t> places = {});
 
 }  // namespace circa
