@@ -54,25 +54,28 @@ void Aggregator::Add(Piece piece, Partial& partial, Piece following) {
   by_rows_.Flush(partial);
 }
 
-size_t Aggregator::KeepWanted(Mask& rows) {
+size_t Aggregator::KeepWanted(Mask& rows, size_t count) {
+  if (limits_.wanted.empty() || count == 0) return count;
   if (plan_.keys[tile_.segment()].has_choices) {
-    SplitIntoGroups(plan_, tile_, batch_, rows, tile_.rows(), groups_);
+    SplitIntoGroups(plan_, tile_, batch_, rows, count, groups_);
     rows.Clear(tile_.blocks());
-    size_t count = 0;
+    count = 0;
     for (const GroupMask& group : groups_) {
       if (limits_.wanted[group.packed] == 0) continue;
       count = CombineMasks(MaskOp::kOr, rows, group.rows, tile_.blocks(), rows);
     }
     return count;
   }
-  batch_.Choose(rows, tile_.rows(), true);
+  batch_.Choose(rows, count, true);
   const int64_t* keys = batch_.Values(plan_.grouping.packed_node).integers.data();
   std::array<uint8_t, kTileRows> flags;
   const uint8_t* wanted = limits_.wanted.data();
 #pragma GCC unroll 4
-  for (size_t row = 0, end = tile_.rows(); row < end; ++row) flags[row] = wanted[keys[row]];
-  MaskFromFlags(flags.data(), tile_.rows(), rows);
-  return CountRows(rows, tile_.blocks());
+  for (size_t row = 0; row < count; ++row) flags[row] = wanted[keys[row]];
+  Mask kept;
+  Mask scratch;
+  MaskFromFlags(flags.data(), count, kept);
+  return CombineMasks(MaskOp::kAnd, rows, batch_.ToTile(kept, scratch), tile_.blocks(), rows);
 }
 
 size_t Aggregator::Filter(Mask& rows, size_t count) {
@@ -91,9 +94,13 @@ size_t Aggregator::Filter(Mask& rows, size_t count) {
 void Aggregator::AddTile(Partial& partial) {
   Mask rows;
   rows.Fill(tile_.rows());
-  size_t count = limits_.wanted.empty() ? tile_.rows() : KeepWanted(rows);
+  // Keys are cheaper to read than most filters, but one that may fail sees only the rows that pass.
+  const int key = plan_.grouping.packed_node;
+  const bool filters_first = key >= 0 && plan_.program[key].may_fail;
+  size_t count = filters_first ? tile_.rows() : KeepWanted(rows, tile_.rows());
   rows_read_ += count;
   count = Filter(rows, count);
+  if (filters_first) count = KeepWanted(rows, count);
   if (count == 0) return;
 
   partial.DensifyIfDue();

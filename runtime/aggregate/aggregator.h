@@ -52,7 +52,7 @@ class Aggregator {
 
  private:
   void AddTile(Partial& partial);
-  size_t KeepWanted(Mask& rows);
+  size_t KeepWanted(Mask& rows, size_t count);
   size_t Filter(Mask& rows, size_t count);
   void FindKeptRows(const Mask& rows, size_t count);
 

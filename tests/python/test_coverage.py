@@ -210,3 +210,12 @@ def test_one_interval_covers_a_sample_read_at_reduced_precision():
     found = list(answers(db, f"{sql} ERROR WITHIN 0.3%", 0))
     assert all(result.info["plan"] == "top planes of row sample" for result, _ in found)
     assert not too_many_misses(sum(not holds(answer, truth, 0.003) for _, answer in found), RUNS)
+
+
+def test_a_key_is_not_computed_for_rows_that_the_filter_removes(db, table):
+    # The cast fails where f is 9. The search for unseen groups must not reach those rows.
+    key = "(f * 15 + small)::TINYINT // 50 * 2"
+    sql = f"SELECT {key}, sum(x * y), sum(y), sum(y * y) FROM t WHERE f < 8 GROUP BY 1"
+    truth = exact_answer(table, sql, 1)
+    found = answers(db, f"{sql} ERROR WITHIN 10%", 1, 20)
+    assert not too_many_misses(sum(not holds(answer, truth, 0.1) for _, answer in found), 20)
