@@ -29,6 +29,9 @@ PowerSums SumPowers(const double* values, const Mask& selected, size_t rows, dou
 
 // Maps values to unsigned integers of the same order.
 inline uint64_t OrderedBits(int64_t value) { return static_cast<uint64_t>(value) ^ (1ULL << 63); }
+inline int64_t IntegerOfOrderedBits(uint64_t bits) {
+  return static_cast<int64_t>(bits ^ (1ULL << 63));
+}
 
 // The largest of OrderedBits(value) ^ flip, or 0 if nothing is selected. A flip of all ones finds
 // the smallest value.

@@ -22,10 +22,6 @@ class CoarseColumns {
     const int place = places_[column];
     return place < 0 ? table_->segments[segment]->columns[column] : entries_[place][segment];
   }
-  int DroppedPlanes(size_t segment, int column) const {
-    return table_->segments[segment]->columns[column].codes.width -
-           Chunk(segment, column).codes.width;
-  }
 
  private:
   const Table* table_;

@@ -64,7 +64,7 @@ Vector ValuesOfBits(const Measure& measure, std::span<const uint64_t> bits, cons
   std::vector<uint64_t> ordinals(measure.domain != nullptr ? slots.size() : 0);
   for (size_t row = 0; row < slots.size(); ++row) {
     const bool is_null = partial.Group(slots[row])[measure.count.place] == 0;
-    const auto integer = static_cast<int64_t>(bits[row] ^ OrderedBits(int64_t{0}));
+    const int64_t integer = IntegerOfOrderedBits(bits[row]);
     if (measure.domain != nullptr) {
       ordinals[row] = is_null ? measure.domain->size() : integer;
     } else if (is_null) {

@@ -102,12 +102,12 @@ void MaskFold::Weigh(const SelectedTile& selected, bool in_sample) {
   if (!plan.keys[segment].has_choices)
     by_masks_ = {150 + 40 * static_cast<double>(plan.grouping.ids), 200};
   for (const Measure& measure : plan.measures.list) {
-    const double others = (measure.min ? 1 : 0) + (measure.max ? 1 : 0) + measure.Powers(in_sample);
-    const double cells = others + (measure.sum ? 1 : 0);
+    const double searches = (measure.min ? 1 : 0) + (measure.max ? 1 : 0);
+    const double cells = searches + measure.Powers(in_sample) + (measure.sum ? 1 : 0);
     double decoding = 0;
     for (const int column : measure.strict_columns)
       decoding += 150 + 5 * chunk_of(column).codes.width;
-    const double searches = (measure.min ? 1 : 0) + (measure.max ? 1 : 0);
+
     const double by_planes =
         groups * (30 * searches + (measure.sum ? measure.plane_sum.Cost(chunk_of) : 0));
     const double by_lanes =
@@ -175,12 +175,13 @@ bool MaskFold::AddPlanes(const SelectedTile& selected, Partial& partial) {
       AddQuantile(selected, i, partial);
       continue;
     }
+    const bool is_narrow = measure.sum && measure.plane_sum.IsNarrow(chunk_of);
     ForGroups(groups_, measure, selected.kept[i], selected.tile.blocks(), partial,
               [&](uint64_t* cells, const Mask& rows, size_t count) {
                 if (measure.min) AddExtreme(selected, measure, *measure.min, rows, cells);
                 if (measure.max) AddExtreme(selected, measure, *measure.max, rows, cells);
                 if (!measure.sum) return;
-                if (measure.plane_sum.IsNarrow(chunk_of))
+                if (is_narrow)
                   return measure.AddReal(cells, measure.plane_sum.InFloats(selected.tile, rows));
                 measure.AddExact(cells, measure.plane_sum.OfRows(selected.tile, rows, count));
               });

@@ -162,8 +162,7 @@ void GroupRoster::UpdateQuantile(size_t aggregate, std::span<const StratumSample
   std::vector<std::vector<QuantileSequence::Row>> rows(tracked_.size());
   const auto add = [&](uint64_t bits, int tracker, double weight) {
     const double value =
-        is_real ? FromOrderedBits(bits)
-                : static_cast<double>(static_cast<int64_t>(bits ^ OrderedBits(int64_t{0}))) / units;
+        is_real ? FromOrderedBits(bits) : static_cast<double>(IntegerOfOrderedBits(bits)) / units;
     rows[tracker].push_back({std::isnan(value) ? kInfinity : value, weight});
   };
   // The total lists this round's values last. A newcomer has not yet had those before them.
