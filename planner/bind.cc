@@ -12,11 +12,23 @@
 #include "planner/scope.h"
 #include "planner/statement.h"
 #include "planner/syntax.h"
+#include "storage/table.h"
 
 namespace circa {
 namespace {
 
 using Clause = ExpressionBinder::Clause;
+
+// What a SELECT without FROM reads.
+const std::shared_ptr<const Table>& TableOfOneRow() {
+  static const std::shared_ptr<const Table> table = [] {
+    auto made = std::make_shared<Table>();
+    made->segments.push_back(std::make_shared<Segment>(Segment{.rows = 1}));
+    made->rows = 1;
+    return made;
+  }();
+  return table;
+}
 
 bool IsWholeNumber(const Syntax& node) {
   return node.kind == SyntaxKind::kNumber && node.text.find_first_of(".eE") == std::string::npos;
@@ -187,7 +199,7 @@ class SelectBinder {
 
 }  // namespace
 
-BoundQuery Bind(const ParsedStatement& statement, std::span<const Field> fields,
+BoundQuery Bind(const ParsedStatement& statement, const TableFinder& find,
                 std::span<const Value> parameters, const TimeZone& zone) {
   if (statement.select == nullptr) throw std::logic_error("only a SELECT can be bound");
   if (std::cmp_not_equal(parameters.size(), statement.parameter_count)) {
@@ -196,10 +208,13 @@ BoundQuery Bind(const ParsedStatement& statement, std::span<const Field> fields,
                             parameters.size()));
   }
   const Source source(statement.select->sql);
-  Scope scope(source, *statement.select, fields);
+  const std::shared_ptr<const Table> table =
+      statement.table.empty() ? TableOfOneRow() : find(statement.table);
+  Scope scope(source, *statement.select, table->fields);
   BoundQuery query;
   RunWithStackFor(scope.depth(),
                   [&] { query = SelectBinder(source, statement, scope, parameters, zone).Bind(); });
+  query.relations = {{.name = statement.table, .table = table, .fields = table->fields}};
   return query;
 }
 

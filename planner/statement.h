@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,9 +36,12 @@ struct ParsedStatement {
 // Throws Error, with the position, for SQL that is malformed, too large or not supported.
 ParsedStatement ParseStatement(std::string_view sql);
 
-// Binds a SELECT to the columns of its table, with the parameters as constants. Throws Error, with
-// the position, for an unknown name or a type mismatch.
-BoundQuery Bind(const ParsedStatement& statement, std::span<const Field> fields,
+// Gives the table of that name, the same snapshot each time, or throws Error.
+using TableFinder = std::function<std::shared_ptr<const Table>(std::string_view name)>;
+
+// Binds a SELECT to its tables, with the parameters as constants. Throws Error, with the position,
+// for an unknown name or a type mismatch.
+BoundQuery Bind(const ParsedStatement& statement, const TableFinder& find,
                 std::span<const Value> parameters, const TimeZone& zone);
 
 struct DescribedStatement {

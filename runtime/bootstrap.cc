@@ -89,7 +89,8 @@ BootstrapResult Database::Bootstrap(std::string_view select, const RowStatistic&
       parsed->statement.explain != Explain::kNo) {
     throw Error("cannot bootstrap this statement: give a SELECT");
   }
-  const auto plan = engine_->Plan(*parsed, options.parameters);
+  const auto compiled = engine_->Plan(*parsed, options.parameters);
+  const QueryPlan* plan = &compiled->OnlyScan("bootstrap");
   CheckSelection(plan->query());
   BootstrapResult result;
   engine_->workers().Run(engine_->workers().count(), [&] {

@@ -36,7 +36,8 @@ Advice Database::Advise(const std::vector<std::string>& queries,
     const Engine::ParsedPtr parsed = engine_->Parse(sql);
     if (parsed->statement.kind != StatementKind::kSelect)
       throw Error("only a SELECT can be advised on");
-    plans.push_back(engine_->Plan(*parsed, {}));
+    const auto compiled = engine_->Plan(*parsed, {});
+    plans.emplace_back(compiled, &compiled->OnlyScan("advise on"));
   }
   Advice advice;
   engine_->workers().Run(engine_->workers().count(), [&] { advice = AdviseOn(plans, options); });

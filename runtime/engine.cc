@@ -10,17 +10,6 @@ namespace {
 
 constexpr size_t kMostRecentStatements = 128;
 
-// What a SELECT without FROM reads.
-const std::shared_ptr<const Table>& TableOfOneRow() {
-  static const std::shared_ptr<const Table> table = [] {
-    auto made = std::make_shared<Table>();
-    made->segments.push_back(std::make_shared<Segment>(Segment{.rows = 1}));
-    made->rows = 1;
-    return made;
-  }();
-  return table;
-}
-
 }  // namespace
 
 Engine::Engine(const DatabaseOptions& options)
@@ -133,21 +122,42 @@ void Engine::Execute(const ParsedStatement& statement) {
   if (!statement.if_exists || std::ranges::any_of(Tables(), named)) Drop(statement.table);
 }
 
-std::shared_ptr<const QueryPlan> Engine::Plan(const Statement::Parsed& parsed,
-                                              const std::vector<Value>& parameters) {
-  const std::string& name = parsed.statement.table;
-  std::shared_ptr<const Table> table = name.empty() ? TableOfOneRow() : catalog_->Find(name);
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<const Replica> replica = ReplicaOf(table);
-  auto found = recent_.find(parsed.sql);
-  if (found != recent_.end() && found->second.plan != nullptr &&
-      found->second.plan->Serves(*table, parameters, zone_, replica.get())) {
-    return found->second.plan;
+Compiler Engine::CompilerFor(const std::vector<std::shared_ptr<const Table>>& tables) {
+  const std::scoped_lock lock(mutex_);
+  Compiler compiler{zone_, &workers_, cache_};
+  for (const auto& table : tables) {
+    if (auto replica = ReplicaOf(table)) compiler.replicas.push_back(std::move(replica));
   }
+  return compiler;
+}
+
+std::shared_ptr<const CompiledSelect> Engine::Plan(const Statement::Parsed& parsed,
+                                                   const std::vector<Value>& parameters) {
+  const TableFinder current = [&](std::string_view name) { return catalog_->Find(name); };
+  std::unique_lock lock(mutex_);
+  auto found = recent_.find(parsed.sql);
+  const auto known = found != recent_.end() ? found->second.plan : nullptr;
   const TimeZone zone = zone_;
   lock.unlock();
-  auto plan = std::make_shared<const QueryPlan>(parsed.statement, std::move(table), parameters,
-                                                zone, replica);
+  if (known != nullptr && known->Serves(current, parameters, CompilerFor(known->tables)))
+    return known;
+
+  auto plan = std::make_shared<CompiledSelect>();
+  const TableFinder pin = [&](std::string_view name) {
+    for (const auto& table : plan->tables) {
+      if (SameName(table->name, name)) return table;
+    }
+    return plan->tables.emplace_back(current(name));
+  };
+  BoundQuery query = Bind(parsed.statement, pin, parameters, zone);
+  plan->parameters = parameters;
+  plan->compiler = CompilerFor(plan->tables);
+  plan->compiler.zone = zone;
+  plan->budget = query.budget;
+  plan->has_budget = query.has_budget;
+  for (size_t i = 0; i < plan->columns.size(); ++i)
+    plan->columns[i] = std::make_shared<const std::vector<ResultColumn>>(ColumnsOf(query, i == 1));
+  plan->procedure = plan->compiler.Compile(std::move(query));
   lock.lock();
   found = recent_.find(parsed.sql);
   if (found != recent_.end()) found->second.plan = plan;

@@ -10,7 +10,7 @@
 #include "circa/database.h"
 #include "planner/cost/cost_model.h"
 #include "planner/statement.h"
-#include "runtime/query_plan.h"
+#include "runtime/compiled_select.h"
 #include "runtime/workers.h"
 #include "storage/catalog.h"
 
@@ -42,8 +42,8 @@ class Engine {
   ParsedPtr Parse(std::string_view sql);
   // Carries out a statement that is no SELECT.
   void Execute(const ParsedStatement& statement);
-  std::shared_ptr<const QueryPlan> Plan(const Statement::Parsed& parsed,
-                                        const std::vector<Value>& parameters);
+  std::shared_ptr<const CompiledSelect> Plan(const Statement::Parsed& parsed,
+                                             const std::vector<Value>& parameters);
 
   Workers& workers() { return workers_; }
   const EnergyProfile& profile() const { return profile_; }
@@ -57,16 +57,19 @@ class Engine {
  private:
   struct Recent {
     ParsedPtr parsed;
-    std::shared_ptr<const QueryPlan> plan;
+    std::shared_ptr<const CompiledSelect> plan;
     uint64_t last_use = 0;
   };
 
   // Plans pin their snapshots, which a change to a table must free.
   void ForgetPlans();
+  // What a query of these tables is compiled against.
+  Compiler CompilerFor(const std::vector<std::shared_ptr<const Table>>& tables);
   // Null if the table has no placement. The caller holds `mutex_`.
   std::shared_ptr<const Replica> ReplicaOf(const std::shared_ptr<const Table>& table);
 
   std::shared_ptr<Catalog> catalog_;
+  std::shared_ptr<DerivedCache> cache_;
   Workers workers_;
   EnergyProfile profile_;
   std::mutex calibration_mutex_;

@@ -6,17 +6,8 @@
 
 namespace circa {
 
-QueryPlan::QueryPlan(const ParsedStatement& statement, std::shared_ptr<const Table> table,
-                     std::vector<Value> parameters, TimeZone zone,
-                     std::shared_ptr<const Replica> replica)
-    : table_(std::move(table)),
-      replica_(std::move(replica)),
-      parameters_(std::move(parameters)),
-      zone_(std::move(zone)),
-      query_(Bind(statement, table_->fields, parameters_, zone_)) {
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    columns_[i] = std::make_shared<const std::vector<ResultColumn>>(ColumnsOf(query_, i == 1));
-  }
+QueryPlan::QueryPlan(BoundQuery query, std::shared_ptr<const Replica> replica)
+    : table_(query.relations[0].table), replica_(std::move(replica)), query_(std::move(query)) {
   if (query_.is_aggregation) {
     aggregation_.emplace(query_, *table_);
   } else {
@@ -29,9 +20,8 @@ QueryPlan::QueryPlan(const ParsedStatement& statement, std::shared_ptr<const Tab
 
 QueryPlan::QueryPlan(const QueryPlan& precise, const PlacedQuery& placed)
     : table_(placed.replica().shadow().table()),
-      zone_(precise.zone_),
       query_(placed.Rewrite(precise.query_)),
-      columns_(precise.columns_),
+
       aggregation_(std::in_place, query_, *table_),
       storage_([&placed](const Precision* /*precision*/) { return placed.OnApproximate(); }),
       damage_(placed.Damage(*aggregation_)) {}
@@ -39,16 +29,6 @@ QueryPlan::QueryPlan(const QueryPlan& precise, const PlacedQuery& placed)
 QueryPlan::Twin::Twin(const QueryPlan& precise) : plan(new QueryPlan(precise, *precise.placed_)) {}
 
 const QueryPlan& QueryPlan::twin() const { return *twin_.Get(*this).plan; }
-
-bool QueryPlan::Serves(const Table& table, const std::vector<Value>& parameters,
-                       const TimeZone& zone, const Replica* replica) const {
-  const auto same = [](const Value& a, const Value& b) {
-    const bool reals = a.type() == b.type() && IsReal(a.type()) && !a.is_null() && !b.is_null();
-    return reals ? OrderedBits(a.real()) == OrderedBits(b.real()) : a == b;
-  };
-  return &table == table_.get() && replica == replica_.get() && zone.name() == zone_.name() &&
-         std::ranges::equal(parameters, parameters_, same);
-}
 
 StatisticsOutlook::StatisticsOutlook(const SamplePlan& plan) {
   Sampler sampler(plan, 0);

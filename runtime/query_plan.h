@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "base/lazy.h"
-#include "base/time_zone.h"
-#include "planner/statement.h"
+#include "planner/bound_query.h"
 #include "runtime/aggregate/aggregate_plan.h"
 #include "runtime/cost/aggregate_work.h"
 #include "runtime/cost/experience.h"
@@ -31,21 +30,11 @@ struct StatisticsOutlook {
 // Safe to run from many threads.
 class QueryPlan {
  public:
-  // `replica` is the table's, or null.
-  QueryPlan(const ParsedStatement& statement, std::shared_ptr<const Table> table,
-            std::vector<Value> parameters, TimeZone zone,
-            std::shared_ptr<const Replica> replica = nullptr);
-
-  // Whether compiling the same statement for these would give the same plan.
-  bool Serves(const Table& table, const std::vector<Value>& parameters, const TimeZone& zone,
-              const Replica* replica) const;
+  // The query has one relation, which is stored. `replica` is that table's, or null.
+  explicit QueryPlan(BoundQuery query, std::shared_ptr<const Replica> replica = nullptr);
 
   const Table& table() const { return *table_; }
-  const TimeZone& zone() const { return zone_; }
   const BoundQuery& query() const { return query_; }
-  const std::shared_ptr<const std::vector<ResultColumn>>& Columns(bool with_intervals) const {
-    return columns_[with_intervals ? 1 : 0];
-  }
 
   // One of the two is null.
   const SelectionPlan* selection() const { return selection_ ? &*selection_ : nullptr; }
@@ -81,10 +70,9 @@ class QueryPlan {
 
   std::shared_ptr<const Table> table_;
   std::shared_ptr<const Replica> replica_;
-  std::vector<Value> parameters_;
-  TimeZone zone_;
+
   BoundQuery query_;
-  std::array<std::shared_ptr<const std::vector<ResultColumn>>, 2> columns_;
+
   std::optional<SelectionPlan> selection_;
   std::optional<AggregatePlan> aggregation_;
   std::optional<PlacedQuery> placed_;

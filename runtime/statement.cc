@@ -3,7 +3,7 @@
 #include "runtime/engine.h"
 #include "runtime/result_data.h"
 #include "runtime/route/explain.h"
-#include "runtime/route/router.h"
+#include "runtime/route/path.h"
 #include "sim/power_counters.h"
 
 namespace circa {
@@ -35,12 +35,15 @@ class ResultStream::State {
     }
     Watched([&] {
       plan_ = engine_->Plan(parsed, options.parameters);
-      if (Calibrates(plan_->query().budget, explain_)) engine_->Calibrate();
+      if (Calibrates(plan_->budget, explain_)) engine_->Calibrate();
     });
     const bool is_forced = !forced_.empty() && forced_ != PathKinds()[kExactPath].name;
     settings_ = {.seed = options.seed,
                  .streams = streams && explain_ == Explain::kNo,
-                 .with_intervals = streams || plan_->query().has_budget || is_forced};
+                 .is_forced = !forced_.empty(),
+                 .with_intervals = streams || plan_->has_budget || is_forced};
+    machine_.emplace(Machine{engine_->workers(), engine_->speeds(), engine_->profile(),
+                             PowerCounters::OfMachine()});
     seconds_ = planning_seconds_ = meter_.Elapsed();
   }
 
@@ -52,16 +55,16 @@ class ResultStream::State {
       data->columns = std::make_shared<const std::vector<ResultColumn>>();
     } else {
       Watched([&] { explain_ == Explain::kNo ? RunOn(*data, began) : ExplainTo(*data); });
-      data->zone = plan_->zone();
+      data->zone = plan_->compiler.zone;
     }
     QueryInfo& info = data->answer.info;
     is_over_ = info.is_final;
-    if (is_over_) router_.reset();
+    if (is_over_) execution_.reset();
     const double now = meter_.Elapsed();
     info.seconds = seconds_ += now - began;
     info.planning_seconds = planning_seconds_;
     if (plan_ != nullptr && explain_ == Explain::kNo && !settings_.streams &&
-        IsLate(now, plan_->query().budget)) {
+        IsLate(now, plan_->budget)) {
       info.budget_met = false;
     }
     return Result(std::move(data));
@@ -83,43 +86,32 @@ class ResultStream::State {
     }
   }
 
-  std::unique_ptr<Router> NewRouter(const RunSettings& settings, Meter& meter) const {
-    return std::make_unique<Router>(*plan_, settings, forced_, meter,
-                                    Machine{engine_->workers(), engine_->speeds(),
-                                            engine_->profile(), PowerCounters::OfMachine()});
-  }
-
-  Answer Route(Router& router) {
-    Answer answer = router.Next();
-    if (!answer.info.is_final || !Run::UsesClock(plan_->query().budget, settings_.streams))
-      return answer;
-    for (const StepRecord& step : router.steps()) {
-      // A statement that the model fits badly must not bend it further with each run.
-      if (step.is_round() && !step.is_small && !step.is_familiar) engine_->Learn(step.timing);
-    }
-    return answer;
+  std::unique_ptr<Execution> Start(const RunSettings& settings, Meter& meter) const {
+    return plan_->procedure->Start({settings, forced_, meter, *machine_, learn_});
   }
 
   void RunOn(Result::Data& data, double began) {
-    const bool is_first = router_ == nullptr;
-    if (is_first) router_ = NewRouter(settings_, meter_);
-    data.answer = Route(*router_);
-    if (is_first) planning_seconds_ += router_->planned_at() - began;
-    data.columns = plan_->Columns(settings_.with_intervals);
+    const bool is_first = execution_ == nullptr;
+    if (is_first) execution_ = Start(settings_, meter_);
+    data.answer = execution_->Next();
+    if (is_first) planning_seconds_ += std::max(data.answer.info.planning_seconds - began, 0.0);
+    data.columns = plan_->columns[settings_.with_intervals ? 1 : 0];
   }
 
   void ExplainTo(Result::Data& data) {
     RunSettings surveying = settings_;
     surveying.explains = true;
-    const std::vector<Router::Verdict> verdicts = NewRouter(surveying, meter_)->Survey();
-    std::vector<StepRecord> steps;
-    QueryInfo info{.plan = "explain", .rows_total = plan_->table().rows};
+    const std::vector<PlanVerdict> verdicts = Start(surveying, meter_)->Survey();
+    std::vector<PlanStep> steps;
+    QueryInfo info{.plan = "explain"};
+    for (const auto& table : plan_->tables)
+      info.rows_total = std::max(info.rows_total, table->rows);
     if (explain_ == Explain::kAnalyze) {
       Meter meter(cancel_);
       const WatchScope scope(&meter);
-      const auto router = NewRouter(settings_, meter);
-      info = Route(*router).info;
-      steps = router->steps();
+      const auto execution = Start(settings_, meter);
+      info = execution->Next().info;
+      steps = execution->Steps();
     }
     Explanation explanation(verdicts, explain_ == Explain::kAnalyze ? &steps : nullptr);
     data.columns =
@@ -133,9 +125,13 @@ class ResultStream::State {
   const std::atomic<bool>* cancel_;
   std::string forced_;
   Meter meter_;
-  std::shared_ptr<const QueryPlan> plan_;  // null if the statement is no SELECT
+  std::shared_ptr<const CompiledSelect> plan_;  // null if the statement is no SELECT
   RunSettings settings_;
-  std::unique_ptr<Router> router_;
+  std::optional<Machine> machine_;
+  std::function<void(const Timing&)> learn_ = [this](const Timing& timing) {
+    engine_->Learn(timing);
+  };
+  std::unique_ptr<Execution> execution_;
   bool is_over_ = false;
   double seconds_ = 0;
   double planning_seconds_ = 0;

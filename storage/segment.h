@@ -50,6 +50,13 @@ struct TextTile {
   }
 };
 
+// Owns the planes of a derived column, and writes each block when it is first read. Thread-safe.
+class ChunkFiller {
+ public:
+  virtual ~ChunkFiller() = default;
+  virtual void Fill(size_t first_block, size_t block_count) const = 0;
+};
+
 // One column of one segment.
 struct ColumnChunk {
   Encoding encoding = Encoding::kInteger;
@@ -75,6 +82,11 @@ struct ColumnChunk {
   // A copy that was attached to the segment, and whose codes lie outside its image. Its values lie
   // within its range, but need not reach the ends, and it has no sums.
   bool is_simulated = false;
+  // Set for a column that a join has attached. The same holds of it, and its `null_count` says only
+  // whether no row, some row or every row may be NULL.
+  std::shared_ptr<const ChunkFiller> filler;
+
+  bool has_exact_statistics() const { return !is_simulated && filler == nullptr; }
 };
 
 struct SegmentImage;

@@ -14,6 +14,16 @@ namespace circa {
 
 class Domain;
 
+// A list of columns that CREATE INDEX has declared. The index itself is derived on demand.
+struct IndexDeclaration {
+  std::string name;
+  std::vector<int> columns;
+
+  bool operator==(const IndexDeclaration&) const = default;
+};
+
+struct StoredSample;
+
 // An immutable snapshot of a table. Every change makes a new one, which shares segments with the
 // old one.
 struct Table {
@@ -22,6 +32,11 @@ struct Table {
   // In input order. A head directly follows its body.
   std::vector<std::shared_ptr<const Segment>> segments;
   uint64_t rows = 0;
+  std::vector<IndexDeclaration> indexes;
+  std::vector<std::shared_ptr<const StoredSample>> samples;
+
+  // If columns were attached to make this table: the one that it shares its leading columns with.
+  std::shared_ptr<const Table> base;
 
   // Filled on demand by DomainOf.
   mutable std::mutex domains_mutex;

@@ -9,6 +9,7 @@
 #include "base/types.h"
 #include "planner/statement.h"
 #include "runtime/answer.h"
+#include "storage/table.h"
 
 namespace circa::sweep {
 namespace {
@@ -62,7 +63,14 @@ std::set<std::string> AddQuery(const Database& database, const NamedQuery& named
     throw Error(fmt::format(R"(it reads "{}", and the first query "{}". Sweep one table at a time)",
                             table.name, subject.table.name));
   }
-  const BoundQuery query = Bind(statement, table.fields, {}, TimeZone());
+  const auto columns = std::make_shared<Table>();
+  columns->fields = table.fields;
+  const BoundQuery query =
+      Bind(statement, [&](std::string_view) { return columns; }, {}, TimeZone());
+  if (query.relations.size() > 1 || query.relations[0].derived || !query.subqueries.empty() ||
+      query.report) {
+    throw Error("a sweep takes no joins, subqueries, grouping sets or windows");
+  }
   if (query.having != nullptr || query.limit || query.offset > 0) {
     throw Error("errors are compared group by group. Remove HAVING, LIMIT and OFFSET");
   }

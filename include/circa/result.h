@@ -42,6 +42,7 @@ struct QueryInfo {
   uint64_t rows_read = 0;
   uint64_t rows_total = 0;
   uint64_t bytes_read = 0;
+  uint64_t synopsis_bytes = 0;  // of the indexes and join synopses that the plan holds
   // Measured: in all, before the first row was read, and in rounds that were not cut short.
   double seconds = 0;
   double planning_seconds = 0;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/random.h"
+#include "planner/statement.h"
 #include "runtime/route/router.h"
 #include "storage/arrow_export.h"
 #include "storage/catalog.h"
@@ -126,7 +127,8 @@ Speeds MeasureSpeeds(Workers& workers, const EnergyProfile& profile) {
   std::vector<Timing> timings;
   for (const Exercise& exercise : kExercises) {
     const ParsedStatement statement = ParseStatement(exercise.sql);
-    const QueryPlan plan(statement, statement.table == "large" ? large : cached, {}, TimeZone());
+    const auto find = [&](std::string_view name) { return name == "large" ? large : cached; };
+    const QueryPlan plan(Bind(statement, find, {}, TimeZone()));
     for (const StepRecord& step : Time(plan, exercise.plan, workers, profile)) {
       if (step.is_round()) timings.push_back(step.timing);
     }

@@ -19,8 +19,8 @@ Value Rounded(double value) {
 
 }  // namespace
 
-Explanation::Explanation(std::span<const Router::Verdict> verdicts,
-                         const std::vector<StepRecord>* steps) {
+Explanation::Explanation(std::span<const PlanVerdict> verdicts,
+                         const std::vector<PlanStep>* steps) {
   answer.rows = verdicts.size();
   const auto add = [&](const char* name, TypeId type,
                        const std::function<Value(size_t)>& value_of) {
@@ -47,12 +47,13 @@ Explanation::Explanation(std::span<const Router::Verdict> verdicts,
                          const std::function<double(const StepRecord&)>& part_of) {
     add(name, type, [&](size_t i) {
       double sum = 0;
-      for (const StepRecord& step : *steps) sum += step.plan == i ? part_of(step) : 0;
+      for (const PlanStep& step : *steps)
+        sum += step.plan == verdicts[i].plan ? part_of(step.record) : 0;
       return type == TypeId::kDouble ? Rounded(sum) : Count(sum);
     });
   };
   using enum TypeId;
-  add("plan", kVarchar, [](size_t i) { return Value::Text(std::string(PathKinds()[i].name)); });
+  add("plan", kVarchar, [&](size_t i) { return Value::Text(verdicts[i].plan); });
   add("chosen", kBoolean, [&](size_t i) { return Value::Boolean(verdicts[i].is_chosen); });
   predict("threads", kBigInt, [](const Forecast& plan) { return Count(plan.cost.threads); });
   predict("predicted_rows", kBigInt, [](const Forecast& plan) { return Count(plan.rows); });
@@ -67,7 +68,7 @@ Explanation::Explanation(std::span<const Router::Verdict> verdicts,
   predict("predicted_error", kDouble, [](const Forecast& plan) {
     return plan.is_tentative || plan.error == kInfinity ? Value() : Rounded(plan.error);
   });
-  if (std::ranges::any_of(verdicts, [](const Router::Verdict& verdict) {
+  if (std::ranges::any_of(verdicts, [](const PlanVerdict& verdict) {
         return verdict.forecast.simulated.has_value();
       })) {
     predict("simulated_seconds", kDouble,

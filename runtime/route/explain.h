@@ -3,14 +3,14 @@
 #include <span>
 #include <vector>
 
-#include "runtime/route/router.h"
+#include "runtime/procedure/procedure.h"
 
 namespace circa {
 
 // A table with a row for each plan.
 struct Explanation {
   // With `steps`, it also says what each plan did in a real run.
-  Explanation(std::span<const Router::Verdict> verdicts, const std::vector<StepRecord>* steps);
+  Explanation(std::span<const PlanVerdict> verdicts, const std::vector<PlanStep>* steps);
 
   std::vector<ResultColumn> columns;
   Answer answer;

@@ -19,6 +19,7 @@ class Meter final : public Ledger {
   explicit Meter(const std::atomic<bool>* cancel, Stopwatch started = {})
       : cancel_(cancel), stopwatch_(started) {}
 
+  const std::atomic<bool>* cancel() const { return cancel_; }
   double Elapsed() const { return stopwatch_.Seconds(); }
   // They bind only during a step.
   void SetLimits(double seconds, double joules);

@@ -7,6 +7,7 @@
 
 #include "circa/error.h"
 #include "planner/statement.h"
+#include "storage/table.h"
 
 namespace circa {
 
@@ -16,7 +17,9 @@ inline const std::vector<Field> kFields = {
     {"energy", {TypeId::kDouble}}, {"f", {TypeId::kBoolean}}};
 
 inline BoundQuery BindSql(std::string_view sql, const std::vector<Value>& parameters = {}) {
-  return Bind(ParseStatement(sql), kFields, parameters, TimeZone());
+  auto table = std::make_shared<Table>();
+  table->fields = kFields;
+  return Bind(ParseStatement(sql), [&](std::string_view) { return table; }, parameters, TimeZone());
 }
 
 // The message that parsing or binding fails with, or "no error".

@@ -126,8 +126,10 @@ TEST(Describe, NamesAndValuesStayText) {
                   .where = {{odd, Comparison::kGreater, Value::Text(odd)}},
                   .group_by = {odd}});
     const ParsedStatement statement = ParseStatement(described.sql);
-    const Field fields[] = {{"other", {TypeId::kInteger}}, {odd, {TypeId::kVarchar}}};
-    const BoundQuery query = Bind(statement, fields, described.parameters, TimeZone());
+    const auto table = std::make_shared<Table>();
+    table->fields = {{"other", {TypeId::kInteger}}, {odd, {TypeId::kVarchar}}};
+    const BoundQuery query =
+        Bind(statement, [&](std::string_view) { return table; }, described.parameters, TimeZone());
     EXPECT_EQ(statement.table, odd);
     EXPECT_THAT(NamesOf(query), ElementsAre(odd, odd + "!", "count_star()"));
     EXPECT_EQ(query.filter->op, Op::kGreater);

@@ -110,7 +110,8 @@ class CancelTest : public testing::Test {
 
   Answer Aggregate(const std::string& sql) const {
     const auto table = catalog_.Find("t");
-    const BoundQuery query = Bind(ParseStatement(sql), table->fields, {}, TimeZone::Named("UTC"));
+    const BoundQuery query = Bind(
+        ParseStatement(sql), [&](std::string_view) { return table; }, {}, TimeZone::Named("UTC"));
     const AggregatePlan plan(query, *table);
     ScanCost cost;
     const Partial all = AggregateTable(plan, nullptr, cost).passed;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/random.h"
+#include "planner/statement.h"
 #include "storage/catalog.h"
 #include "tests/sim/folder.h"
 #include "tests/storage/arrow_source.h"
@@ -29,8 +30,9 @@ class RouterTest : public FolderTest {
 
   QueryInfo Query(const std::string& budget, const Speeds& speeds = {},
                   const PowerCounters* counters = nullptr) {
-    const QueryPlan plan(ParseStatement("SELECT sum(ln(x + k + 1)) FROM t WHERE k < 10 " + budget),
-                         catalog_.Find("t"), {}, TimeZone());
+    const QueryPlan plan(Bind(
+        ParseStatement("SELECT sum(ln(x + k + 1)) FROM t WHERE k < 10 " + budget),
+        [&](std::string_view name) { return catalog_.Find(name); }, {}, TimeZone()));
     Meter meter(nullptr);
     const WatchScope scope(&meter);
     Router router(plan, {.with_intervals = true}, "", meter,

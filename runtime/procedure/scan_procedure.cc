@@ -1,0 +1,65 @@
+#include "runtime/procedure/scan_procedure.h"
+
+#include "runtime/route/router.h"
+
+namespace circa {
+namespace {
+
+class ScanExecution : public Execution {
+ public:
+  ScanExecution(const QueryPlan& plan, const Request& request)
+      : request_(request),
+        uses_clock_(Run::UsesClock(plan.query().budget, request.settings.streams)),
+        router_(plan, request.settings, request.forced, request.meter, request.machine) {}
+
+  Answer Next() override {
+    Answer answer = router_.Next();
+    answer.info.planning_seconds = router_.planned_at();
+    if (!answer.info.is_final || !uses_clock_) return answer;
+    for (const StepRecord& step : router_.steps()) {
+      // A statement that the model fits badly must not bend it further with each run.
+      if (step.is_round() && !step.is_small && !step.is_familiar) request_.learn(step.timing);
+    }
+    return answer;
+  }
+
+  std::vector<PlanVerdict> Survey() override {
+    std::vector<PlanVerdict> verdicts;
+    for (Router::Verdict& verdict : router_.Survey()) {
+      verdicts.push_back({std::string(PathKinds()[verdicts.size()].name), verdict.forecast,
+                          verdict.is_chosen, std::move(verdict.reason)});
+    }
+    return verdicts;
+  }
+
+  std::vector<PlanStep> Steps() const override {
+    std::vector<PlanStep> steps;
+    for (const StepRecord& step : router_.steps())
+      steps.push_back({std::string(PathKinds()[step.plan].name), step});
+    return steps;
+  }
+
+ private:
+  Request request_;
+  bool uses_clock_;
+  Router router_;
+};
+
+QueryPlan PlanFor(BoundQuery query, const Compiler& compiler) {
+  std::shared_ptr<const Replica> own;
+  for (const auto& replica : compiler.replicas) {
+    if (&replica->table() == query.relations[0].table.get()) own = replica;
+  }
+  return QueryPlan(std::move(query), std::move(own));
+}
+
+}  // namespace
+
+ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler)
+    : plan_(PlanFor(std::move(query), compiler)) {}
+
+std::unique_ptr<Execution> ScanProcedure::Start(const Request& request) const {
+  return std::make_unique<ScanExecution>(plan_, request);
+}
+
+}  // namespace circa
