@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <span>
 #include <string_view>
-#include <vector>
+
+#include "planner/clause_reader.h"
 
 namespace circa {
 namespace {
@@ -65,16 +64,9 @@ constexpr Unit kEnergyUnits[] = {{"pj", 1e-12},         {"nj", 1e-9}, {"uj", 1e-
                                  {"millijoules", 1e-3}, {"j", 1},     {"joule", 1},
                                  {"joules", 1},         {"kj", 1e3}};
 
-struct Amount {
-  double value = 0;  // a share if it was written as a percentage
-  bool is_percentage = false;
-  size_t offset = 0;
-};
-
-class BudgetReader {
+class BudgetReader : ClauseReader {
  public:
-  BudgetReader(const Source& source, const Tokens& tokens, size_t start)
-      : source_(source), tokens_(tokens), position_(start) {}
+  using ClauseReader::ClauseReader;
 
   Budget Read() {
     ReadClause();
@@ -86,47 +78,6 @@ class BudgetReader {
   }
 
  private:
-  const Token& Peek() const { return tokens_[position_]; }
-
-  bool Take(std::initializer_list<std::string_view> words) {
-    if (!Peek().IsAnyOf(words)) return false;
-    ++position_;
-    return true;
-  }
-
-  [[noreturn]] void Expected(std::string_view what) const {
-    source_.Fail(Peek().offset, fmt::format("expected {}, but found {}", what, Peek().Cited()));
-  }
-
-  void Once(std::string_view part, size_t offset) {
-    if (std::ranges::find(seen_, part) != seen_.end()) {
-      source_.Fail(offset, fmt::format("{} is given twice", part));
-    }
-    seen_.push_back(part);
-  }
-
-  Amount ReadAmount(std::string_view clause, std::string_view example) {
-    const Token& token = Peek();
-    if (token.Is("-")) source_.Fail(token.offset, fmt::format("{} cannot be negative", clause));
-    if (token.kind == TokenKind::kParameter) {
-      source_.Refuse(token.offset, "a parameter in a budget", "Write the number itself");
-    }
-    if (token.kind != TokenKind::kNumber) {
-      Expected(fmt::format("a number, as in {} {}", clause, example));
-    }
-    ++position_;
-    const bool is_percentage = Take({"%", "percent"});
-    // The extra digits make 99.9% the same double as 0.999.
-    long double number = 0;
-    const auto parsed =
-        std::from_chars(token.word.data(), token.word.data() + token.word.size(), number);
-    const auto value = static_cast<double>(is_percentage ? number / 100 : number);
-    if (parsed.ec != std::errc() || !std::isfinite(value)) {
-      source_.Fail(token.offset, fmt::format("the number {} is out of range", token.Cited()));
-    }
-    return {value, is_percentage, token.offset};
-  }
-
   void ReadClause() {
     const size_t offset = Peek().offset;
     if (Take({"at", "with"}) && !Peek().Is("confidence")) Expected("CONFIDENCE");
@@ -240,14 +191,11 @@ class BudgetReader {
 
   void ReadRows() {
     if (!Take({"within"})) Expected("WITHIN, as in ROWS WITHIN 0.1%");
-    const Amount amount = ReadAmount("ROWS WITHIN", "0.1%");
-    if (amount.is_percentage ? amount.value > 1 : amount.value != std::floor(amount.value)) {
-      source_.Fail(amount.offset, "ROWS WITHIN takes a whole number, or a percentage up to 100%");
-    }
+    const Amount amount = ReadRowsOrShare("ROWS WITHIN", "0.1%");
     if (amount.is_percentage) {
       budget_.row_share = amount.value;
     } else {
-      budget_.rows = static_cast<uint64_t>(std::min(amount.value, 0x1p63));
+      budget_.rows = static_cast<uint64_t>(amount.value);
     }
   }
 
@@ -258,10 +206,6 @@ class BudgetReader {
     budget_.method = static_cast<Method>(name - kMethodNames.begin());
   }
 
-  const Source& source_;
-  const Tokens& tokens_;
-  size_t position_;
-  std::vector<std::string_view> seen_;
   Budget budget_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/types.h"
 #include "circa/query.h"
 #include "planner/budget_clauses.h"
+#include "planner/declaration.h"
 #include "planner/nesting.h"
 #include "planner/statement.h"
 #include "planner/statement_reader.h"
@@ -44,6 +45,11 @@ Explain SplitOffExplain(const Source& source, Tokens& tokens) {
 ParsedStatement ParseStatement(std::string_view sql) {
   const Source source(sql);
   Tokens tokens(source);
+  if (std::optional<Declaration> declaration = ReadDeclaration(source, tokens)) {
+    return {.kind = StatementKind::kDeclaration,
+            .table = declaration->table,
+            .declaration = std::make_shared<const Declaration>(std::move(*declaration))};
+  }
   const Explain explain = SplitOffExplain(source, tokens);
   RefuseUnsupportedWords(source, tokens);
   const std::optional<Budget> budget = SplitOffBudget(source, tokens);

@@ -16,10 +16,11 @@
 
 namespace circa {
 
-enum class StatementKind : uint8_t { kSelect, kSetTimeZone, kDropTable };
+enum class StatementKind : uint8_t { kSelect, kSetTimeZone, kDropTable, kDeclaration };
 
 enum class Explain : uint8_t { kNo, kPlans, kAnalyze };
 
+struct Declaration;
 struct SelectSyntax;
 
 struct ParsedStatement {
@@ -31,6 +32,7 @@ struct ParsedStatement {
   std::shared_ptr<const SelectSyntax> select;
   Explain explain = Explain::kNo;
   Budget budget;
+  std::shared_ptr<const Declaration> declaration;
 };
 
 // Throws Error, with the position, for SQL that is malformed, too large or not supported.

@@ -45,6 +45,10 @@ class Engine {
   std::shared_ptr<const CompiledSelect> Plan(const Statement::Parsed& parsed,
                                              const std::vector<Value>& parameters);
 
+  // Plans pin their snapshots, which a change to a table must free.
+  void ForgetPlans();
+
+  Catalog& catalog() { return *catalog_; }
   Workers& workers() { return workers_; }
   const EnergyProfile& profile() const { return profile_; }
 
@@ -61,8 +65,6 @@ class Engine {
     uint64_t last_use = 0;
   };
 
-  // Plans pin their snapshots, which a change to a table must free.
-  void ForgetPlans();
   // What a query of these tables is compiled against.
   Compiler CompilerFor(const std::vector<std::shared_ptr<const Table>>& tables);
   // Null if the table has no placement. The caller holds `mutex_`.

@@ -1,5 +1,6 @@
 // Runs a statement: at once, or as a stream of results.
 #include "circa/database.h"
+#include "runtime/declare/declare.h"
 #include "runtime/engine.h"
 #include "runtime/result_data.h"
 #include "runtime/route/explain.h"
@@ -29,6 +30,11 @@ class ResultStream::State {
         cancel_(options.cancel),
         forced_(options.plan),
         meter_(options.cancel, started) {
+    if (parsed.statement.kind == StatementKind::kDeclaration) {
+      Watched([&] { listing_ = Declare(*parsed.statement.declaration, *engine_); });
+      seconds_ = meter_.Elapsed();
+      return;
+    }
     if (parsed.statement.kind != StatementKind::kSelect) {
       engine_->Execute(parsed.statement);
       return;
@@ -52,7 +58,8 @@ class ResultStream::State {
     const double began = meter_.Elapsed();
     auto data = std::make_shared<Result::Data>();
     if (plan_ == nullptr) {
-      data->columns = std::make_shared<const std::vector<ResultColumn>>();
+      data->columns = std::make_shared<const std::vector<ResultColumn>>(listing_.columns);
+      data->answer = std::move(listing_.answer);
     } else {
       Watched([&] { explain_ == Explain::kNo ? RunOn(*data, began) : ExplainTo(*data); });
       data->zone = plan_->compiler.zone;
@@ -126,6 +133,7 @@ class ResultStream::State {
   std::string forced_;
   Meter meter_;
   std::shared_ptr<const CompiledSelect> plan_;  // null if the statement is no SELECT
+  Listing listing_;                             // what it returns then
   RunSettings settings_;
   std::optional<Machine> machine_;
   std::function<void(const Timing&)> learn_ = [this](const Timing& timing) {

@@ -126,8 +126,36 @@ struct Catalog::State {
     table->fields = entry.record.fields;
     table->segments = entry.segments;
     table->rows = entry.record.rows;
+    table->indexes = entry.record.indexes;
     entry.table = std::move(table);
   }
+
+  // Empty if there is no such table.
+  TableRecord RecordOf(std::string_view name) {
+    const auto lock = Current();
+    const auto entry = entries.find(FoldCase(name));
+    return entry == entries.end() ? TableRecord() : entry->second.record;
+  }
+
+  // A copy, for a change to start from.
+  Entry Draft(std::string_view name) {
+    const auto lock = Current();
+    return Opened(name);
+  }
+
+  template <typename Declared>
+  std::vector<DeclaredName> Names(std::vector<Declared> TableRecord::* list) {
+    std::vector<DeclaredName> names;
+    for (const auto lock = Current(); const auto& [key, entry] : entries) {
+      for (const Declared& one : entry.record.*list) names.push_back({one.name, entry.record.name});
+    }
+    return names;
+  }
+
+  // Defined below Change.
+  template <typename Declared>
+  void Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
+                 std::string_view name, bool if_exists);
 
   // Throws Error unless the table exists, or does not, as `mode` needs.
   void Check(std::string_view name, LoadMode mode) {
@@ -194,7 +222,25 @@ class Catalog::State::Change {
   std::optional<FolderChange> files_;
 };
 
+template <typename Declared>
+void Catalog::State::Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
+                               std::string_view name, bool if_exists) {
+  // Another writer may drop it before this one has its turn.
+  while (const auto table = OwnerOf(kind, name, if_exists, Names(list))) {
+    Change change(*this, *table, LoadMode::kReplace);
+    if (OwnerOf(kind, name, if_exists, Names(list)) != table) continue;
+    // It is not opened, since its files may be damaged.
+    auto lock = Current();
+    const Entry old = Named(*table);
+    lock.unlock();
+    TableRecord record = old.record;
+    std::erase_if(record.*list, [&](const Declared& one) { return SameName(one.name, name); });
+    return change.Commit(Renew(record, old));
+  }
+}
+
 Catalog::Catalog(const std::filesystem::path& folder)
+
     : Catalog(folder, std::make_shared<FileWriter>()) {}
 
 Catalog::Catalog(const std::filesystem::path& folder, std::shared_ptr<FileWriter> writer)
@@ -220,6 +266,19 @@ std::vector<TableInfo> Catalog::List() const {
   return tables;
 }
 
+std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
+  const auto lock = state_->Current();
+  std::vector<std::shared_ptr<const Table>> tables;
+  // Opening one may renew the entries.
+  std::string key;
+  for (auto next = state_->entries.begin(); next != state_->entries.end();
+       next = state_->entries.upper_bound(key)) {
+    key = next->first;
+    tables.push_back(state_->Opened(key).table);
+  }
+  return tables;
+}
+
 uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                        const LoadOptions& options) {
   ArrowStream stream(rows);
@@ -227,8 +286,7 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   State::Change change(*state_, name, mode);
   Entry old{{.name = std::string(name)}};
   if (mode == LoadMode::kAppend) {
-    const auto lock = state_->Current();
-    old = state_->Opened(name);
+    old = state_->Draft(name);
   } else {
     for (const ArrowColumn& column : stream.columns()) old.record.fields.push_back(column.field);
   }
@@ -244,6 +302,11 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   // Moving pages takes a while, so it happens here and not under the lock that queries need.
   if (!state_->folder) PlaceSegments(segments, Topology::OfMachine());
   Entry entry = Describe(old.record.name, target, std::move(segments));
+  const TableRecord before = state_->RecordOf(name);
+  for (IndexDeclaration index : before.indexes) {
+    if (CarryOver(index.columns, before.fields, target.fields))
+      entry.record.indexes.push_back(std::move(index));
+  }
   const uint64_t taken = entry.record.rows - old.record.rows;
   if (mode != LoadMode::kAppend || taken > 0) change.Commit(std::move(entry));
   return taken;
@@ -252,6 +315,21 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
 void Catalog::Drop(std::string_view name) {
   // Like an append, it needs the table to exist.
   State::Change(*state_, name, LoadMode::kAppend).Commit(std::nullopt);
+}
+
+void Catalog::CreateIndex(const Creation& creation) {
+  State::Change change(*state_, creation.table, LoadMode::kAppend);
+  const Entry old = state_->Draft(creation.table);
+  std::vector<int> columns = PlacesOf(creation, old.record.fields);
+  const auto name = NewName("index", creation, state_->Names(&TableRecord::indexes));
+  if (!name) return;
+  TableRecord record = old.record;
+  record.indexes.push_back({*name, std::move(columns)});
+  change.Commit(Renew(record, old));
+}
+
+void Catalog::DropIndex(std::string_view name, bool if_exists) {
+  state_->Undeclare("index", &TableRecord::indexes, name, if_exists);
 }
 
 }  // namespace circa

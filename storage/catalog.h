@@ -8,6 +8,7 @@
 
 #include "circa/arrow.h"
 #include "circa/load.h"
+#include "storage/declared.h"
 #include "storage/table.h"
 
 namespace circa {
@@ -29,11 +30,16 @@ class Catalog {
   // the tables that exist, if there is none.
   std::shared_ptr<const Table> Find(std::string_view name) const;
   std::vector<TableInfo> List() const;
+  std::vector<std::shared_ptr<const Table>> Snapshots() const;
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
   uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                 const LoadOptions& options);
   void Drop(std::string_view name);
+
+  // An index lasts through appends, and through a replacement of its table that has its columns.
+  void CreateIndex(const Creation& creation);
+  void DropIndex(std::string_view name, bool if_exists);
 
  private:
   struct State;

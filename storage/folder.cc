@@ -35,6 +35,13 @@ void Transfer(auto& record, auto& manifest) {
     record.List(table.fields, [&](auto& field) { record(field.name, field.type); });
     record.List(table.files, [&](auto& file) { record(file); });
   });
+  if (!record.Continues()) return;
+  for (auto& table : manifest.tables) {
+    record.List(table.indexes, [&](auto& index) {
+      record(index.name);
+      record.List(index.columns, [&](auto& column) { record(column); });
+    });
+  }
 }
 
 // None if the folder is missing.

@@ -12,6 +12,7 @@
 #include "circa/types.h"
 #include "storage/files.h"
 #include "storage/segment_image.h"
+#include "storage/table.h"
 
 namespace circa {
 
@@ -22,6 +23,7 @@ struct TableRecord {
   uint64_t bytes = 0;
   uint64_t runs = 0;                 // as in RunTarget
   std::vector<SegmentFileId> files;  // one for each segment
+  std::vector<IndexDeclaration> indexes;
 
   bool operator==(const TableRecord&) const = default;
 };

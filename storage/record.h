@@ -35,6 +35,9 @@ class RecordWriter {
     for (const Item& item : items) visit(item);
   }
 
+  // Whether fields follow, where a record may end without them.
+  static bool Continues() { return true; }
+
   // The whole record. No field may follow.
   ByteSpan Finish();
   uint64_t checksum() const;
@@ -66,6 +69,8 @@ class RecordReader {
     Get(count);
     for (uint64_t i = 0; i < count; ++i) visit(items.emplace_back());
   }
+
+  bool Continues() const { return !rest_.empty(); }
 
   // Both are those of the whole record.
   size_t size() const { return size_; }

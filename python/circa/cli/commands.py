@@ -45,7 +45,7 @@ def query(arguments: argparse.Namespace) -> None:
 
     # Files go into a database in memory, so they never change the folder.
     db = circa.connect(
-        arguments.db if missing else None,
+        arguments.db if missing or not names.tables else None,
         threads=arguments.threads,
         energy_profile=arguments.energy_profile,
     )

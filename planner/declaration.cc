@@ -1,0 +1,154 @@
+#include "planner/declaration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/types.h"
+#include "planner/clause_reader.h"
+
+namespace circa {
+namespace {
+
+using Verb = Declaration::Verb;
+
+class DeclarationReader : ClauseReader {
+ public:
+  DeclarationReader(const Source& source, const Tokens& tokens) : ClauseReader(source, tokens, 2) {}
+
+  Declaration Read(Verb verb) {
+    result_ = {verb, tokens_[1].IsAnyOf({"sample", "samples"})};
+    if (verb == Verb::kCreate) {
+      result_.is_sample ? ReadSample() : ReadIndex();
+    } else if (verb == Verb::kDrop) {
+      result_.is_lenient = TakeAll({"if", "exists"});
+      result_.name = ReadName("the name of what to drop");
+    } else {
+      if (Take({"on", "from"})) result_.table = ReadName("the name of a table");
+      if (verb == Verb::kAdvise) ReadSize();
+    }
+    if (Peek().kind != TokenKind::kEnd) Expected("the end of the statement");
+    return std::move(result_);
+  }
+
+ private:
+  bool TakeAll(std::initializer_list<std::string_view> words) {
+    size_t position = position_;
+    for (const std::string_view word : words) {
+      if (!tokens_[position++].Is(word)) return false;
+    }
+    position_ = position;
+    return true;
+  }
+
+  std::string ReadName(std::string_view what) {
+    const Token& token = Peek();
+    const bool is_word = token.kind == TokenKind::kWord && token.keyword != Keyword::kReserved;
+    if (!is_word && token.kind != TokenKind::kName) Expected(what);
+    ++position_;
+    if (Peek().Is(".")) source_.Refuse(token.offset, "a qualified name");
+    return token.Name();
+  }
+
+  void ReadColumns() {
+    const bool has_brackets = Take({"("});
+    do {
+      const size_t offset = Peek().offset;
+      std::string name = ReadName("the name of a column");
+      if (Peek().Is("(")) source_.Refuse(offset, "an expression in place of a column");
+      const auto same = [&](const std::string& other) { return SameName(name, other); };
+      if (std::ranges::any_of(result_.columns, same))
+        source_.Fail(offset, fmt::format("the column {} is given twice", Cite(name)));
+      result_.columns.push_back(std::move(name));
+    } while (Take({","}));
+    if (has_brackets && !Take({")"})) Expected("a comma or a closing bracket");
+  }
+
+  void ReadTarget(std::string_view example) {
+    result_.is_lenient = TakeAll({"if", "not", "exists"});
+    if (!Peek().Is("on")) result_.name = ReadName(fmt::format("a name, as in {}", example));
+    if (!Take({"on"})) Expected(fmt::format("ON, as in {}", example));
+    result_.table = ReadName("the name of a table");
+  }
+
+  void ReadIndex() {
+    ReadTarget("CREATE INDEX i ON t (a, b)");
+    if (!Peek().Is("(")) Expected("the columns in brackets, as in CREATE INDEX i ON t (a, b)");
+    ReadColumns();
+  }
+
+  bool IsAt(std::string_view first, std::string_view second) const {
+    return Peek().Is(first) && tokens_[position_ + 1].Is(second);
+  }
+
+  // The expression is bound with its table, so only its end is found here.
+  void ReadBias() {
+    const size_t first = position_;
+    while (Peek().kind != TokenKind::kEnd && !IsAt("with", "size") && !IsAt("stratified", "by") &&
+           !IsAt("biased", "by")) {
+      if (Peek().kind == TokenKind::kParameter || Peek().IsAnyOf({"select", "over"}))
+        source_.Refuse(Peek().offset, Peek().Cited() + " in BIASED BY");
+      ++position_;
+    }
+    if (position_ == first) Expected("an expression, as in BIASED BY price * quantity");
+    const Token& last = tokens_[position_ - 1];
+    const size_t offset = tokens_[first].offset;
+    result_.bias = source_.text().substr(offset, last.offset + last.text.size() - offset);
+  }
+
+  void ReadSample() {
+    ReadTarget("CREATE SAMPLE s ON t STRATIFIED BY a, b WITH SIZE 1%");
+    while (true) {
+      const size_t offset = Peek().offset;
+      if (TakeAll({"stratified", "by"})) {
+        Once("STRATIFIED BY", offset);
+        ReadColumns();
+      } else if (TakeAll({"biased", "by"})) {
+        Once("BIASED BY", offset);
+        ReadBias();
+      } else {
+        break;
+      }
+    }
+    if (result_.columns.empty() && result_.bias.empty()) Expected("STRATIFIED BY or BIASED BY");
+    ReadSize();
+    if (!Take({"error"})) return;
+    Take({"within"});
+    const Amount error = ReadAmount("ERROR", "5%");
+    if (!error.is_percentage || error.value <= 0 || error.value > 1)
+      source_.Fail(error.offset, "ERROR takes a percentage above 0% and up to 100%");
+    result_.size.error = error.value;
+  }
+
+  void ReadSize() {
+    if (!TakeAll({"with", "size"})) Expected("WITH SIZE, as in WITH SIZE 1%");
+    const Amount size = ReadRowsOrShare("SIZE", "1%");
+    if (size.value == 0) source_.Fail(size.offset, "SIZE must be above 0");
+    if (size.is_percentage) {
+      result_.size.share = size.value;
+    } else {
+      result_.size.rows = static_cast<uint64_t>(size.value);
+      Take({"rows"});
+    }
+  }
+
+  Declaration result_;
+};
+
+}  // namespace
+
+std::optional<Declaration> ReadDeclaration(const Source& source, const Tokens& tokens) {
+  const Token& verb = tokens[0];
+  const Token& noun = tokens[1];
+  DeclarationReader reader(source, tokens);
+  if (verb.Is("create") && noun.Is("unique") && tokens[2].Is("index"))
+    source.Refuse(noun.offset, "UNIQUE", "Leave it out: Circa finds out whether a key is unique");
+  if (verb.IsAnyOf({"create", "drop"}) && noun.IsAnyOf({"index", "sample"}))
+    return reader.Read(verb.Is("create") ? Verb::kCreate : Verb::kDrop);
+  if (verb.Is("show") && noun.IsAnyOf({"indexes", "samples"})) return reader.Read(Verb::kShow);
+  if (!verb.Is("advise")) return std::nullopt;
+  if (!noun.Is("samples")) source.Fail(noun.offset, "expected SAMPLES, but found " + noun.Cited());
+  return reader.Read(Verb::kAdvise);
+}
+
+}  // namespace circa

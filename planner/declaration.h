@@ -1,0 +1,32 @@
+// The statements that create, drop and show indexes and samples.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/source.h"
+#include "planner/tokens.h"
+#include "storage/sample_declaration.h"
+
+namespace circa {
+
+struct Declaration {
+  enum class Verb : uint8_t { kCreate, kDrop, kShow, kAdvise };
+
+  Verb verb = Verb::kShow;
+  bool is_sample = false;   // or else an index
+  bool is_lenient = false;  // IF EXISTS or IF NOT EXISTS
+  // Each is empty if the statement leaves it out.
+  std::string name;
+  std::string table;
+  std::vector<std::string> columns;
+  std::string bias;  // the text of an expression
+  SampleLimit size;
+};
+
+// Nothing if the statement is of another kind. Throws Error, with the position, if it is malformed.
+std::optional<Declaration> ReadDeclaration(const Source& source, const Tokens& tokens);
+
+}  // namespace circa
