@@ -22,7 +22,8 @@ bool CompiledSelect::Serves(const TableFinder& find, const std::vector<Value>& o
 }
 
 const QueryPlan& CompiledSelect::OnlyScan(std::string_view verb) const {
-  if (const auto* scan = dynamic_cast<const ScanProcedure*>(procedure.get())) return scan->plan();
+  const auto* scan = dynamic_cast<const ScanProcedure*>(procedure.get());
+  if (scan != nullptr && scan->plan().table().base == nullptr) return scan->plan();
   throw Error(
       fmt::format("cannot {} a query with joins, subqueries, grouping sets or windows. "
                   "Load its rows as a table first",

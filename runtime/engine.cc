@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/dispatch.h"
+#include "runtime/join/derived_cache.h"
 #include "runtime/route/calibration.h"
 
 namespace circa {
@@ -14,6 +15,7 @@ constexpr size_t kMostRecentStatements = 128;
 
 Engine::Engine(const DatabaseOptions& options)
     : catalog_(std::make_shared<Catalog>(options.path)),
+      cache_(std::make_shared<DerivedCache>(options.memory_limit, [this] { ForgetPlans(); })),
       workers_(options.threads),
       profile_(LoadEnergyProfile(options.energy_profile)),
       zone_(TimeZone::Local()) {
@@ -21,7 +23,10 @@ Engine::Engine(const DatabaseOptions& options)
 }
 
 Engine::Engine(Engine& other, int threads)
-    : catalog_(other.catalog_), workers_(threads), profile_(other.profile_) {
+    : catalog_(other.catalog_),
+      cache_(std::make_shared<DerivedCache>(other.cache_->limit(), [this] { ForgetPlans(); })),
+      workers_(threads),
+      profile_(other.profile_) {
   const std::scoped_lock lock(other.mutex_);
   zone_ = other.zone_;
 }
@@ -31,11 +36,14 @@ uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* r
   uint64_t loaded = 0;
   workers_.Run(workers_.count(), [&] { loaded = catalog_->Load(table, mode, rows, options); });
   mode == LoadMode::kAppend ? ForgetPlans() : Unplace(table);
+  // After an append, the next query of the table finds what still holds.
+  if (mode != LoadMode::kAppend) cache_->Renew(table, nullptr);
   return loaded;
 }
 
 void Engine::Drop(std::string_view table) {
   catalog_->Drop(table);
+  cache_->Renew(table, nullptr);
   Unplace(table);
 }
 
@@ -150,6 +158,7 @@ std::shared_ptr<const CompiledSelect> Engine::Plan(const Statement::Parsed& pars
     return plan->tables.emplace_back(current(name));
   };
   BoundQuery query = Bind(parsed.statement, pin, parameters, zone);
+  for (const auto& table : plan->tables) cache_->Renew(table->name, table);
   plan->parameters = parameters;
   plan->compiler = CompilerFor(plan->tables);
   plan->compiler.zone = zone;

@@ -1,6 +1,7 @@
 #include "storage/domain.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <limits>
 #include <numeric>
@@ -31,7 +32,7 @@ Buffer<std::string_view> MergeDictionaries(std::span<const ColumnChunk* const> c
     }
     PacedAppend(merged, std::span(left).subspan(i));
     PacedAppend(merged, std::span(right).subspan(k));
-  } else if (chunks[0] != nullptr) {
+  } else {
     const Dictionary& dictionary = chunks[0]->dictionary;
     merged.reserve(dictionary.size);
     PacedFor(dictionary.size, [&](size_t code) { merged.push_back(dictionary[code]); });
@@ -113,6 +114,7 @@ bool Domain::NumberIntegers(int digits) {
   encoding_ = real ? Encoding::kShortDecimal : Encoding::kInteger;
   base_ = lo;
   size_ = static_cast<uint64_t>(span / step_) + 1;
+  digits_ = static_cast<uint8_t>(digits);
   divisor_ = static_cast<double>(PowerOfTen(digits));
   return true;
 }
@@ -133,7 +135,14 @@ void Domain::NumberReals() {
 
 void Domain::NumberTexts() {
   encoding_ = Encoding::kDictionary;
-  texts_ = MergeDictionaries(chunks_);
+  // The chunks of an attached column share a dictionary.
+  std::vector<const ColumnChunk*> distinct = chunks_;
+  std::erase(distinct, nullptr);
+  const auto identity = [](const ColumnChunk* chunk) {
+    return std::pair(chunk->dictionary.offsets, chunk->dictionary.size);
+  };
+  distinct.erase(std::ranges::unique(distinct, {}, identity).begin(), distinct.end());
+  texts_ = MergeDictionaries(distinct);
   size_ = texts_.size();
   for (size_t i = 0; i < chunks_.size(); ++i) {
     if (chunks_[i] == nullptr || chunks_[i]->dictionary.size == size_) continue;
@@ -169,6 +178,17 @@ Vector Domain::Values(std::span<const uint64_t> ordinals) const {
   return values;
 }
 
+ColumnChunk Domain::ChunkOf(CodeRange ordinals) const {
+  const Vector ends = Values(std::array{ordinals.first, ordinals.last});
+  return {.encoding = encoding_,
+          .digits = digits_,
+          .base = is_text() ? 0 : base_ + ordinals.first * step_,
+          .step = step_,
+          .max_code = ordinals.last - ordinals.first,
+          .min = ends.At(0),
+          .max = ends.At(1)};
+}
+
 uint64_t Domain::Ordinal(size_t segment, uint64_t code) const {
   if (!countable()) {
     return OrderedBitsOfCode(*chunks_[segment], type_, code) - static_cast<uint64_t>(base_);
@@ -197,6 +217,8 @@ std::optional<CodeRange> Domain::Codes(size_t segment, uint64_t first, uint64_t 
 }
 
 const Domain* DomainOf(const Table& table, size_t column) {
+  if (table.base != nullptr && column < table.base->fields.size())
+    return DomainOf(*table.base, column);
   std::unique_lock lock(table.domains_mutex);
   if (const auto found = table.domains.find(column); found != table.domains.end())
     return found->second.get();

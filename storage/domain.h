@@ -39,6 +39,10 @@ class Domain {
   // Texts point into the table's segments.
   Vector Values(std::span<const uint64_t> ordinals) const;
 
+  // A chunk without planes or dictionary, whose codes count these ordinals from 0. Only if
+  // countable.
+  ColumnChunk ChunkOf(CodeRange ordinals) const;
+
   // Both are for a segment in which the column has a value.
   uint64_t Ordinal(size_t segment, uint64_t code) const;
   // The segment's codes whose ordinals lie from `first` to `last`, if there are any.
@@ -59,6 +63,7 @@ class Domain {
   bool has_nulls_ = false;
   Int128 base_ = 0;
   uint64_t step_ = 1;
+  uint8_t digits_ = 0;
   double divisor_ = 1;
   Buffer<std::string_view> texts_;
 };

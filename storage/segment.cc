@@ -55,8 +55,10 @@ void SegmentImage::Attach(const uint8_t* bytes, Segment& segment) {
 }
 
 void Segment::Touch(size_t column, size_t first_block, size_t block_count) const {
-  if (!image->verifier || first_block >= blocks()) return;
+  const ChunkFiller* filler = columns[column].filler.get();
+  if ((filler == nullptr && !image->verifier) || first_block >= blocks()) return;
   block_count = std::min(block_count, blocks() - first_block);
+  if (filler != nullptr) return filler->Fill(first_block, block_count);
   for (const PlaneView* planes : {&columns[column].codes, &columns[column].validity}) {
     if (planes == &columns[column].codes && columns[column].is_simulated) continue;
     for (int band = 0; band < planes->bands(); ++band) {
@@ -67,7 +69,7 @@ void Segment::Touch(size_t column, size_t first_block, size_t block_count) const
 }
 
 void Segment::TouchDictionary(size_t column) const {
-  if (columns[column].encoding != Encoding::kDictionary) return;
+  if (columns[column].encoding != Encoding::kDictionary || columns[column].filler) return;
   image->Read(image->columns[column].strings, image->columns[column].string_bytes);
 }
 
@@ -84,6 +86,11 @@ size_t Segment::ReadText(size_t column, size_t tile, TextTile& out) const {
                  image->Read(start + entry.offset, entry.stored_bytes),
                  std::min(kTileRows, rows - tile * kTileRows), out);
   return entry.stored_bytes;
+}
+
+std::shared_ptr<const Segment> BareSegment(uint64_t id, uint32_t rows) {
+  static const auto image = std::make_shared<const SegmentImage>();
+  return std::make_shared<const Segment>(Segment{.id = id, .rows = rows, .image = image});
 }
 
 void Segment::ToInputOrder(std::span<uint32_t> positions) const {

@@ -105,7 +105,7 @@ struct Segment {
   size_t blocks() const { return BlocksFor(rows); }
 
   // Must precede any read of the codes or the validity of those blocks. In a file it verifies their
-  // checksums, once, and throws Error if they are damaged. In memory it does nothing.
+  // checksums, once, and throws Error if they are damaged. It fills those of an attached column.
   void Touch(size_t column, size_t first_block, size_t block_count) const;
   // The same for the column's dictionary.
   void TouchDictionary(size_t column) const;
@@ -118,5 +118,8 @@ struct Segment {
   // Replaces each position by the row's place in the run of input rows that body and head share.
   void ToInputOrder(std::span<uint32_t> positions) const;
 };
+
+// A segment with no columns, for others to be attached to.
+std::shared_ptr<const Segment> BareSegment(uint64_t id, uint32_t rows);
 
 }  // namespace circa

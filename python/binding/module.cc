@@ -109,6 +109,7 @@ nb::dict InfoOf(const Result& result) {
   entries["rows_read"] = info.rows_read;
   entries["rows_total"] = info.rows_total;
   entries["bytes_read"] = info.bytes_read;
+  entries["synopsis_bytes"] = info.synopsis_bytes;
   entries["seconds"] = info.seconds;
   entries["planning_seconds"] = info.planning_seconds;
   entries["round_seconds"] = info.round_seconds;
@@ -192,11 +193,14 @@ void BindDatabase(nb::module_& module) {
       .def(
           "__init__",
           [](Connection* self, const std::optional<std::filesystem::path>& path, int threads,
-             const std::filesystem::path& energy_profile) {
-            new (self) Connection(DatabaseOptions{
-                .path = path.value_or(""), .threads = threads, .energy_profile = energy_profile});
+             const std::filesystem::path& energy_profile, uint64_t memory_limit) {
+            new (self) Connection(DatabaseOptions{.path = path.value_or(""),
+                                                  .threads = threads,
+                                                  .energy_profile = energy_profile,
+                                                  .memory_limit = memory_limit});
           },
-          nb::arg("path").none(), nb::arg("threads"), nb::arg("energy_profile"))
+          nb::arg("path").none(), nb::arg("threads"), nb::arg("energy_profile"),
+          nb::arg("memory_limit"))
       .def("load", &Load)
       .def("drop", &Database::Drop, Unlocked())
       .def("tables", &Database::Tables, Unlocked());

@@ -89,6 +89,7 @@ class Database:
         path: str | os.PathLike[str] | None,
         threads: int,
         energy_profile: str | os.PathLike[str],
+        memory_limit: int,
     ) -> None: ...
     def load(
         self,

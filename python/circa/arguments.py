@@ -29,6 +29,12 @@ def checked_threads(threads: object) -> int:
     return number
 
 
+def checked_memory_limit(limit: object) -> int:
+    if (number := whole_number(limit, 2**63)) is None:
+        raise Error(f"cannot use the memory limit {limit!r}: give a whole number of bytes, or 0")
+    return number
+
+
 def checked_choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise Error(f"cannot use {name}={value!r}: give one of {', '.join(choices)}")

@@ -8,6 +8,7 @@ from circa import _core
 from circa._core import LoadMode
 from circa.arguments import (
     checked_choice,
+    checked_memory_limit,
     checked_planes,
     checked_seed,
     checked_threads,
@@ -64,9 +65,12 @@ class Database:
         *,
         threads: int = 0,
         energy_profile: str | os.PathLike[str] = "server",
+        memory_limit: int = 0,
     ) -> None:
         self._threads = checked_threads(threads)
-        self._native = _core.Database(path, self._threads, energy_profile)
+        self._native = _core.Database(
+            path, self._threads, energy_profile, checked_memory_limit(memory_limit)
+        )
 
     def load(
         self,
@@ -232,13 +236,15 @@ def connect(
     *,
     threads: int = 0,
     energy_profile: str | os.PathLike[str] = "server",
+    memory_limit: int = 0,
 ) -> Database:
     """Opens the database folder `path`, which the first load creates, or a database in memory.
 
     `threads` is the most that a load or a query uses; 0 takes every core. `energy_profile` is
     the device that energy is estimated for: a built-in profile's name, or the path of a file.
+    `memory_limit` is the most bytes that indexes and joins may take; 0 takes half of the machine's.
     """
-    return Database(path, threads=threads, energy_profile=energy_profile)
+    return Database(path, threads=threads, energy_profile=energy_profile, memory_limit=memory_limit)
 
 
 def _query_options(

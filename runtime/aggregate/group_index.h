@@ -25,6 +25,9 @@ class GroupIndex {
   // Adds the new ones of at most a tile of keys. Returns their slots: `keys` or `slots`.
   const int64_t* Find(const int64_t* keys, size_t count, int64_t* slots);
   void Find(const std::string_view* keys, size_t count, int64_t* slots);
+  // The same for an index that hashes, but it adds none, and gives size() for those.
+  void Locate(const int64_t* keys, size_t count, uint32_t* slots) const;
+  void Locate(const std::string_view* keys, size_t count, uint32_t* slots) const;
 
  private:
   struct Entry {
@@ -32,9 +35,11 @@ class GroupIndex {
     uint32_t slot_plus_one;
   };
 
-  template <typename Same, typename Added>
-  void Probe(const int64_t* words, size_t count, int64_t* slots, const Same& same,
-             const Added& added);
+  // `absent(i, place, check)` gives the slot of a key whose search ended at that free entry.
+  template <typename Slot, typename Same, typename Absent>
+  void Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
+             const Absent& absent) const;
+  size_t Insert(uint64_t word, size_t place, uint32_t check);
   void MakeRoom(size_t count);
 
   size_t dense_slots_;

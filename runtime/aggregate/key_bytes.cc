@@ -40,10 +40,15 @@ T Get(const char* in) {
 }  // namespace
 
 const std::string_view* KeyWriter::Write(const Grouping& grouping, Batch& batch) {
-  const size_t rows = batch.size();
+  columns_.clear();
+  for (const GroupKey& key : grouping.keys) columns_.push_back(&batch.Values(key.node));
+  return Write(columns_, batch.size());
+}
+
+const std::string_view* KeyWriter::Write(std::span<const Vector* const> columns, size_t rows) {
   const auto for_values = [&](const auto& visit) {
-    for (const GroupKey& key : grouping.keys) {
-      const Vector& vector = batch.Values(key.node);
+    for (const Vector* column : columns) {
+      const Vector& vector = *column;
       VisitPhysical(vector.type, [&]<typename T>(T) {
         for (size_t row = 0; row < rows; ++row) {
           visit(row, vector.values<T>()[row], !vector.IsNull(row));
@@ -51,7 +56,7 @@ const std::string_view* KeyWriter::Write(const Grouping& grouping, Batch& batch)
       });
     }
   };
-  ends_.assign(rows, grouping.keys.size());
+  ends_.assign(rows, columns.size());
   for_values(
       [&](size_t row, const auto& value, bool valid) { ends_[row] += valid ? SizeOf(value) : 0; });
   size_t total = 0;

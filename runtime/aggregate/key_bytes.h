@@ -15,8 +15,10 @@ class KeyWriter {
  public:
   // One key for each row of the batch, valid until the next call.
   const std::string_view* Write(const Grouping& grouping, Batch& batch);
+  const std::string_view* Write(std::span<const Vector* const> columns, size_t rows);
 
  private:
+  std::vector<const Vector*> columns_;
   Buffer<char> bytes_;
   Buffer<size_t> ends_;
   Buffer<std::string_view> keys_;

@@ -18,7 +18,7 @@ bool Suffice(const Measure& measure, const Program& program, size_t segment) {
   if (measure.column < 0 || measure.quantile) return false;
   const Segment& stored = *program.table().segments[segment];
   const ColumnChunk& chunk = stored.columns[measure.column];
-  if (chunk.is_simulated) return false;
+  if (!chunk.has_exact_statistics()) return false;
   if (measure.has_variance && chunk.max_code > 0) return false;
   if (chunk.encoding == Encoding::kText) return !measure.needs_values();
   return !measure.sum || chunk.encoding == Encoding::kFloatBits ||

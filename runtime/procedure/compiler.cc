@@ -1,13 +1,19 @@
 #include "runtime/procedure/compiler.h"
 
-#include "circa/error.h"
+#include <algorithm>
+
+#include "runtime/join/join_procedure.h"
+#include "runtime/procedure/derived_tables.h"
 #include "runtime/procedure/scan_procedure.h"
 
 namespace circa {
 
 ProcedurePtr Compiler::Compile(BoundQuery query) const {
-  if (query.relations.size() > 1 || query.relations[0].derived != nullptr)
-    throw Error("a join is not supported");
+  if (std::ranges::any_of(query.relations,
+                          [](const Relation& relation) { return !relation.table; }))
+    return CompileWithDerivedTables(std::move(query), *this);
+
+  if (query.relations.size() > 1) return CompileJoin(std::move(query), *this);
   return std::make_shared<ScanProcedure>(std::move(query), *this);
 }
 

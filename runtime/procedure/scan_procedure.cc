@@ -7,14 +7,16 @@ namespace {
 
 class ScanExecution : public Execution {
  public:
-  ScanExecution(const QueryPlan& plan, const Request& request)
+  ScanExecution(const QueryPlan& plan, uint64_t synopsis_bytes, const Request& request)
       : request_(request),
+        synopsis_bytes_(synopsis_bytes),
         uses_clock_(Run::UsesClock(plan.query().budget, request.settings.streams)),
         router_(plan, request.settings, request.forced, request.meter, request.machine) {}
 
   Answer Next() override {
     Answer answer = router_.Next();
     answer.info.planning_seconds = router_.planned_at();
+    answer.info.synopsis_bytes = synopsis_bytes_;
     if (!answer.info.is_final || !uses_clock_) return answer;
     for (const StepRecord& step : router_.steps()) {
       // A statement that the model fits badly must not bend it further with each run.
@@ -41,6 +43,7 @@ class ScanExecution : public Execution {
 
  private:
   Request request_;
+  uint64_t synopsis_bytes_;
   bool uses_clock_;
   Router router_;
 };
@@ -55,11 +58,11 @@ QueryPlan PlanFor(BoundQuery query, const Compiler& compiler) {
 
 }  // namespace
 
-ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler)
-    : plan_(PlanFor(std::move(query), compiler)) {}
+ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler, uint64_t synopsis_bytes)
+    : plan_(PlanFor(std::move(query), compiler)), synopsis_bytes_(synopsis_bytes) {}
 
 std::unique_ptr<Execution> ScanProcedure::Start(const Request& request) const {
-  return std::make_unique<ScanExecution>(plan_, request);
+  return std::make_unique<ScanExecution>(plan_, synopsis_bytes_, request);
 }
 
 }  // namespace circa

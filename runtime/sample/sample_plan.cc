@@ -42,7 +42,7 @@ MeasureRange RangeIn(const AggregatePlan& plan, const Measure& measure, size_t s
   }
   if (unfiltered && measure.column >= 0 && (measure.min || measure.max) && !range.bounds.empty()) {
     const ColumnChunk& chunk = plan.table().segments[segment]->columns[measure.column];
-    if (chunk.is_simulated) return result;
+    if (!chunk.has_exact_statistics()) return result;
     result.least = RangeOfValue(chunk.min).bounds;
     result.greatest = RangeOfValue(chunk.max).bounds;
   }

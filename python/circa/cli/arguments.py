@@ -113,6 +113,13 @@ def _commands() -> dict[str, _Parser]:
         metavar="NAME|FILE",
         help="the device that energy is estimated for; default: server",
     )
+    query.add_argument(
+        "--memory-limit",
+        type=int,
+        default=0,
+        metavar="BYTES",
+        help="for indexes and joins; default: half of the machine's memory",
+    )
     _add_read_options(query)
 
     load = _command("load", "Store files as one table of a database folder.")

@@ -42,12 +42,15 @@ def query(arguments: argparse.Namespace) -> None:
     if missing and arguments.db is None:
         given = f"The files are named {', '.join(files)}" if files else "Give a FILE or --db DIR"
         raise Error(f'there is no table "{missing[0]}". {given}')
+    if missing and len(missing) < len(names.tables):
+        raise Error(f'cannot join a file to the stored table "{missing[0]}". Load the file first')
 
     # Files go into a database in memory, so they never change the folder.
     db = circa.connect(
         arguments.db if missing or not names.tables else None,
         threads=arguments.threads,
         energy_profile=arguments.energy_profile,
+        memory_limit=arguments.memory_limit,
     )
     unread = {
         table: _load_named_columns(db, table, files[table.lower()], names, arguments)

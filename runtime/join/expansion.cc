@@ -1,0 +1,140 @@
+#include "runtime/join/expansion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/paced.h"
+#include "base/random.h"
+#include "kernels/encode.h"
+
+namespace circa {
+namespace {
+
+// The pairs are numbered by left place, and then by right place.
+struct Numbering {
+  Lease lease;
+  Buffer<uint32_t> partners;  // by left place: the first right one
+  Buffer<uint64_t> firsts;    // by left place: its first pair; and last, the number of pairs
+  bool has_unmatched = false;
+
+  uint32_t LeftOf(uint64_t pair, CodeRange among) const {
+    const uint64_t* first = firsts.data() + among.first;
+    for (size_t left = among.last - among.first + 1; left > 1; left -= left / 2)
+      first += first[left / 2] <= pair ? left / 2 : 0;
+    return static_cast<uint32_t>(first - firsts.data());
+  }
+};
+
+class PairLink : public SegmentLink {
+ public:
+  PairLink(std::shared_ptr<const Numbering> numbering, const Segment& segment, uint64_t first_pair,
+           bool is_shuffled, const KeyIndex* right)
+      : numbering_(std::move(numbering)),
+        id_(segment.id),
+        first_pair_(first_pair),
+        is_shuffled_(is_shuffled),
+        is_right_(right != nullptr) {
+    rows = segment.rows;
+    const CodeRange all{0, numbering_->partners.size() - 1};
+    lefts_ = {numbering_->LeftOf(first_pair, all), numbering_->LeftOf(first_pair + rows - 1, all)};
+    may_miss = is_right_ && numbering_->has_unmatched;
+    if (!is_right_) {
+      reach = lefts_;
+    } else if (right->places() > 0) {
+      reach = {0, right->places() - 1};
+    }
+  }
+
+ private:
+  void Find(size_t first_block, size_t blocks, uint32_t* places) const override {
+    const size_t first_row = first_block * kBlockRows;
+    const size_t count = std::min(blocks * kBlockRows, rows - first_row);
+    const Numbering& numbering = *numbering_;
+    const auto place_of = [&](uint64_t pair, uint32_t left) {
+      return is_right_
+                 ? static_cast<uint32_t>(numbering.partners[left] + (pair - numbering.firsts[left]))
+                 : left;
+    };
+    if (is_shuffled_) {
+      std::iota(places, places + count, first_row);
+      Permute(id_, rows, {places, count});
+      for (uint32_t& place : std::span(places, count))
+        place = place_of(first_pair_ + place, numbering.LeftOf(first_pair_ + place, lefts_));
+      return;
+    }
+    const uint64_t begin = first_pair_ + first_row;
+    size_t row = 0;
+    for (uint32_t left = numbering.LeftOf(begin, lefts_); row < count; ++left) {
+      const size_t end = std::min<uint64_t>(numbering.firsts[left + 1] - begin, count);
+      const uint32_t step = is_right_ ? 1 : 0;
+      for (uint32_t place = place_of(begin + row, left); row < end; ++row, place += step)
+        places[row] = place;
+    }
+  }
+
+  std::shared_ptr<const Numbering> numbering_;
+  uint64_t id_;
+  uint64_t first_pair_;
+  bool is_shuffled_;
+  bool is_right_;
+  CodeRange lefts_;
+};
+
+std::shared_ptr<Numbering> NumberPairs(const KeyIndex& left, const Prober& prober,
+                                       const KeyIndex& right, bool is_outer, DerivedCache& cache) {
+  auto numbering = std::make_shared<Numbering>();
+  numbering->lease = cache.Reserve(12.0 * left.places(), "the index of a join");
+  numbering->partners.resize(left.places());
+  numbering->firsts.resize(size_t{left.places()} + 1);
+  left.ForEachBatch(prober.program(), [&](Batch& batch, const uint32_t* places) {
+    std::array<uint32_t, kTileRows> entries;
+    prober.Find(batch, entries.data());
+    for (size_t row = 0; row < batch.size(); ++row) {
+      numbering->partners[places[row]] = right.FirstPlace(entries[row]);
+      numbering->firsts[places[row]] = right.RowsOf(entries[row]);
+    }
+  });
+  uint64_t pairs = 0;
+  bool has_unmatched = false;
+  PacedForEach(std::span(numbering->firsts).first(left.places()), [&](uint64_t& count) {
+    has_unmatched |= count == 0;
+    pairs += std::max<uint64_t>(std::exchange(count, pairs), is_outer ? 1 : 0);
+  });
+  numbering->firsts.back() = pairs;
+  numbering->has_unmatched = is_outer && has_unmatched;
+  return numbering;
+}
+
+}  // namespace
+
+Expansion::Expansion(const std::shared_ptr<const Table>& table, const ExpressionPtr& filter,
+                     const std::vector<ExpressionPtr>& probes,
+                     const std::shared_ptr<const KeyIndex>& index, bool is_outer, bool is_shuffled,
+                     DerivedCache& cache)
+    : left{KeyIndex::Of(table, {}, filter, cache)}, right{index} {
+  left.lineage.text = "left";
+  right.lineage.text = "right";
+  const auto numbering =
+      NumberPairs(*left.index, Prober(table, probes, *index), *index, is_outer, cache);
+  auto made = std::make_shared<Table>();
+  made->rows = numbering->firsts.back();
+  // Any column takes at least a bit of each row.
+  cache.Reserve(static_cast<double>(made->rows) / 8,
+                fmt::format("the {} rows of a many-to-many join", made->rows));
+  for (uint64_t first = 0; first < made->rows; first += kSegmentRows) {
+    Checkpoint();
+    const Segment& segment = *made->segments.emplace_back(
+        BareSegment(RandomAt(table->segments[0]->id, first),
+                    static_cast<uint32_t>(std::min(kSegmentRows, made->rows - first))));
+    left.segments.push_back(
+        std::make_shared<PairLink>(numbering, segment, first, is_shuffled, nullptr));
+    right.segments.push_back(
+        std::make_shared<PairLink>(numbering, segment, first, is_shuffled, index.get()));
+  }
+  pairs = std::move(made);
+}
+
+}  // namespace circa

@@ -1,0 +1,199 @@
+#include "runtime/join/key_index.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/paced.h"
+#include "circa/error.h"
+#include "expression/node.h"
+#include "expression/rewrite.h"
+#include "planner/source.h"
+#include "runtime/scan/stripes.h"
+
+namespace circa {
+namespace {
+
+using Places = std::array<uint32_t, kTileRows>;
+
+std::vector<Piece> AllRows(const Table& table) {
+  std::vector<Piece> pieces;
+  for (const auto& segment : table.segments)
+    pieces.push_back({pieces.size(), 0, segment->blocks()});
+  return pieces;
+}
+
+void ForEachTile(const Program& program, std::span<const Piece> pieces, size_t stripes,
+                 const std::function<void(Tile&, Batch&)>& visit) {
+  const auto cut = CutIntoStripes(pieces, stripes);
+  ForEachStripe(program.table(), cut, [&](size_t stripe) {
+    Tile tile(program.table());
+    Batch batch(program, tile);
+    for (const Piece& piece : cut[stripe]) tile.ForEach(piece, [&] { visit(tile, batch); });
+  });
+}
+
+ExpressionPtr WithoutNullKeys(const std::vector<ExpressionPtr>& keys, const ExpressionPtr& filter) {
+  std::vector<ExpressionPtr> conditions = {filter};
+  for (const ExpressionPtr& key : keys) {
+    conditions.push_back(scalar::MakeNode(
+        Op::kNot, scalar::kBoolean, {scalar::MakeNode(Op::kIsNull, scalar::kBoolean, {key})}));
+  }
+  return AllOf(std::move(conditions));
+}
+
+// Adds the keys of the tile's rows that pass, and lists their numbers. Returns how many there are.
+size_t AddKeys(const KeyReader& reader, const Predicate& filter, Tile& tile, Batch& batch,
+               KeySet& keys, Mask& rows, uint32_t* numbers) {
+  rows.Fill(tile.rows());
+  const size_t count = filter.Apply(tile, batch, rows, tile.rows());
+  if (count == 0) return 0;
+  batch.Choose(rows, count, true);
+  keys.Add(reader.Read(batch), count, numbers);
+  return count;
+}
+
+Lineage LineageOf(std::string kind, const std::shared_ptr<const Table>& table,
+                  const std::vector<ExpressionPtr>& keys) {
+  Lineage lineage = Lineage{std::move(kind)} + Lineage::Of(table);
+  for (const ExpressionPtr& key : keys)
+    lineage += Lineage::Of(*key, [](int column) { return Lineage{std::to_string(column)}; });
+  return lineage;
+}
+
+bool SampleHasRepeats(const Table& table, const std::vector<ExpressionPtr>& keys) {
+  constexpr size_t kSampledBlocks = 64;
+  KeyReader reader(table, keys);
+  const Predicate filter(WithoutNullKeys(keys, nullptr), reader.program);
+  KeySet seen(reader.Ranges(), 0);
+  const Piece sample{0, 0, std::min(kSampledBlocks, table.segments[0]->blocks())};
+  Buffer<uint32_t> numbers(sample.blocks * kBlockRows);
+  size_t count = 0;
+  ForEachTile(reader.program, {&sample, 1}, 1, [&](Tile& tile, Batch& batch) {
+    Mask rows;
+    count += AddKeys(reader, filter, tile, batch, seen, rows, numbers.data() + count);
+  });
+  seen.Seal(std::span(numbers).first(count));
+  return seen.size() < count;
+}
+
+}  // namespace
+
+std::shared_ptr<const KeyIndex> KeyIndex::Of(std::shared_ptr<const Table> table,
+                                             const std::vector<ExpressionPtr>& keys,
+                                             const ExpressionPtr& filter, DerivedCache& cache) {
+  Lineage lineage = LineageOf("index", table, keys);
+  if (filter != nullptr)
+    lineage += LineageOf("where", table, {filter}) + Lineage{.is_lasting = false};
+  return cache.Get<KeyIndex>(lineage, [&] {
+    KeyReader reader(*table, keys);
+    const Predicate predicate(WithoutNullKeys(keys, filter), reader.program);
+    return std::shared_ptr<const KeyIndex>(new KeyIndex(table, lineage, reader, predicate, cache));
+  });
+}
+
+std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const Table>& table,
+                                                   const std::vector<ExpressionPtr>& keys,
+                                                   DerivedCache& cache) {
+  const auto repeats = cache.Get<bool>(LineageOf("repeats", table, keys), [&] {
+    return std::make_shared<const bool>(table->rows > 1 && SampleHasRepeats(*table, keys));
+  });
+  if (*repeats) return nullptr;
+  auto index = Of(table, keys, nullptr, cache);
+  return index->is_unique() ? index : nullptr;
+}
+
+KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
+                   const Predicate& filter, DerivedCache& cache)
+    : table_(std::move(table)),
+      lineage_(std::move(lineage)),
+      starts_{0},
+      keys_(reader.Ranges(), table_->rows) {
+  const std::string what =
+      table_->name.empty() ? "the index of a join" : "an index of table " + Cite(table_->name);
+  if (table_->rows >= KeySet::kNone) {
+    throw Error(fmt::format("cannot build {}: it has {} rows, and the limit is 2^32 - 2", what,
+                            table_->rows));
+  }
+  const auto reserve = [&](Lease& lease, size_t bytes) {
+    lease = {};
+    lease = cache.Reserve(static_cast<double>(bytes), what);
+  };
+  reserve(lease_, table_->rows * sizeof(uint32_t));
+  reserve(key_lease_, keys_.bytes());
+  for (const auto& segment : table_->segments) starts_.push_back(starts_.back() + segment->rows);
+  row_places_.resize(table_->rows);
+  std::atomic<uint32_t> places = 0;
+  const size_t stripes = keys_.is_ranked() ? StripesForRows(table_->rows) : 1;
+  ForEachTile(reader.program, AllRows(*table_), stripes, [&](Tile& tile, Batch& batch) {
+    uint32_t* out = &row_places_[starts_[tile.segment()] + tile.first_row()];
+    Mask rows;
+    const size_t count = AddKeys(reader, filter, tile, batch, keys_, rows, out);
+    places += static_cast<uint32_t>(count);
+    if (!keys_.is_ranked()) reserve(key_lease_, keys_.bytes());
+    if (count == tile.rows()) return;
+    Places numbers;
+    const uint32_t* next = numbers.data();
+    std::copy_n(out, count, numbers.begin());
+    std::fill_n(out, tile.rows(), KeySet::kNone);
+    ForChosenRows({&rows, count}, [&](size_t row) { out[row] = *next++; });
+  });
+  places_ = places;
+  keys_.Seal(row_places_);
+  reserve(key_lease_, keys_.bytes());
+  fan_out_ = std::min<uint32_t>(places_, 1);
+  if (places_ == entries()) return;
+  reserve(lease_, (table_->rows + entries()) * sizeof(uint32_t));
+  SpreadOverPlaces();
+}
+
+// A counting sort, which keeps the rows of an entry in stored order.
+void KeyIndex::SpreadOverPlaces() {
+  const uint32_t none = entries();
+  PacedGrow(firsts_, size_t{none} + 2, 0U);
+  // Each entry counts in the next one's cell, which its rows then move up to their end.
+  uint32_t* next = firsts_.data() + 1;
+  PacedForEach(row_places_, [&](uint32_t entry) { next[entry] += entry != none ? 1 : 0; });
+  uint32_t total = 0;
+  PacedFor(size_t{none} + 1, [&](size_t entry) {
+    fan_out_ = std::max(fan_out_, next[entry]);
+    total += std::exchange(next[entry], total);
+  });
+  PacedForEach(row_places_, [&](uint32_t& entry) {
+    entry = std::exchange(next[entry], next[entry] + (entry != none ? 1 : 0));
+  });
+}
+
+std::span<const uint32_t> KeyIndex::PlacesIn(size_t segment) const {
+  return std::span(row_places_).subspan(starts_[segment], starts_[segment + 1] - starts_[segment]);
+}
+
+void KeyIndex::ForEachBatch(const Program& program,
+                            const std::function<void(Batch&, const uint32_t*)>& visit) const {
+  ForEachTile(program, AllRows(*table_), StripesForRows(table_->rows),
+              [&](Tile& tile, Batch& batch) {
+                const uint32_t* places = PlacesIn(tile.segment()).data() + tile.first_row();
+                Mask rows;
+                size_t count = tile.rows();
+                Places chosen;
+                if (places_ == table_->rows) {
+                  rows.Fill(count);
+                } else {
+                  std::array<uint8_t, kTileRows> flags;
+                  for (size_t row = 0; row < tile.rows(); ++row)
+                    flags[row] = places[row] != places_ ? 1 : 0;
+                  MaskFromFlags(flags.data(), tile.rows(), rows);
+                  count = 0;
+                  ForChosenRows({&rows, CountRows(rows, tile.blocks())},
+                                [&](size_t row) { chosen[count++] = places[row]; });
+                  places = chosen.data();
+                }
+                if (count == 0) return;
+                batch.Choose(rows, count, true);
+                visit(batch, places);
+              });
+}
+
+}  // namespace circa

@@ -1,0 +1,162 @@
+#include "runtime/join/key_set.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+
+#include "base/paced.h"
+#include "runtime/aggregate/key_bytes.h"
+#include "runtime/scan/stripes.h"
+
+namespace circa {
+namespace {
+
+using Words = std::array<uint64_t, kTileRows>;
+
+// Reals are equal where their ordered bits are, once the zeros are one.
+const std::string_view* BytesOf(KeyColumns keys, size_t rows, KeyWriter& writer) {
+  std::deque<Vector> bits;
+  std::vector<const Vector*> columns(keys.begin(), keys.end());
+  for (const Vector*& column : columns) {
+    if (!IsReal(column->type)) continue;
+    Vector& made = bits.emplace_back(kLaneType, rows);
+    for (size_t row = 0; row < rows; ++row)
+      made.integers[row] = static_cast<int64_t>(OrderedBits(column->reals[row] + 0.0));
+    column = &made;
+  }
+  return writer.Write(columns, rows);
+}
+
+}  // namespace
+
+KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows) {
+  for (const std::optional<IntegerRange>& range : ranges) {
+    const UInt128 keys = range ? packed_keys_ * static_cast<UInt128>(range->hi - range->lo + 1) : 0;
+    is_packed_ = is_packed_ && range && keys >> 63 == 0;
+    if (!is_packed_) return;
+    packed_keys_ = static_cast<uint64_t>(keys);
+    parts_.push_back(
+        {static_cast<int64_t>(range->lo), static_cast<uint64_t>(range->hi - range->lo)});
+  }
+  // The bitmap then takes no more than a hash table would.
+  constexpr uint64_t kMostKeysPerRow = 96;
+  is_ranked_ = packed_keys_ < std::min<uint64_t>(kNone, (rows + 256) * kMostKeysPerRow);
+}
+
+size_t KeySet::bytes() const {
+  constexpr size_t kHashedBytes = 32;
+  if (is_ranked_) return size_ == packed_keys_ ? 0 : packed_keys_ / 32 * sizeof(Run);
+  return hashed_.size() * (kHashedBytes + (is_packed_ ? 0 : sizeof(std::string_view))) +
+         text_bytes_;
+}
+
+void KeySet::Pack(KeyColumns keys, size_t rows, uint64_t* __restrict packed) const {
+  const uint64_t outside = packed_keys_;
+  if (keys.empty()) std::fill_n(packed, rows, 0);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const auto [least, span] = parts_[i];
+    const auto* __restrict values = reinterpret_cast<const uint64_t*>(keys[i]->integers.data());
+    const auto offset_of = [&, from = static_cast<uint64_t>(least)](size_t row) {
+      return values[row] - from;
+    };
+    if (i == 0) {
+      for (size_t row = 0; row < rows; ++row)
+        packed[row] = offset_of(row) > span ? outside : offset_of(row);
+      continue;
+    }
+    for (size_t row = 0; row < rows; ++row) {
+      const bool is_out = offset_of(row) > span || packed[row] == outside;
+      packed[row] = is_out ? outside : packed[row] * (span + 1) + offset_of(row);
+    }
+  }
+}
+
+void KeySet::Add(KeyColumns keys, size_t rows, uint32_t* numbers) {
+  Words words;
+  auto* slots = reinterpret_cast<int64_t*>(words.data());
+  if (is_packed_) {
+    Pack(keys, rows, words.data());
+    if (!is_ranked_) hashed_.Find(slots, rows, slots);
+  } else {
+    KeyWriter writer;
+    const std::string_view* bytes = BytesOf(keys, rows, writer);
+    size_t known = hashed_.size();
+    hashed_.Find(bytes, rows, slots);
+    for (; known < hashed_.size(); ++known) text_bytes_ += hashed_.BytesKey(known).size();
+  }
+  std::copy_n(words.begin(), rows, numbers);
+}
+
+void KeySet::Seal(std::span<uint32_t> numbers) {
+  size_ = static_cast<uint32_t>(hashed_.size());
+  if (is_ranked_) {
+    PacedGrow(runs_, packed_keys_ / 32 + 1, Run{});
+    PacedForEach(numbers, [runs = runs_.data()](uint32_t key) {
+      if (key != kNone) runs[key / 32].present |= 1U << (key % 32);
+    });
+    PacedForEach(runs_, [&](Run& run) {
+      run.before = std::exchange(size_, size_ + std::popcount(run.present));
+    });
+    if (size_ == packed_keys_) runs_ = Buffer<Run>();
+  }
+  const size_t stripes = StripesForRows(numbers.size());
+  ForEachInParallel(stripes, [&](size_t stripe) {
+    uint32_t* first = numbers.data() + numbers.size() * stripe / stripes;
+    const size_t count = numbers.data() + numbers.size() * (stripe + 1) / stripes - first;
+    PacedRuns(count,
+              [&](size_t begin, size_t end) { Rank(first + begin, end - begin, first + begin); });
+  });
+}
+
+uint32_t KeySet::KeysBelow(uint64_t packed) const {
+  if (runs_.empty()) return static_cast<uint32_t>(packed);
+  const Run run = runs_[packed / 32];
+  return run.before + std::popcount(run.present & ((1U << (packed % 32)) - 1));
+}
+
+template <typename Number>
+void KeySet::Rank(const Number* packed, size_t count, uint32_t* entries) const {
+  const uint32_t size = size_;
+  if (runs_.empty()) {
+    for (size_t i = 0; i < count; ++i)
+      entries[i] = static_cast<uint32_t>(std::min<Number>(packed[i], size));
+    return;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t key = std::min<uint64_t>(packed[i], packed_keys_);
+    entries[i] = (runs_[key / 32].present >> (key % 32) & 1) != 0 ? KeysBelow(key) : size;
+  }
+}
+
+void KeySet::Find(KeyColumns keys, size_t rows, uint32_t* entries) const {
+  Words words;
+  if (is_packed_) Pack(keys, rows, words.data());
+  if (is_ranked_) {
+    Rank(words.data(), rows, entries);
+  } else if (is_packed_) {
+    hashed_.Locate(reinterpret_cast<const int64_t*>(words.data()), rows, entries);
+  } else {
+    KeyWriter writer;
+    hashed_.Locate(BytesOf(keys, rows, writer), rows, entries);
+  }
+  for (const Vector* key : keys) {
+    for (size_t row = 0; row < rows && !key->valid.empty(); ++row)
+      entries[row] = key->valid[row] != 0 ? entries[row] : size_;
+  }
+}
+
+KeySet::Reach KeySet::ReachOf(std::span<const std::optional<IntegerRange>> ranges) const {
+  if (size_ == 0) return {};
+  if (!is_ranked_ || ranges.size() != 1 || !ranges[0])
+    return {CodeRange{0, size_ - 1}, !ranges.empty()};
+  const Int128 first = ranges[0]->lo - parts_[0].least;
+  const Int128 end = ranges[0]->hi - parts_[0].least + 1;
+  const auto below = [&](Int128 key) {
+    return KeysBelow(static_cast<uint64_t>(std::clamp<Int128>(key, 0, packed_keys_)));
+  };
+  if (below(first) >= below(end)) return {};
+  return {CodeRange{below(first), below(end) - 1}, below(end) - below(first) != end - first};
+}
+
+}  // namespace circa

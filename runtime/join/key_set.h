@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/types.h"
+#include "base/vector.h"
+#include "kernels/bit_serial.h"
+#include "runtime/aggregate/group_index.h"
+
+namespace circa {
+
+// One vector for each part of a key, with at most a tile of rows.
+using KeyColumns = std::span<const Vector* const>;
+
+// Numbers the distinct keys of a table from 0. Integers that lie close together are ranked in a
+// bitmap, and other keys are hashed. Once sealed it is immutable, and safe to share.
+class KeySet {
+ public:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  // For each part: the range of its stored integers, if they have at most 64 bits.
+  KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows);
+
+  // Whether several threads may call Add at once.
+  bool is_ranked() const { return is_ranked_; }
+  // Gives each key, of which none is NULL, a number that Seal replaces.
+  void Add(KeyColumns keys, size_t rows, uint32_t* numbers);
+  // Takes all numbers that Add gave, and any kNone, which becomes size().
+  void Seal(std::span<uint32_t> numbers);
+
+  uint32_t size() const { return size_; }
+  // About, also before it is sealed.
+  size_t bytes() const;
+
+  // Gives size() for a key that is absent or has a NULL.
+  void Find(KeyColumns keys, size_t rows, uint32_t* entries) const;
+
+  // The entries that keys within some ranges can have.
+  struct Reach {
+    std::optional<CodeRange> entries;
+    bool may_miss = true;
+  };
+  Reach ReachOf(std::span<const std::optional<IntegerRange>> ranges) const;
+
+ private:
+  struct Part {
+    int64_t least = 0;
+    uint64_t span = 0;  // the greatest less the least
+  };
+  // 32 consecutive packed keys.
+  struct Run {
+    uint32_t present = 0;
+    uint32_t before = 0;
+  };
+
+  // A key outside the ranges becomes `packed_keys_`.
+  void Pack(KeyColumns keys, size_t rows, uint64_t* packed) const;
+  uint32_t KeysBelow(uint64_t packed) const;
+  template <typename Number>
+  void Rank(const Number* packed, size_t count, uint32_t* entries) const;
+
+  std::vector<Part> parts_;
+  bool is_packed_ = true;
+  bool is_ranked_ = false;
+  uint64_t packed_keys_ = 1;
+  Buffer<Run> runs_;  // empty if every packed key occurs
+  GroupIndex hashed_{0};
+  size_t text_bytes_ = 0;
+  uint32_t size_ = 0;
+};
+
+}  // namespace circa
