@@ -12,6 +12,7 @@ from bench import (
     cancel_part,
     coverage_part,
     devices_part,
+    joins_part,
     load_part,
     native_part,
     planner_part,
@@ -25,6 +26,7 @@ from bench.settings import Settings, parse_settings
 _PARTS = {
     "native": native_part.run,
     "queries": query_part.run,
+    "joins": joins_part.run,
     "bits": bits_part.run,
     "planner": planner_part.run,
     "cancel": cancel_part.run,

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+TPCH_TABLES = ("lineitem", "orders", "customer", "part", "partsupp", "supplier", "nation", "region")
+
 _SCALE_FACTOR = 10
 _GENERATED_ROWS = 50_000_000
 _BATCH_ROWS = 1 << 20
@@ -27,27 +29,27 @@ class Datasets:
     scale: float
 
     def path(self, table: str) -> Path:
-        if table == "lineitem":
-            return self.cache / f"sf{_SCALE_FACTOR * self.scale:g}" / "lineitem.parquet"
+        if table in TPCH_TABLES:
+            return self.cache / f"sf{_SCALE_FACTOR * self.scale:g}" / f"{table}.parquet"
         return self.real / f"{table}.parquet"
 
     def provide(self, table: str) -> bool:
-        """Generates lineitem if need be. False if the table is not to be had."""
+        """Generates a TPC-H table if need be. False if the table is not to be had."""
         path = self.path(table)
-        if table == "lineitem" and not path.exists():
+        if table in TPCH_TABLES and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             # An interrupted run must not leave half a file in the cache.
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:
                 generator = Path(sys.executable).with_name("tpchgen-cli")
                 factor = f"--scale-factor={_SCALE_FACTOR * self.scale:g}"
-                arguments = ["parquet", factor, "--tables=lineitem", f"--output-dir={folder}"]
+                arguments = ["parquet", factor, f"--tables={table}", f"--output-dir={folder}"]
                 subprocess.run([generator, *arguments], check=True, stdout=sys.stderr)
                 Path(folder, path.name).rename(path)
         return path.exists()
 
     def open(self, table: str, columns: Collection[str] | None = None) -> pa.RecordBatchReader:
         """Those of `columns` that the table has; by default the ones in its file."""
-        if table == "lineitem":
+        if table in TPCH_TABLES:
             file = pq.ParquetFile(self.path(table), pre_buffer=False)
             fields = [each for each in file.schema_arrow if columns is None or each.name in columns]
             schema = pa.schema(fields)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import circa
 from bench.answers import Answer, agrees, holds, to_answer
-from bench.peers import PEERS
+from bench.peers import PEERS, Peer
 from bench.settings import Settings
 from bench.suite import ERRORS, Query, read_queries, words_in
 from bench.timing import Timing, measure
@@ -36,20 +36,20 @@ def _rows(settings: Settings, table: str) -> pa.RecordBatchReader:
     return settings.datasets.open(table, words_in(read_queries(1), table))
 
 
-def _to_run(timing: Timing, results: list[pa.Table], query: Query) -> Run:
+def to_run(timing: Timing, results: list[pa.Table], query: Query) -> Run:
     first, *others = (to_answer(result, query.keys) for result in results)
     return Run(timing, first, all(agrees(other, first) for other in others))
+
+
+def time_peer(peer: Peer, sql: str, query: Query) -> Run:
+    timing, results = min(map(measure, peer.ways(sql)), key=lambda way: way[0].median)
+    return to_run(timing, [peer.to_arrow(result) for result in results], query)
 
 
 def run_peer(engine: str, settings: Settings, queries: list[Query]) -> list[Run]:
     peer = PEERS[engine](settings.threads)
     peer.load(queries[0].table, _rows(settings, queries[0].table))
-    runs = []
-    for query in queries:
-        ways = map(measure, peer.ways(query.sql(engine)))
-        timing, results = min(ways, key=lambda way: way[0].median)
-        runs.append(_to_run(timing, [peer.to_arrow(result) for result in results], query))
-    return runs
+    return [time_peer(peer, query.sql(engine), query) for query in queries]
 
 
 def run_circa(settings: Settings, queries: list[Query]) -> list[Run]:
@@ -64,14 +64,14 @@ def run_circa(settings: Settings, queries: list[Query]) -> list[Run]:
 def _run_query(db: circa.Database, query: Query, seeds: Iterator[int]) -> Run:
     sql = query.sql("circa")
     timing, results = measure(lambda: db.sql(sql))
-    run = _to_run(timing, [pa.table(result) for result in results], query)
+    run = to_run(timing, [pa.table(result) for result in results], query)
     del results  # so that each series starts with as much memory in use
     for percent in ERRORS:
-        run.bounded[percent] = _run_bounded(db, query, percent, run.answer, seeds)
+        run.bounded[percent] = run_bounded(db, query, percent, run.answer, seeds)
     return run
 
 
-def _run_bounded(
+def run_bounded(
     db: circa.Database, query: Query, percent: int, truth: Answer, seeds: Iterator[int]
 ) -> BoundedRun:
     sql = f"{query.sql('circa')} ERROR WITHIN {percent}%"

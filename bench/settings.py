@@ -10,7 +10,18 @@ from bench.peers import PEERS
 from bench.suite import Query, read_queries
 
 _ROOT = Path(__file__).resolve().parent.parent
-_PARTS = ("native", "queries", "bits", "planner", "cancel", "quantize", "devices", "load", "sweep")
+_PARTS = (
+    "native",
+    "queries",
+    "joins",
+    "bits",
+    "planner",
+    "cancel",
+    "quantize",
+    "devices",
+    "load",
+    "sweep",
+)
 _SLOW_PARTS = ("coverage",)  # run only on request
 _ENGINES = (*PEERS, "circa")
 
