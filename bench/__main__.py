@@ -35,6 +35,7 @@ _PARTS = {
     "load": load_part.run,
     "sweep": sweep_part.run,
     "coverage": coverage_part.run,
+    "scenarios": coverage_part.run_scenarios,
 }
 
 

@@ -69,9 +69,28 @@ CASES = [
 ]
 
 
-def exact_answer(table: pa.Table, sql: str, keys: int) -> Answer:
+Tables = pa.Table | dict[str, pa.Table]  # one alone is called t
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A query of several tables, or one that needs samples or indexes declared first."""
+
+    name: str
+    tables: Callable[[int], Tables]  # for that many rows in the largest
+    sql: str
+    keys: int = 0
+    declarations: tuple[str, ...] = ()
+
+
+def _by_name(tables: Tables) -> dict[str, pa.Table]:
+    return tables if isinstance(tables, dict) else {"t": tables}
+
+
+def exact_answer(tables: Tables, sql: str, keys: int) -> Answer:
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as oracle:
-        oracle.register("t", table)
+        for name, table in _by_name(tables).items():
+            oracle.register(name, table)
         return to_answer(oracle.sql(sql).to_arrow_table(), keys)
 
 
@@ -84,17 +103,29 @@ class Coverage:
 
 
 def measure_coverage(
-    table: pa.Table, sql: str, keys: int, errors: list[float], runs: int, threads: int = 0
+    tables: Tables,
+    sql: str,
+    keys: int,
+    errors: list[float],
+    runs: int,
+    threads: int = 0,
+    declarations: tuple[str, ...] = (),
 ) -> dict[float, Coverage]:
     """Runs the query at each error. Every run has a load seed and a query seed of its own."""
-    truth = exact_answer(table, sql, keys)
+    truth = exact_answer(tables, sql, keys)
     found = {error: Coverage(runs) for error in errors}
+    rows = max(map(len, _by_name(tables).values()))
     db = circa.connect(threads=threads)
     for run in range(runs):
-        db.load("t", table, replace=True, seed=run)
+        for stored in db.tables():
+            db.drop(stored.name)
+        for name, table in _by_name(tables).items():
+            db.load(name, table, seed=run)
+        for declaration in declarations:
+            db.sql(declaration)
         for error, coverage in found.items():
             result = db.sql(f"{sql} ERROR WITHIN {error * 100:g}%", seed=runs + run)
             coverage.misses += not holds(to_answer(pa.table(result), keys), truth, error)
             coverage.sampled += result.info["guarantee"] != "exact"
-            coverage.share_read += result.info["rows_read"] / len(table) / runs
+            coverage.share_read += result.info["rows_read"] / rows / runs
     return found

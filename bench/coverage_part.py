@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from bench.coverage_cases import CASES, measure_coverage
+from bench import coverage_joins
+from bench.coverage_cases import CASES, Coverage, measure_coverage
 from bench.markdown import Outcome, Target, print_table
 from bench.settings import Settings
 
@@ -12,6 +13,10 @@ _ROWS = 20_000_000
 _RUNS = 1000
 _ERRORS = [0.05, 0.01]
 _CONFIDENCE = 0.95
+_SCENARIO_ROWS = 1_500_000
+_SCENARIOS = [
+    *coverage_joins.SCENARIOS,
+]
 
 
 def _tables(settings: Settings) -> Iterator[tuple[str, pa.Table, str, int, bool]]:
@@ -24,27 +29,45 @@ def _tables(settings: Settings) -> Iterator[tuple[str, pa.Table, str, int, bool]
         yield "retail, resampled", retail.slice(0, rows), sql, 0, False
 
 
+def _report(title: str, found: dict[str, dict[float, Coverage]]) -> Target:
+    def cells(each: Coverage) -> list[str]:
+        return [f"{1 - each.misses / each.runs:.1%}", str(each.sampled), f"{each.share_read:.2%}"]
+
+    header = [f"{e:.0%}: {what}" for e in _ERRORS for what in ("held", "sampled runs", "rows read")]
+    rows = [[name, *(c for e in _ERRORS for c in cells(by[e]))] for name, by in found.items()]
+    coverages = [each for by_error in found.values() for each in by_error.values()]
+    title = f"{title}, over {coverages[0].runs:,} runs at {_CONFIDENCE:.0%} confidence"
+    print_table(title, ["case", *header], rows)
+    least = min(1 - each.misses / each.runs for each in coverages)
+    return Target(f"{title}: least", f"≥ {_CONFIDENCE:.0%}", f"{least:.1%}", least >= _CONFIDENCE)
+
+
+def _runs(settings: Settings) -> int:
+    return max(round(_RUNS * settings.datasets.scale), 1)
+
+
 def run(settings: Settings) -> Outcome:
-    runs = max(round(_RUNS * settings.datasets.scale), 1)
-    rows = []
-    least = 1.0
+    found = {}
     most_read = 0.0
     for name, table, sql, keys, easy in _tables(settings):
-        found = measure_coverage(table, sql, keys, _ERRORS, runs, settings.threads)
-        rows.append([name])
-        for each in found.values():
-            least = min(least, 1 - each.misses / runs)
-            rows[-1] += [
-                f"{1 - each.misses / runs:.1%}",
-                str(each.sampled),
-                f"{each.share_read:.2%}",
-            ]
+        found[name] = measure_coverage(table, sql, keys, _ERRORS, _runs(settings), settings.threads)
         if easy:
-            most_read = max(most_read, found[0.05].share_read)
-    header = [f"{e:.0%}: {what}" for e in _ERRORS for what in ("held", "sampled runs", "rows read")]
-    print_table(f"Coverage over {runs:,} runs at 95% confidence", ["data", *header], rows)
-    targets = [
-        Target("Least coverage", f"≥ {_CONFIDENCE:.0%}", f"{least:.1%}", least >= _CONFIDENCE),
-        Target("Most rows read at 5%, first five", "< 10%", f"{most_read:.2%}", most_read < 0.1),
-    ]
-    return Outcome(targets, [])
+            most_read = max(most_read, found[name][0.05].share_read)
+    read = Target("Most rows read at 5%, first five", "< 10%", f"{most_read:.2%}", most_read < 0.1)
+    return Outcome([_report("Coverage", found), read], [])
+
+
+def run_scenarios(settings: Settings) -> Outcome:
+    found = {
+        each.name: measure_coverage(
+            each.tables(_SCENARIO_ROWS),
+            each.sql,
+            each.keys,
+            _ERRORS,
+            _runs(settings),
+            settings.threads,
+            each.declarations,
+        )
+        for each in _SCENARIOS
+    }
+    return Outcome([_report("Coverage of joins, samples and subqueries", found)], [])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 import circa
-from bench.answers import Answer, agrees, to_answer, too_many_misses
+from bench.answers import Answer, agrees, too_many_misses
 from bench.datasets import TPCH_TABLES
 from bench.markdown import Outcome, Target, milliseconds, number, print_table, times
 from bench.peers import DuckDB

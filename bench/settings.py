@@ -22,7 +22,7 @@ _PARTS = (
     "load",
     "sweep",
 )
-_SLOW_PARTS = ("coverage",)  # run only on request
+_SLOW_PARTS = ("coverage", "scenarios")  # run only on request
 _ENGINES = (*PEERS, "circa")
 
 
