@@ -98,11 +98,14 @@ struct Segment {
   uint64_t id = 0;
   uint32_t rows = 0;  // at least 1
   bool is_head = false;
+  // In a stored sample: how many of its last rows have no planes. Whole blocks remain, and the
+  // statistics are those of all rows.
+  uint32_t omitted = 0;
   std::vector<ColumnChunk> columns;
   // Owns what the columns point to. Only the storage layer looks inside.
   std::shared_ptr<const SegmentImage> image;
 
-  size_t blocks() const { return BlocksFor(rows); }
+  size_t blocks() const { return BlocksFor(rows - omitted); }
 
   // Must precede any read of the codes or the validity of those blocks. In a file it verifies their
   // checksums, once, and throws Error if they are damaged. It fills those of an attached column.

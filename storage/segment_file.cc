@@ -50,6 +50,7 @@ void Transfer(auto& record, auto& segment, auto& image, auto& checksums) {
   });
   record.List(image.columns, [&](auto& column) { record(column.string_bytes); });
   record.List(checksums, [&](auto& checksum) { record(checksum); });
+  if (record.Continues()) record(segment.omitted);
 }
 
 }  // namespace
