@@ -68,17 +68,20 @@ SCENARIOS = [
     ),
     _join(
         "left",
-        "SELECT price > 50, count(*), sum(x) FROM sales LEFT JOIN products ON product = id GROUP BY 1",
+        "SELECT price > 50, count(*), sum(x) FROM sales "
+        "LEFT JOIN products ON product = id GROUP BY 1",
         keys=1,
     ),
     _join("semi", "SELECT count(*), avg(x) FROM sales WHERE product IN (SELECT item FROM reviews)"),
     _join(
         "anti",
-        "SELECT count(*), sum(x) FROM sales WHERE NOT EXISTS (SELECT 1 FROM reviews WHERE item = product)",
+        "SELECT count(*), sum(x) FROM sales "
+        "WHERE NOT EXISTS (SELECT 1 FROM reviews WHERE item = product)",
     ),
     _join(
         "snowflake",
-        "SELECT tier, sum(x) FROM sales, products p, brands b WHERE product = p.id AND brand = b.id GROUP BY tier",
+        "SELECT tier, sum(x) FROM sales, products p, brands b "
+        "WHERE product = p.id AND brand = b.id GROUP BY tier",
         keys=1,
     ),
     _join(
