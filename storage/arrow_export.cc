@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstring>
 #include <limits>
-#include <new>
 #include <utility>
 
 #include "circa/error.h"
-#include "storage/arrow_stream.h"
+#include "storage/arrow_parts.h"
 
 namespace circa {
 namespace {
@@ -46,28 +44,8 @@ std::string FormatOf(Type type, const std::string& time_zone) {
   }
 }
 
-// What an exported structure owns. Each child has its own, since a consumer may move it away.
-template <typename Structure>
-struct Parent {
-  explicit Parent(size_t count) : children(count) {
-    for (Structure& child : children) pointers.push_back(&child);
-  }
-
-  std::vector<Released<Structure>> children;
-  std::vector<Structure*> pointers;
-};
-
-template <typename Structure, typename Data>
-void HandOver(std::unique_ptr<Data> data, Structure& out) {
-  out.private_data = data.release();
-  out.release = [](Structure* structure) {
-    delete static_cast<Data*>(structure->private_data);
-    structure->release = nullptr;
-  };
-}
-
-struct SchemaData : Parent<ArrowSchema> {
-  using Parent::Parent;
+struct SchemaData : ArrowParent<ArrowSchema> {
+  using ArrowParent::ArrowParent;
   std::string format;
   std::string name;
 };
@@ -219,8 +197,8 @@ class ColumnData {
   std::array<const void*, 3> buffers_{};
 };
 
-struct BatchData : Parent<ArrowArray> {
-  using Parent::Parent;
+struct BatchData : ArrowParent<ArrowArray> {
+  using ArrowParent::ArrowParent;
   const void* validity = nullptr;
 };
 
@@ -275,22 +253,6 @@ struct StreamData {
   std::string error;
 };
 
-// No exception may cross the C interface.
-template <auto kMethod, typename Structure>
-int Call(ArrowArrayStream* stream, Structure* out) {
-  StreamData& data = *static_cast<StreamData*>(stream->private_data);
-  try {
-    (data.*kMethod)(*out);
-    return 0;
-  } catch (const std::bad_alloc&) {
-    data.error = "out of memory";
-    return ENOMEM;
-  } catch (const std::exception& failure) {
-    data.error = failure.what();
-    return EINVAL;
-  }
-}
-
 }  // namespace
 
 void ExportVectors(const std::vector<std::string>& names,
@@ -299,12 +261,7 @@ void ExportVectors(const std::vector<std::string>& names,
   while (places.size() < names.size()) places.push_back(places.size());
   auto data = std::make_unique<StreamData>(
       StreamData{names, std::move(columns), std::move(places), time_zone});
-  out->get_schema = Call<&StreamData::GetSchema>;
-  out->get_next = Call<&StreamData::GetNext>;
-  out->get_last_error = [](ArrowArrayStream* stream) {
-    return static_cast<StreamData*>(stream->private_data)->error.c_str();
-  };
-  HandOver(std::move(data), *out);
+  HandOverStream(std::move(data), *out);
 }
 
 }  // namespace circa

@@ -5,27 +5,12 @@
 #include <cmath>
 #include <cstring>
 
+#include "storage/arrow_parts.h"
 #include "storage/column_error.h"
 #include "storage/string_pool.h"
 
 namespace circa {
 namespace {
-
-// Arrow does not promise that its buffers are aligned.
-template <typename T>
-T LoadAt(const void* buffer, size_t slot) {
-  T value;
-  std::memcpy(&value, static_cast<const char*>(buffer) + slot * sizeof(T), sizeof(T));
-  return value;
-}
-
-uint8_t BitAt(const void* bits, size_t slot) {
-  return (LoadAt<uint8_t>(bits, slot / 8) >> (slot % 8)) & 1;
-}
-
-bool MayHaveNulls(const ArrowArray& array) {
-  return array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
-}
 
 double FromHalf(uint16_t bits) {
   const int exponent = (bits >> 10) & 31;

@@ -129,6 +129,14 @@ ArrowColumn ParseColumn(const ArrowSchema& schema) {
 
 }  // namespace
 
+std::optional<ArrowColumn> TryParseColumn(const ArrowSchema& schema) {
+  try {
+    return ParseColumn(schema);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 std::vector<ArrowColumn> ParseSchema(const ArrowSchema& schema) {
   if (std::string_view(schema.format) != "+s") {
     throw Error("cannot load the Arrow stream: it holds one bare array. Pass a table instead");

@@ -42,6 +42,9 @@ struct ArrowColumn {
   int64_t multiplier = 1;
 };
 
+// Nothing if Circa has no type for it.
+std::optional<ArrowColumn> TryParseColumn(const ArrowSchema& schema);
+
 // Throws Error unless `schema` is a struct of supported columns with distinct names.
 std::vector<ArrowColumn> ParseSchema(const ArrowSchema& schema);
 
