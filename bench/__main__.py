@@ -18,6 +18,7 @@ from bench import (
     planner_part,
     quantize_part,
     query_part,
+    samplers_part,
     sweep_part,
 )
 from bench.markdown import print_table
@@ -31,6 +32,7 @@ _PARTS = {
     "planner": planner_part.run,
     "cancel": cancel_part.run,
     "quantize": quantize_part.run,
+    "samplers": samplers_part.run,
     "devices": devices_part.run,
     "load": load_part.run,
     "sweep": sweep_part.run,

@@ -18,6 +18,7 @@ _PARTS = (
     "planner",
     "cancel",
     "quantize",
+    "samplers",
     "devices",
     "load",
     "sweep",

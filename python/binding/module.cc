@@ -16,10 +16,12 @@
 
 #include "circa/database.h"
 #include "python/binding/approximate.h"
+#include "python/binding/capsules.h"
 #include "python/binding/devices.h"
 #include "python/binding/placements.h"
 #include "python/binding/quantize.h"
 #include "python/binding/queries.h"
+#include "python/binding/samplers.h"
 #include "python/binding/statistics.h"
 #include "python/binding/sweep.h"
 #include "python/binding/values.h"
@@ -29,8 +31,6 @@ namespace {
 
 namespace nb = nanobind;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
-constexpr const char* kStreamCapsule = "arrow_array_stream";
 
 // An error that is bound later is tried first.
 template <typename Thrown>
@@ -122,12 +122,7 @@ nb::dict InfoOf(const Result& result) {
 }
 
 nb::capsule ExportResult(const Result& result) {
-  auto stream = std::make_unique<ArrowArrayStream>();
-  result.Export(stream.get());
-  return {stream.release(), kStreamCapsule, [](void* pointer) noexcept {
-            const std::unique_ptr<ArrowArrayStream> owned(static_cast<ArrowArrayStream*>(pointer));
-            if (owned->release != nullptr) owned->release(owned.get());
-          }};
+  return StreamCapsule([&](ArrowArrayStream* out) { result.Export(out); });
 }
 
 void BindResults(nb::module_& module) {
@@ -160,10 +155,7 @@ void BindResults(nb::module_& module) {
 
 uint64_t Load(Connection& database, std::string_view table, const nb::capsule& rows, LoadMode mode,
               uint64_t seed, const nb::callable& on_progress) {
-  auto* offered = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(rows.ptr(), kStreamCapsule));
-  if (offered == nullptr) throw nb::python_error();
-  if (offered->release == nullptr) throw Error("cannot load an Arrow stream that was already read");
-  ArrowArrayStream stream = std::exchange(*offered, {});
+  ArrowArrayStream stream = std::exchange(StreamIn(rows), {});
 
   const LoadOptions options{.seed = seed, .on_progress = [&](uint64_t taken) {
                               const nb::gil_scoped_acquire locked;
@@ -230,6 +222,7 @@ NB_MODULE(_core, module) {
   circa::python::BindMemory(module);
   circa::python::BindApproximate(module);
   circa::python::BindQuantize(module);
+  circa::python::BindSamplers(module);
   circa::python::BindStatistics(module);
   circa::python::BindSweep(module);
   module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");

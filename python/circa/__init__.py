@@ -1,6 +1,6 @@
 """Circa answers SQL aggregates within an error budget, with intervals that hold on any data."""
 
-from circa import sim
+from circa import samplers, sim
 from circa._core import Cancelled, Error, energy_profile, simd_target, simd_targets
 from circa._core import version as __version__
 from circa.database import Database, Statement, Table, connect
@@ -20,6 +20,7 @@ __all__ = [
     "energy_profile",
     "quantize",
     "sample_size",
+    "samplers",
     "sim",
     "simd_target",
     "simd_targets",

@@ -213,3 +213,46 @@ def sample_size(
     proportion: float | None = None,
     population: int | None = None,
 ) -> int: ...
+
+class UniformSampling:
+    def __init__(self, rate: float, /) -> None: ...
+
+class DistinctSampling:
+    def __init__(self, keys: list[str], rate: float, at_least: int, groups: int, /) -> None: ...
+
+class UniverseSampling:
+    def __init__(self, keys: list[str], rate: float, /) -> None: ...
+
+class ReservoirSampling:
+    def __init__(self, rows: int, /) -> None: ...
+
+class SampleFunction(enum.Enum):
+    COUNT = ...
+    SUM = ...
+    MEAN = ...
+
+class SampleAggregate:
+    def __init__(self, name: str, function: SampleFunction, column: str, /) -> None: ...
+
+class SampleQuery:
+    def __init__(
+        self,
+        aggregates: list[SampleAggregate],
+        group_by: list[str],
+        weights: list[str],
+        universe: list[str],
+        reservoir_rows: int,
+        confidence: float,
+        /,
+    ) -> None: ...
+
+def sample_stream(
+    stream: object,
+    design: UniformSampling | DistinctSampling | UniverseSampling | ReservoirSampling,
+    seed: int,
+    partition: int,
+    weight: str,
+    /,
+) -> object: ...
+def merge_reservoirs(streams: list[object], rows: int, weight: str, /) -> object: ...
+def estimate_from_sample(stream: object, query: SampleQuery, /) -> object: ...

@@ -1,5 +1,6 @@
 """Checks of the arguments that several calls share."""
 
+import math
 import operator
 from collections.abc import Mapping
 from numbers import Real
@@ -15,6 +16,15 @@ def whole_number(value: object, limit: int) -> int | None:
     except TypeError:  # arrays claim to be indexes
         return None
     return number if 0 <= number < limit else None
+
+
+def checked_number(name: str, value: object) -> float:
+    if not isinstance(value, Real):
+        raise Error(f"cannot use the {name} {value!r}: give a number")
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
 
 
 def checked_seed(seed: object) -> int:

@@ -1,12 +1,10 @@
 """The size of a sample for a target."""
 
-import math
-from numbers import Real
 from typing import Literal
 
 from circa import _core
 from circa._core import Error
-from circa.arguments import whole_number
+from circa.arguments import checked_number, whole_number
 
 Method = Literal["default", "normal", "wilson", "hoeffding", "chebyshev", "bootstrap"]
 
@@ -37,17 +35,8 @@ def sample_size(
     given = {"deviation": deviation, "range": range, "proportion": proportion}
     return _core.sample_size(
         str(method),
-        _number("error", error),
-        _number("confidence", confidence),
+        checked_number("error", error),
+        checked_number("confidence", confidence),
         population=rows,
-        **{name: _number(name, value) for name, value in given.items() if value is not None},
+        **{name: checked_number(name, value) for name, value in given.items() if value is not None},
     )
-
-
-def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real):
-        raise Error(f"cannot use the {name} {value!r}: give a number")
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
