@@ -14,6 +14,7 @@
 namespace circa {
 
 struct BoundQuery;
+class Criterion;
 struct Report;
 struct Table;
 
@@ -85,6 +86,8 @@ struct BoundQuery {
   uint64_t offset = 0;
   Budget budget;
   bool has_budget = false;  // the statement has a budget clause, so results carry intervals
+  // Set by the runtime where the groups go into a larger result, which is what has to be precise.
+  std::shared_ptr<const Criterion> criterion;
 };
 
 }  // namespace circa

@@ -6,6 +6,7 @@
 #include "base/paced.h"
 #include "expression/evaluate.h"
 #include "expression/sort.h"
+#include "planner/report/report.h"
 
 namespace circa {
 namespace {
@@ -14,6 +15,8 @@ size_t Keep(std::span<const uint32_t> rows, std::vector<Vector>& inputs) {
   for (Vector& input : inputs) input = input.Take(rows);
   return rows.size();
 }
+
+}  // namespace
 
 std::vector<uint32_t> RowsWhere(const Vector& flags) {
   std::vector<uint32_t> rows;
@@ -24,8 +27,6 @@ std::vector<uint32_t> RowsWhere(const Vector& flags) {
   return rows;
 }
 
-}  // namespace
-
 Vector EvaluateOn(const Expression& expression, const std::vector<Vector>& inputs, size_t rows) {
   std::vector<const Vector*> pointers;
   pointers.reserve(inputs.size());
@@ -34,12 +35,14 @@ Vector EvaluateOn(const Expression& expression, const std::vector<Vector>& input
 }
 
 bool ReadsAggregate(const Expression& expression, const BoundQuery& query) {
-  if (expression.op == Op::kInput) {
-    return query.is_aggregation && expression.index >= std::ssize(query.keys);
-  }
-  return std::ranges::any_of(expression.children, [&](const ExpressionPtr& child) {
-    return ReadsAggregate(*child, query);
-  });
+  const auto reads = [&](const ExpressionPtr& part) { return ReadsAggregate(*part, query); };
+  if (expression.op != Op::kInput) return std::ranges::any_of(expression.children, reads);
+  if (!query.is_aggregation || expression.index < std::ssize(query.keys)) return false;
+  const auto input = static_cast<size_t>(expression.index);
+  if (input < FirstGrouping(query)) return true;
+  return input >= FirstWindow(query) &&
+         std::ranges::any_of(query.report->windows[input - FirstWindow(query)].Expressions(),
+                             reads);
 }
 
 std::vector<ResultColumn> ColumnsOf(const BoundQuery& query, bool with_intervals) {

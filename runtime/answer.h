@@ -9,6 +9,7 @@
 
 #include "base/vector.h"
 #include "circa/result.h"
+#include "expression/range.h"
 #include "planner/bound_query.h"
 
 namespace circa {
@@ -21,9 +22,19 @@ struct Answer {
   // For each column of the result, its place in `columns`. The limits of an exact value are that
   // value, and share its place.
   std::vector<size_t> places;
+
+  // The groups that an estimate leaves out, if the plan can bound them.
+  struct Unlisted {
+    double groups = 0;               // at most
+    std::vector<ValueRange> inputs;  // of any one of them
+  };
+  std::optional<Unlisted> unlisted;
 };
 
 Vector EvaluateOn(const Expression& expression, const std::vector<Vector>& inputs, size_t rows);
+
+// The rows in which a BOOLEAN is true.
+std::vector<uint32_t> RowsWhere(const Vector& flags);
 
 // Whether an output of an aggregation depends on an aggregate, and so has an interval.
 bool ReadsAggregate(const Expression& expression, const BoundQuery& query);

@@ -19,14 +19,7 @@ double Average(const Measure& measure, const uint64_t* group, uint64_t count, do
   if (measure.sum->kind == CellKind::kRealSum) {
     return LoadCell<double>(group + measure.sum->place) / static_cast<double>(count);
   }
-  constexpr int64_t kExact = int64_t{1} << 53;
-  const Int128 sum = IntegerSum(*measure.sum, group);
-  const double divisor = static_cast<double>(count) * units;
-  if (sum > -kExact && sum < kExact && divisor < kExact) {
-    return static_cast<double>(static_cast<int64_t>(sum)) / divisor;
-  }
-  return static_cast<double>(static_cast<long double>(sum) /
-                             (static_cast<long double>(count) * units));
+  return IntegerAverage(IntegerSum(*measure.sum, group), count, units);
 }
 
 double Variance(AggregateFunction function, const Moments& moments) {
@@ -58,6 +51,16 @@ Vector Extremes(const Measure& measure, const Cell& cell, const Partial& partial
 }
 
 }  // namespace
+
+double IntegerAverage(Int128 sum, uint64_t count, double units) {
+  constexpr int64_t kExact = int64_t{1} << 53;
+  const double divisor = static_cast<double>(count) * units;
+  if (sum > -kExact && sum < kExact && divisor < kExact) {
+    return static_cast<double>(static_cast<int64_t>(sum)) / divisor;
+  }
+  return static_cast<double>(static_cast<long double>(sum) /
+                             (static_cast<long double>(count) * units));
+}
 
 Vector ValuesOfBits(const Measure& measure, std::span<const uint64_t> bits, const Partial& partial,
                     std::span<const uint32_t> slots) {

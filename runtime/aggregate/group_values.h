@@ -10,6 +10,10 @@
 
 namespace circa {
 
+// The mean of `count` numbers, whose stored integers add up to `sum` and have that many units per
+// one.
+double IntegerAverage(Int128 sum, uint64_t count, double units);
+
 // The keys of the groups in these slots. Texts may point into the partial or the table.
 std::vector<Vector> KeyValues(const AggregatePlan& plan, const Partial& partial,
                               std::span<const uint32_t> slots);

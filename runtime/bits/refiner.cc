@@ -24,7 +24,8 @@ Refiner::Refiner(const PrecisionPlan& plan, bool tightens)
 Refiner::Trial Refiner::Try(const PrecisionLevel& level, uint64_t trial_rows) {
   const AggregatePlan& plan = plan_.plan;
   // The gaps that decide HAVING and LIMIT may be far smaller than a sample shows.
-  const double margin = plan.query.having != nullptr || judge_.ranks() ? 8 : 1.15;
+  const double margin =
+      plan.query.having != nullptr || plan.query.criterion != nullptr || judge_.ranks() ? 8 : 1.15;
   try {
     ScanCost cost;
     const Scanned sample =
@@ -32,7 +33,7 @@ Refiner::Trial Refiner::Try(const PrecisionLevel& level, uint64_t trial_rows) {
     const auto rows = static_cast<double>(std::max<uint64_t>(cost.rows, 1));
     const double scale = static_cast<double>(plan.scanned_rows) / rows;
     const auto meets = [&](const SureBounds& bounds) {
-      return Settle(bounds, MiddlesOf(bounds.groups)).has_value();
+      return Settle(sample.passed, bounds, MiddlesOf(bounds.groups)).has_value();
     };
     const SureBounds predicted(plan_, level, sample, scale, margin);
     Trial trial{meets(predicted), judge_.WidestError(predicted.groups) / margin,
@@ -45,12 +46,14 @@ Refiner::Trial Refiner::Try(const PrecisionLevel& level, uint64_t trial_rows) {
   }
 }
 
-std::optional<std::vector<Standing>> Refiner::Settle(const SureBounds& bounds,
+std::optional<std::vector<Standing>> Refiner::Settle(const Partial& passed,
+                                                     const SureBounds& bounds,
                                                      std::span<const GroupBounds> middles) {
   judge_.Frame(bounds.groups, middles, 0);
   if (!plan_.plan.query.budget.error || !Judge::CanJudge(plan_.plan.query) ||
       bounds.unlisted_rows > 0)
     return std::nullopt;
+  judge_.Join(plan_.plan, passed, bounds.slots, middles);
   auto standings = judge_.Settle(bounds.groups);
   if (standings) return standings;
   const auto open = std::ranges::find(bounds.groups, Standing::kOpen,
@@ -116,10 +119,10 @@ std::optional<Answer> Refiner::Read(const PrecisionLevel& level) {
     SureBounds bounds(plan_, level, scanned);
     if (tightens_) Tighten(scanned.passed, bounds);
     std::vector<GroupBounds> middles = MiddlesOf(bounds.groups);
-    auto standings = Settle(bounds, middles);
+    auto standings = Settle(scanned.passed, bounds, middles);
     if (!standings && !tightens_ && Mend(scanned.passed, bounds)) {
       middles = MiddlesOf(bounds.groups);
-      standings = Settle(bounds, middles);
+      standings = Settle(scanned.passed, bounds, middles);
     }
 
     std::vector<EstimatedGroup> groups;

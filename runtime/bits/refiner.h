@@ -33,7 +33,7 @@ class Refiner {
   const std::string& limited_by() const { return limited_by_; }
 
  private:
-  std::optional<std::vector<Standing>> Settle(const SureBounds& bounds,
+  std::optional<std::vector<Standing>> Settle(const Partial& passed, const SureBounds& bounds,
                                               std::span<const GroupBounds> middles);
   void Tighten(const Partial& passed, SureBounds& bounds);
   bool Mend(Partial& passed, SureBounds& bounds);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/aggregate/aggregator.h"
+#include "runtime/estimate/criterion.h"
 
 namespace circa {
 namespace {
@@ -201,6 +202,8 @@ Work AggregateWork::Shaping(double groups) const {
   work[Step::kResultValue] =
       groups * static_cast<double>(query.keys.size() + query.aggregates.size());
   if (!query.order.empty()) work[Step::kResultValue] += groups * (query.limit ? 1 : 8);
+  if (query.criterion != nullptr)
+    work[Step::kResultValue] += groups * query.criterion->ValuesPerGroup();
   return work;
 }
 

@@ -33,31 +33,54 @@ void SetEstimates(std::span<const EstimatedGroup> groups, size_t input, Vector& 
 }
 
 // Turns an output's values into a value, a lower limit and an upper one.
-std::array<Vector, 3> WithLimits(const Expression& output, Vector values,
-                                 std::span<const EstimatedGroup> groups, Tolerance tolerance) {
+std::array<Vector, 3> WithLimits(size_t output, Vector values, Tolerance tolerance,
+                                 const OutputBounds& bounds_of) {
   Vector lower = values;
   Vector upper = values;
-  for (size_t row = 0; row < groups.size(); ++row) {
-    if (!IsEstimate(groups[row])) continue;
+  for (size_t row = 0; row < values.size; ++row) {
     if (row % 64 == 0) Checkpoint();
-    if (!HasBounds(output.type)) {
+    const std::optional<Bounds> bounds = bounds_of(output, row);
+    if (!bounds) continue;
+    if (!HasBounds(values.type)) {
       lower.SetNull(row);
       upper.SetNull(row);
       continue;
     }
-    const Bounds bounds = RangeOf(output, groups[row].bounds->inputs).bounds;
-    if (bounds.empty()) continue;
-    const Bounds limits = StoredBounds(bounds, output.type);
+    if (bounds->empty()) continue;
+    const Bounds limits = StoredBounds(*bounds, values.type);
     SetStored(lower, row, limits.lo);
     SetStored(upper, row, limits.hi);
     if (values.IsNull(row)) continue;
-    const Bounds answers = StoredAnswers(bounds, output.type, tolerance);
+    const Bounds answers = StoredAnswers(*bounds, values.type, tolerance);
     SetStored(values, row, (answers.empty() ? limits : answers).Clamp(StoredAt(values, row)));
   }
   return {std::move(values), std::move(lower), std::move(upper)};
 }
 
 }  // namespace
+
+Answer ShapeEstimates(const BoundQuery& query, Shape shape, std::vector<Vector> inputs, size_t rows,
+                      std::span<const Tolerance> tolerances, const OutputBounds& bounds_of) {
+  shape.outputs.clear();
+  for (size_t i = 0; i < query.outputs.size(); ++i) {
+    const ExpressionPtr& output = query.outputs[i].expression;
+    if (!ReadsAggregate(*output, query)) {
+      shape.outputs.push_back(output);
+      continue;
+    }
+    // The three become inputs.
+    const size_t value = shape.outputs.size();
+    for (Vector& part :
+         WithLimits(i, EvaluateOn(*output, inputs, rows), tolerances[i], bounds_of)) {
+      shape.outputs.push_back(MakeInput(static_cast<int>(inputs.size()), output->type));
+      inputs.push_back(std::move(part));
+    }
+    for (OrderKey& key : shape.order) {
+      if (SameExpression(*key.expression, *output)) key.expression = shape.outputs[value];
+    }
+  }
+  return ShapeAnswer(shape, std::move(inputs), rows);
+}
 
 Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
                        std::span<const EstimatedGroup> groups, const Judge& judge,
@@ -89,25 +112,12 @@ Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
     std::ranges::transform(groups, inputs.emplace_back(boolean, groups.size()).integers.begin(),
                            IsEstimate);
   }
-  shape.outputs.clear();
-  for (size_t i = 0; i < query.outputs.size(); ++i) {
-    const ExpressionPtr& output = query.outputs[i].expression;
-    if (!ReadsAggregate(*output, query)) {
-      shape.outputs.push_back(output);
-      continue;
-    }
-    // The three become inputs, and the order follows the value as it is shown.
-    const size_t value = shape.outputs.size();
-    for (Vector& part : WithLimits(*output, EvaluateOn(*output, inputs, groups.size()), groups,
-                                   judge.ToleranceOf(i))) {
-      shape.outputs.push_back(MakeInput(static_cast<int>(inputs.size()), output->type));
-      inputs.push_back(std::move(part));
-    }
-    for (OrderKey& key : shape.order) {
-      if (SameExpression(*key.expression, *output)) key.expression = shape.outputs[value];
-    }
-  }
-  return ShapeAnswer(shape, std::move(inputs), groups.size());
+  return ShapeEstimates(
+      query, std::move(shape), std::move(inputs), groups.size(), judge.tolerances(),
+      [&](size_t output, size_t row) -> std::optional<Bounds> {
+        if (!IsEstimate(groups[row])) return std::nullopt;
+        return RangeOf(*query.outputs[output].expression, groups[row].bounds->inputs).bounds;
+      });
 }
 
 }  // namespace circa

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "runtime/aggregate/aggregate_plan.h"
 #include "runtime/aggregate/partial.h"
@@ -17,6 +20,14 @@ struct EstimatedGroup {
   const GroupBounds* bounds = nullptr;
   const GroupBounds* estimates = nullptr;
 };
+
+// The bounds of an output in a row of the inputs. Nothing if it is exact there.
+using OutputBounds = std::function<std::optional<Bounds>(size_t output, size_t row)>;
+
+// As ShapeAnswer, but with the query's outputs and their limits. Each value is moved where need be
+// to meet its output's tolerance, and the order follows the values as they are shown.
+Answer ShapeEstimates(const BoundQuery& query, Shape shape, std::vector<Vector> inputs, size_t rows,
+                      std::span<const Tolerance> tolerances, const OutputBounds& bounds_of);
 
 // Each value is its estimate, moved where need be to meet the judge's tolerance. The order goes by
 // the estimates, and so do HAVING, OFFSET and LIMIT unless the judge has settled the list.

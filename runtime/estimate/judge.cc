@@ -4,10 +4,17 @@
 #include <numeric>
 
 #include "base/interrupt.h"
+#include "runtime/aggregate/group_values.h"
 #include "runtime/answer.h"
 #include "runtime/estimate/stored_bounds.h"
 
 namespace circa {
+
+Bounds ScoreOf(const OrderKey& key, const ValueRange& value) {
+  const Bounds score = key.descending || value.bounds.empty() ? value.bounds : -value.bounds;
+  return value.may_be_null ? Hull(score, Bounds::Point(key.nulls_first ? kInfinity : -kInfinity))
+                           : score;
+}
 
 Judge::Judge(const BoundQuery& query)
     : query_(query), tolerances_(query.outputs.size()), negligible_(query.outputs.size()) {
@@ -37,11 +44,7 @@ bool Judge::MayDismiss() const {
 
 Bounds Judge::Score(const GroupBounds& group) const {
   const OrderKey& key = query_.order[0];
-  const ValueRange range = RangeOf(*key.expression, group.inputs);
-  Bounds score = key.descending || range.bounds.empty() ? range.bounds : -range.bounds;
-  if (range.may_be_null)
-    score = Hull(score, Bounds::Point(key.nulls_first ? kInfinity : -kInfinity));
-  return score;
+  return ScoreOf(key, RangeOf(*key.expression, group.inputs));
 }
 
 void Judge::SetCuts(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates) {
@@ -80,15 +83,21 @@ void Judge::Frame(std::span<const GroupBounds> bounds, std::span<const GroupBoun
   for (const size_t output : estimated_outputs_) {
     double largest = 0;
     for (size_t i = 0; error.of_max > 0 && knows_rows && i < bounds.size(); ++i) {
-      const ValueRange range = RangeOf(*query_.outputs[output].expression, bounds[i].inputs);
-      if (!range.may_be_null && range.bounds.finite() && Place(bounds[i]) == Standing::kListed) {
-        largest = std::max(largest, std::abs(range.bounds.Clamp(0)));
-      }
+      if (Place(bounds[i]) != Standing::kListed) continue;
+      largest = std::max(
+          largest, LeastMagnitude(RangeOf(*query_.outputs[output].expression, bounds[i].inputs)));
     }
     negligible_[output] = error.of_max * largest;
-    tolerances_[output] = {std::max(error.relative, error.of_max),
-                           std::max(error.absolute, negligible_[output])};
+    tolerances_[output] = ToleranceFor(error, largest);
   }
+}
+
+void Judge::Join(const AggregatePlan& plan, const Partial& partial, std::span<const uint32_t> slots,
+                 std::span<const GroupBounds> estimates) {
+  if (query_.criterion == nullptr || !query_.budget.error || !CanJudge(query_)) return;
+  std::vector<Vector> keys = KeyValues(plan, partial, slots);
+  for (Vector& key : keys) key.OwnTexts();
+  joint_test_ = query_.criterion->TestFor(std::move(keys), estimates);
 }
 
 Standing Judge::Place(const GroupBounds& group) const {
@@ -117,11 +126,8 @@ const OutputColumn* Judge::FirstImprecise(const GroupBounds& group) const {
   if (group.is_exact || IsSmall(group)) return nullptr;
   for (const size_t i : estimated_outputs_) {
     const Expression& output = *query_.outputs[i].expression;
-    const ValueRange range = RangeOf(output, group.inputs);
-    if (range.bounds.empty()) continue;  // surely NULL
-    if (range.may_be_null || StoredAnswers(range.bounds, output.type, tolerances_[i]).empty()) {
+    if (!IsPrecise(RangeOf(output, group.inputs), output.type, tolerances_[i]))
       return &query_.outputs[i];
-    }
   }
   return nullptr;
 }
@@ -156,6 +162,10 @@ std::string Judge::Obstacle(const GroupBounds& group) const {
 
 std::optional<std::vector<Standing>> Judge::Settle(std::span<const GroupBounds> groups,
                                                    bool precisely) const {
+  if (is_joint() && precisely) {
+    if (!JointObstacle(groups).empty()) return std::nullopt;
+    return std::vector(groups.size(), Standing::kListed);
+  }
   std::vector<Standing> standings;
   for (const GroupBounds& group : groups) {
     Checkpoint();

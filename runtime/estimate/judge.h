@@ -8,10 +8,17 @@
 #include <vector>
 
 #include "planner/bound_query.h"
+#include "runtime/estimate/criterion.h"
 #include "runtime/estimate/group_bounds.h"
 #include "stats/tolerance.h"
 
 namespace circa {
+
+struct AggregatePlan;
+class Partial;
+
+// The higher, the earlier a value comes in the order.
+Bounds ScoreOf(const OrderKey& key, const ValueRange& value);
 
 enum class Standing : uint8_t {
   kOpen,      // it needs more rows
@@ -39,6 +46,15 @@ class Judge {
   void Frame(std::span<const GroupBounds> bounds, std::span<const GroupBounds> estimates,
              double passing_rows);
 
+  // If the query has a criterion, that decides from now on, for these groups together.
+  void Join(const AggregatePlan& plan, const Partial& partial, std::span<const uint32_t> slots,
+            std::span<const GroupBounds> estimates);
+  bool is_joint() const { return joint_test_ != nullptr; }
+  // Then, what keeps those groups open. Empty if nothing does.
+  std::string JointObstacle(std::span<const GroupBounds> groups) const {
+    return joint_test_(groups);
+  }
+
   Standing Of(const GroupBounds& group) const;
   // The same for bounds that many groups share, and that none may be listed with.
   Standing OfOthers(const GroupBounds& others) const;
@@ -51,12 +67,12 @@ class Judge {
   // Half the width of the widest interval of the result, as a share of its value.
   double WidestError(std::span<const GroupBounds> groups) const;
 
-  Tolerance ToleranceOf(size_t output) const { return tolerances_[output]; }
+  // By output.
+  std::span<const Tolerance> tolerances() const { return tolerances_; }
 
  private:
   // Where HAVING and LIMIT put it, however precise its values are.
   Standing Place(const GroupBounds& group) const;
-  // The higher, the earlier in the order.
   Bounds Score(const GroupBounds& group) const;
   bool Fill(std::span<const Standing> standings) const;
   const OutputColumn* FirstImprecise(const GroupBounds& group) const;
@@ -64,6 +80,7 @@ class Judge {
   bool IsSmall(const GroupBounds& group) const { return group.rows.hi <= small_rows_; }
 
   const BoundQuery& query_;
+  Criterion::Test joint_test_;
   bool ranks_ = false;
   std::vector<size_t> estimated_outputs_;
   std::vector<Tolerance> tolerances_;

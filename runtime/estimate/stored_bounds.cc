@@ -35,6 +35,20 @@ Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance) {
       type);
 }
 
+bool IsPrecise(const ValueRange& range, Type type, Tolerance tolerance) {
+  if (range.bounds.empty()) return true;
+  return !range.may_be_null && HasBounds(type) &&
+         !StoredAnswers(range.bounds, type, tolerance).empty();
+}
+
+double LeastMagnitude(const ValueRange& range) {
+  return !range.may_be_null && range.bounds.finite() ? std::abs(range.bounds.Clamp(0)) : 0;
+}
+
+Tolerance ToleranceFor(const ErrorBudget& error, double largest) {
+  return {std::max(error.relative, error.of_max), std::max(error.absolute, error.of_max * largest)};
+}
+
 Bounds UnlessOverflowing(Bounds bounds, Type type) {
   if (IsReal(type)) return bounds;
   const double largest = static_cast<double>(RangeOfType(type).hi) / UnitsPerOne(type);

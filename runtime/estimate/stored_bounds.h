@@ -3,6 +3,8 @@
 
 #include "base/bounds.h"
 #include "base/vector.h"
+#include "circa/budget.h"
+#include "expression/range.h"
 #include "stats/tolerance.h"
 
 namespace circa {
@@ -15,6 +17,14 @@ Bounds StoredBounds(Bounds bounds, Type type);
 // The values of `type` that meet the tolerance wherever in `bounds` the truth lies. May be empty.
 // Only numbers have any tolerance.
 Bounds StoredAnswers(Bounds bounds, Type type, Tolerance tolerance);
+
+// Whether some value of `type`, or NULL, meets the tolerance wherever in `range` the truth lies.
+bool IsPrecise(const ValueRange& range, Type type, Tolerance tolerance);
+
+// The magnitude that a value surely has.
+double LeastMagnitude(const ValueRange& range);
+// For a column in which some value has at least that magnitude.
+Tolerance ToleranceFor(const ErrorBudget& error, double largest);
 
 // The bounds, or unknown ones if a value inside them would overflow `type`.
 Bounds UnlessOverflowing(Bounds bounds, Type type);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/interrupt.h"
+#include "runtime/sample/joint_forecast.h"
 
 namespace circa {
 namespace {
@@ -56,7 +57,10 @@ class RoundPlanner {
   NextRound Plan() {
     round_.gives_up =
         !(ServeOthers() &&
-          std::ranges::all_of(roster_.tracked(), [&](const auto& group) { return Serve(group); }));
+          (judge_.is_joint() ? ServeTogether()
+                             : std::ranges::all_of(roster_.tracked(), [&](const auto& group) {
+                                 return Serve(group);
+                               })));
     if (round_.gives_up) {
       round_.horizon = highest_;
       round_.finish.assign(plan_.strata.size(), false);
@@ -71,7 +75,8 @@ class RoundPlanner {
   bool IsStaged() const {
     constexpr size_t kFewGroups = 64;
     const size_t groups = roster_.tracked().size();
-    return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks();
+    return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks() &&
+           !judge_.is_joint();
   }
 
   double SizeOf(const GroupTracker& group) const {
@@ -139,6 +144,32 @@ class RoundPlanner {
       Finish(holds);
     }
     return IsAffordable();
+  }
+
+  // All groups get one level, unless it is cheaper to finish the few strata that hold rare ones.
+  bool ServeTogether() {
+    JointForecast forecast(roster_.tracked(), judge_);
+    const auto least_level = [&] {
+      const auto suffices = [&](double level) { return forecast.Suffices(level); };
+      if (!suffices(highest_)) return kInfinity;
+      return LeastLevel(std::min(round_.horizon, highest_), highest_, suffices);
+    };
+    const auto cost_at = [&](double level) {
+      return level < kInfinity ? CostAt(level) : kInfinity;
+    };
+    double level = least_level();
+    const std::vector<bool> strata = forecast.FinishRareGroups(reader_, round_.finish.size());
+    const auto holds = [&](size_t stratum) { return strata[stratum]; };
+    const double finishing = cost_ratio_ * UnreadIn(holds);
+    if (finishing > 0 && finishing < cost_at(level)) {
+      if (const double lower = least_level(); cost_at(lower) + finishing < cost_at(level)) {
+        level = lower;
+        Finish(holds);
+      }
+    }
+    if (!forecast.obstacle().empty()) round_.limited_by = forecast.obstacle();
+    round_.horizon = std::max(round_.horizon, std::min(level, highest_));
+    return level < kInfinity && IsAffordable();
   }
 
   // The groups that are not followed are bounded out of the way, finished or swept up.

@@ -20,11 +20,14 @@ void Sampler::Weigh(const NextRound& aim) {
   const std::vector<GroupTracker>& tracked = roster_.tracked();
   bounds_.resize(tracked.size());
   estimates_.resize(tracked.size());
+  std::vector<uint32_t> slots(tracked.size());
   for (size_t i = 0; i < tracked.size(); ++i) {
     if (i % 64 == 63) Checkpoint();
     tracked[i].BoundsAt(0, bounds_[i]);
     tracked[i].BoundsAt(kEstimateLevel, estimates_[i]);
+    slots[i] = tracked[i].slot();
   }
+  judge_.Join(plan_.plan, reader_.total(), slots, estimates_);
 }
 
 void Sampler::Frame(bool predicts) {
@@ -60,8 +63,10 @@ Sampler::Progress Sampler::Assess() {
 }
 
 void Sampler::RetireSettledGroups() {
-  // Where groups are ranked, another's estimate can unsettle one again.
-  if (judge_.ranks() || !roster_.CanRetire() || !Judge::CanJudge(plan_.plan.query)) return;
+  // Where groups are ranked or judged together, another's estimate can unsettle one again.
+  if (judge_.ranks() || judge_.is_joint() || !roster_.CanRetire() ||
+      !Judge::CanJudge(plan_.plan.query))
+    return;
   std::vector<size_t> settled;
   for (size_t i = 0; i < bounds_.size(); ++i) {
     if (judge_.Of(bounds_[i]) != Standing::kOpen) settled.push_back(i);
@@ -105,14 +110,10 @@ bool Sampler::Tolerates(const PrecisionLevel& precision, double error) {
   constexpr double kDriftShare = 1.0 / 24;
   if (judge_.MayDismiss() || roster_.has_untracked()) return false;
   Frame(true);
-  for (size_t i = 0; i < estimates_.size(); ++i) {
-    GroupBounds bounds = estimates_[i];
-    roster_.tracked()[i].AddDrift(precision, 1 / kDriftShare, kEstimateLevel, bounds);
-    const bool is_close = error > 0 ? judge_.WidestError({&bounds, 1}) <= error
-                                    : judge_.Of(bounds) != Standing::kOpen;
-    if (!is_close) return false;
-  }
-  return true;
+  std::vector<GroupBounds> drifted = estimates_;
+  for (size_t i = 0; i < drifted.size(); ++i)
+    roster_.tracked()[i].AddDrift(precision, 1 / kDriftShare, kEstimateLevel, drifted[i]);
+  return error > 0 ? judge_.WidestError(drifted) <= error : judge_.Settle(drifted).has_value();
 }
 
 Answer Sampler::Estimate(std::span<const EstimatedGroup> groups, bool is_settled) {
@@ -151,6 +152,11 @@ Answer Sampler::SoFar() {
   const bool cuts_unjudged =
       !query.keys.empty() && !Judge::CanJudge(query) && (query.limit || query.offset > 0);
   if ((selects && !is_proven) || cuts_unjudged) answer.info.all_groups = false;
+  if (query.criterion != nullptr && unlisted_rows_ > 0) {
+    const Grouping& grouping = plan_.plan.grouping;
+    const UInt128 most = grouping.is_packed ? grouping.ids : plan_.plan.table().rows;
+    answer.unlisted = {static_cast<double>(most - listed_.size()), roster_.OthersAt(0).inputs};
+  }
   answer.info.is_final = answer.info.budget_met = false;
   return answer;
 }
