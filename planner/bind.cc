@@ -5,58 +5,67 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/types.h"
 #include "expression/build.h"
+#include "expression/rewrite.h"
+#include "planner/draft.h"
 #include "planner/expression_binder.h"
 #include "planner/limits.h"
 #include "planner/nesting.h"
 #include "planner/scope.h"
+#include "planner/select_binder.h"
 #include "planner/statement.h"
 #include "planner/syntax.h"
-#include "storage/table.h"
 
 namespace circa {
 namespace {
 
 using Clause = ExpressionBinder::Clause;
 
-// What a SELECT without FROM reads.
-const std::shared_ptr<const Table>& TableOfOneRow() {
-  static const std::shared_ptr<const Table> table = [] {
-    auto made = std::make_shared<Table>();
-    made->segments.push_back(std::make_shared<Segment>(Segment{.rows = 1}));
-    made->rows = 1;
-    return made;
-  }();
-  return table;
-}
-
 bool IsWholeNumber(const Syntax& node) {
   return node.kind == SyntaxKind::kNumber && node.text.find_first_of(".eE") == std::string::npos;
 }
 
 bool IsLiteral(const Syntax& node) {
-  return node.children.empty() && node.kind != SyntaxKind::kColumn &&
+  return node.children.empty() && node.select == nullptr && node.kind != SyntaxKind::kColumn &&
          node.kind != SyntaxKind::kAggregate && node.kind != SyntaxKind::kFunction;
+}
+
+// How deep binding may recurse: through the expressions, with their aliases written out, and
+// through whatever is nested.
+int DepthToBind(const SelectSyntax& select) {
+  if (!std::ranges::all_of(select.from, &FromSyntax::is_stored)) return kMaxDepth;
+  std::vector<int> depths;
+  depths.reserve(select.nodes.size());
+  for (const Syntax& node : select.nodes) {
+    if (node.select != nullptr) return kMaxDepth;
+    int below = node.alias != nullptr ? depths[node.alias->id] : 0;
+    for (const Syntax* child : node.children) below = std::max(below, depths[child->id]);
+    depths.push_back(below + 1);
+  }
+  return depths.empty() ? 0 : std::ranges::max(depths);
 }
 
 class SelectBinder {
  public:
-  SelectBinder(const Source& source, const ParsedStatement& statement, Scope& scope,
-               std::span<const Value> parameters, const TimeZone& zone)
-      : source_(source),
-        select_(*statement.select),
-        has_table_(!statement.table.empty()),
-        scope_(scope),
-        zone_(zone),
-        expressions_(source, scope, parameters, zone, query_) {}
+  SelectBinder(BindContext& context, const SelectSyntax& select, BoundFrom from)
+      : source_(context.source),
+        select_(select),
+        names_(std::move(from.names)),
+        scope_(context, select, names_),
+        zone_(context.zone),
+        query_(std::move(from.draft)),
+        expressions_(context, scope_, query_) {}
 
   BoundQuery Bind() && {
     ListOutputs();
     if (select_.where != nullptr) {
-      query_.filter = expressions_.AsCondition(*select_.where,
-                                               expressions_.BindToRows(*select_.where, "WHERE"));
+      const ExpressionPtr where = expressions_.BindToRows(*select_.where, "WHERE");
+      query_.filter = AllOf({query_.filter, expressions_.AsCondition(*select_.where, where)});
     }
     BindGrouping();
+    // Only otherwise does the order of a derived table show.
+    if (query_.is_aggregation || !select_.order_by.empty()) query_.order.clear();
     for (size_t i = 0; i < items_.size(); ++i) {
       query_.outputs[i].expression = BindResult(*items_[i], Clause::kOutput);
     }
@@ -67,17 +76,15 @@ class SelectBinder {
     for (const OrderItem& item : select_.order_by) BindOrder(item);
     query_.limit = BindCount(select_.limit, "LIMIT");
     query_.offset = BindCount(select_.offset, "OFFSET").value_or(0);
-    query_.budget = select_.budget.value_or(Budget{});
-    query_.has_budget = select_.budget.has_value();
     return std::move(query_);
   }
 
  private:
   void AddOutput(const Syntax& node, const std::string& name) {
-    const int field = scope_.FactsOf(node).field;
+    const VisibleColumn* column = scope_.ColumnOf(node);
     items_.push_back(&node);
     query_.outputs.push_back(
-        {!name.empty() ? name : (field >= 0 ? scope_.fields()[field].name : node.text)});
+        {!name.empty() ? name : (column != nullptr ? column->name : node.text)});
   }
 
   void ListOutputs() {
@@ -86,11 +93,9 @@ class SelectBinder {
         AddOutput(*item.expression, item.name);
         continue;
       }
-      if (!has_table_) source_.Fail(item.offset, "* needs a table. Add FROM");
-      for (size_t field = 0; field < scope_.fields().size(); ++field) {
-        AddOutput(scope_.AddColumn(static_cast<int>(field), item.offset), "");
+      for (const VisibleColumn* column : names_.Star(source_, item.offset, item.qualifier)) {
+        AddOutput(scope_.AddColumn(*column, item.offset), "");
       }
-      if (std::cmp_greater(items_.size(), kMaxTerms)) source_.FailTooManyTerms(item.offset);
     }
   }
 
@@ -156,6 +161,18 @@ class SelectBinder {
     query_.order.push_back({std::move(key), item.descending, item.nulls_first});
   }
 
+  // A name on its own is an alias first, even if a table has such a column. If several tables do,
+  // it is the last result column of that name.
+  const Syntax& ResolveOrder(const Syntax& node) const {
+    if (node.alias != nullptr) return *node.alias;
+    if (node.qualifier.empty() && scope_.FactsOf(node).match.rival != nullptr) {
+      for (size_t i = items_.size(); i-- > 0;) {
+        if (SameName(query_.outputs[i].name, node.text)) return *items_[i];
+      }
+    }
+    return ResolvePosition(node, "ORDER BY");
+  }
+
   void BindOrder(const OrderItem& item) {
     if (item.expression == nullptr) {
       for (const OutputColumn& output : query_.outputs) AddOrder(output.expression, item);
@@ -165,8 +182,7 @@ class SelectBinder {
     if (IsLiteral(node) && !IsWholeNumber(node)) {
       source_.Fail(node.offset, "ORDER BY a constant has no effect. Give a name or a position");
     }
-    // A name on its own is an alias first, even if the table has such a column.
-    const Syntax& key = node.alias != nullptr ? *node.alias : ResolvePosition(node, "ORDER BY");
+    const Syntax& key = ResolveOrder(node);
     const auto selected = std::ranges::find(items_, &key);
     AddOrder(selected != items_.end() ? query_.outputs[selected - items_.begin()].expression
                                       : BindResult(key, order_clause_),
@@ -188,8 +204,8 @@ class SelectBinder {
 
   const Source& source_;
   const SelectSyntax& select_;
-  bool has_table_;
-  Scope& scope_;
+  VisibleNames names_;
+  Scope scope_;
   const TimeZone& zone_;
   BoundQuery query_;
   ExpressionBinder expressions_;
@@ -199,6 +215,12 @@ class SelectBinder {
 
 }  // namespace
 
+BoundQuery BindSelect(BindContext& context, const SelectSyntax& select, const VisibleNames* outer) {
+  context.CountSelect(select.start);
+  return Flatten(context, SelectBinder(context, select, BindFrom(context, select, outer)).Bind(),
+                 select.start);
+}
+
 BoundQuery Bind(const ParsedStatement& statement, const TableFinder& find,
                 std::span<const Value> parameters, const TimeZone& zone) {
   if (statement.select == nullptr) throw std::logic_error("only a SELECT can be bound");
@@ -207,14 +229,14 @@ BoundQuery Bind(const ParsedStatement& statement, const TableFinder& find,
                             statement.parameter_count, statement.parameter_count == 1 ? "" : "s",
                             parameters.size()));
   }
-  const Source source(statement.select->sql);
-  const std::shared_ptr<const Table> table =
-      statement.table.empty() ? TableOfOneRow() : find(statement.table);
-  Scope scope(source, *statement.select, table->fields);
+  const SelectSyntax& select = *statement.select;
+  const Source source(select.sql);
+  BindContext context = {source, find, parameters, zone};
   BoundQuery query;
-  RunWithStackFor(scope.depth(),
-                  [&] { query = SelectBinder(source, statement, scope, parameters, zone).Bind(); });
-  query.relations = {{.name = statement.table, .table = table, .fields = table->fields}};
+  RunWithStackFor(DepthToBind(select),
+                  [&] { query = Seal(context, BindSelect(context, select, nullptr)); });
+  query.budget = select.budget.value_or(Budget{});
+  query.has_budget = select.budget.has_value();
   return query;
 }
 

@@ -24,7 +24,8 @@ class NameWriter {
  public:
   explicit NameWriter(const Source& source) : source_(source) {}
 
-  std::string NameOf(const Syntax& node) && {
+  template <typename Node>
+  std::string NameOf(const Node& node) && {
     Write(node);
     return std::move(name_);
   }
@@ -78,7 +79,75 @@ class NameWriter {
         return WriteAll("CAST(", children, " AS ", node.text, ")");
       case SyntaxKind::kTryCast:
         return WriteAll("TRY_CAST(", children, " AS ", node.text, ")");
+      case SyntaxKind::kSubquery:
+        return WriteAll("(", node.text, ")");
+      case SyntaxKind::kExists:
+        return WriteAll("EXISTS(", node.text, ")");
+      case SyntaxKind::kInSubquery:
+        return WriteAll("(", children, " = ANY(", node.text, "))");
     }
+  }
+
+  // Nothing for an empty list.
+  template <typename List>
+  void WriteList(std::string_view opening, const List& list, std::string_view closing = "") {
+    for (size_t i = 0; i < list.size(); ++i) {
+      Write(i == 0 ? opening : ", ");
+      WriteItem(list[i]);
+    }
+    if (!list.empty()) Write(closing);
+  }
+
+  void WriteItem(const std::string& name) { Write(QuoteIfNeeded(name)); }
+  void WriteItem(const Syntax* node) { Write(*node); }
+
+  void WriteItem(const std::unique_ptr<const CommonTable>& table) {
+    WriteItem(table->name);
+    WriteList(" (", table->columns, ")");
+    WriteAll(" AS (", *table->select, ")");
+  }
+
+  void WriteItem(const SelectItem& item) {
+    if (!item.qualifier.empty()) WriteAll(QuoteIfNeeded(item.qualifier), ".");
+    item.expression != nullptr ? Write(*item.expression) : Write("*");
+    if (item.is_alias) WriteAll(" AS ", QuoteIfNeeded(item.name));
+  }
+
+  void WriteItem(const OrderItem& item) {
+    item.expression != nullptr ? Write(*item.expression) : Write("COLUMNS(*)");
+    WriteAll(item.descending ? " DESC" : "", item.nulls_first ? " NULLS FIRST" : "");
+  }
+
+  void WriteItem(const FromSyntax& from) {
+    if (from.select != nullptr) {
+      WriteAll("(", *from.select, ")");
+    } else if (from.sides.empty()) {
+      WriteItem(from.table);
+    } else {
+      constexpr std::string_view kTypes[] = {"INNER", "CROSS", "LEFT", "RIGHT", "SEMI", "ANTI"};
+      Write("(");
+      WriteItem(from.sides[0]);
+      WriteAll(from.is_natural ? " NATURAL " : " ", kTypes[static_cast<int>(from.join)], " JOIN ");
+      WriteItem(from.sides[1]);
+      if (from.on != nullptr) WriteAll(" ON (", *from.on->where, ")");
+      WriteList(" USING (", from.shared, ")");
+      Write(")");
+    }
+    if (!from.alias.empty()) WriteAll(" AS ", QuoteIfNeeded(from.alias));
+    WriteList("(", from.columns, ")");
+  }
+
+  void Write(const SelectSyntax& select) {
+    WriteList("WITH ", select.with, " ");
+    WriteList(select.distinct ? "SELECT DISTINCT " : "SELECT ", select.items);
+    WriteList(" FROM ", select.from);
+    if (select.where != nullptr) WriteAll(" WHERE ", *select.where);
+    WriteList(" GROUP BY ", select.group_by);
+    if (select.group_by_all) Write(" GROUP BY ALL");
+    if (select.having != nullptr) WriteAll(" HAVING ", *select.having);
+    WriteList(" ORDER BY ", select.order_by);
+    if (select.limit != nullptr) WriteAll(" LIMIT ", *select.limit);
+    if (select.offset != nullptr) WriteAll(" OFFSET ", *select.offset);
   }
 
   void WriteOperator(const Syntax& node) {
@@ -124,6 +193,10 @@ class NameWriter {
 
 std::string DefaultColumnName(const Source& source, const Syntax& expression) {
   return NameWriter(source).NameOf(expression);
+}
+
+std::string SpellSelect(const Source& source, const SelectSyntax& select) {
+  return NameWriter(source).NameOf(select);
 }
 
 }  // namespace circa

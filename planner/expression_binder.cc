@@ -11,27 +11,10 @@
 #include "expression/build.h"
 #include "expression/quantile.h"
 #include "planner/aggregate_names.h"
+#include "planner/query_rewrite.h"
 
 namespace circa {
 namespace {
-
-bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b) {
-  return a == nullptr || b == nullptr ? a == b : SameExpression(*a, *b);
-}
-
-bool SameAggregate(const Aggregate& a, const Aggregate& b) {
-  return a.function == b.function && a.fraction == b.fraction &&
-         SameOrBothNull(a.argument, b.argument) && SameOrBothNull(a.filter, b.filter);
-}
-
-// The index of `item` in `items`, where it is added if it is new.
-template <typename T, typename Same>
-int Intern(std::vector<T>& items, const T& item, Same same) {
-  const auto found = std::ranges::find_if(items, [&](const T& other) { return same(item, other); });
-  const auto index = static_cast<int>(found - items.begin());
-  if (found == items.end()) items.push_back(item);
-  return index;
-}
 
 std::string_view BuilderName(std::string_view function) {
   if (function == "like_escape") return "like";
@@ -68,10 +51,13 @@ std::string NearbyFunction(const std::string& name) {
 
 }  // namespace
 
-ExpressionBinder::ExpressionBinder(const Source& source, const Scope& scope,
-                                   std::span<const Value> parameters, const TimeZone& zone,
-                                   BoundQuery& query)
-    : source_(source), scope_(scope), parameters_(parameters), zone_(zone), query_(query) {}
+ExpressionBinder::ExpressionBinder(BindContext& context, const Scope& scope, BoundQuery& query)
+    : source_(context.source),
+      scope_(scope),
+      parameters_(context.parameters),
+      zone_(context.zone),
+      query_(query),
+      subqueries_(context, scope, query.relations) {}
 
 ExpressionPtr ExpressionBinder::BindToRows(const Syntax& node, std::string_view place) {
   const Syntax& resolved = scope_.Resolve(node);
@@ -80,12 +66,12 @@ ExpressionPtr ExpressionBinder::BindToRows(const Syntax& node, std::string_view 
     source_.Fail(node.offset, fmt::format("{} cannot hold an aggregate{}", place,
                                           place == "WHERE" ? ". Use HAVING to filter groups" : ""));
   }
-  if (const int field = scope_.FactsOf(resolved).field; field >= 0) {
-    return MakeInput(field, scope_.fields()[field].type);
-  }
+  if (const VisibleColumn* column = scope_.ColumnOf(resolved)) return column->value;
   std::vector<ExpressionPtr> children;
   children.reserve(resolved.children.size());
   for (const Syntax* child : resolved.children) children.push_back(BindToRows(*child, place));
+  if (resolved.select != nullptr)
+    return subqueries_.Bind(resolved, children.empty() ? nullptr : children[0]);
   return Combine(resolved, std::move(children));
 }
 
@@ -108,15 +94,26 @@ ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) 
     if (scope_.Same(node, *key.syntax)) return key.in_groups;
   }
   if (node.kind == SyntaxKind::kAggregate) return BindAggregate(node);
+  if (node.select != nullptr) {
+    source_.Refuse(node.offset, "EXISTS or IN with a subquery on the groups of an aggregation",
+                   "Put it in WHERE, or select from the aggregation as a derived table");
+  }
   if (node.kind != SyntaxKind::kColumn) {
     std::vector<ExpressionPtr> children;
     children.reserve(node.children.size());
     for (const Syntax* child : node.children) children.push_back(BindToGroups(*child, clause));
     return Combine(node, std::move(children));
   }
-  if (node.alias != nullptr && (scope_.FactsOf(node).field < 0 || clause == Clause::kHaving)) {
+  if (node.alias != nullptr &&
+      (scope_.FactsOf(node).match.column == nullptr || clause == Clause::kHaving)) {
     return BindToGroups(*node.alias, Clause::kOutput);
   }
+  if (scope_.FactsOf(node).is_outer) {
+    source_.Refuse(node.offset, "a column of the outer query in the groups of a subquery",
+                   "Join to a derived table");
+  }
+  scope_.ColumnOf(node);  // an ambiguity is the first thing to mend
+
   source_.Fail(node.offset, fmt::format("column {} must be {}", Cite(node.text),
                                         clause == Clause::kDistinctOrder
                                             ? "selected to order a SELECT DISTINCT by it"
@@ -209,7 +206,7 @@ ExpressionPtr ExpressionBinder::Combine(const Syntax& node,
       case SyntaxKind::kFunction:
         return Call(node, std::move(children));
       default:
-        throw std::logic_error("a column or an aggregate has no children to combine");
+        throw std::logic_error("a column, an aggregate or a subquery has no children to combine");
     }
   });
 }

@@ -9,17 +9,17 @@
 #include "planner/bound_query.h"
 #include "planner/scope.h"
 #include "planner/source.h"
+#include "planner/subquery_binder.h"
 #include "planner/syntax.h"
 
 namespace circa {
 
 class ExpressionBinder {
  public:
-  // Adds to the `keys` and `aggregates` of `query`.
-  ExpressionBinder(const Source& source, const Scope& scope, std::span<const Value> parameters,
-                   const TimeZone& zone, BoundQuery& query);
+  // Adds to the `keys`, `aggregates` and `relations` of the draft `query`.
+  ExpressionBinder(BindContext& context, const Scope& scope, BoundQuery& query);
 
-  // Over the table's columns. `place`, such as "WHERE", is for the message that refuses an
+  // Over the relations' columns. `place`, such as "WHERE", is for the message that refuses an
   // aggregate.
   ExpressionPtr BindToRows(const Syntax& node, std::string_view place);
 
@@ -46,7 +46,7 @@ class ExpressionBinder {
   ExpressionPtr BindAggregate(const Syntax& node);
   // In ascending order.
   double BindFraction(const Syntax& quantile, AggregateFunction function);
-  // Any node but a column or an aggregate, given its bound children.
+  // Any node but a column, an aggregate or a subquery, given its bound children.
   ExpressionPtr Combine(const Syntax& node, std::vector<ExpressionPtr> children) const;
   ExpressionPtr Call(const Syntax& node, std::vector<ExpressionPtr> arguments) const;
 
@@ -55,6 +55,7 @@ class ExpressionBinder {
   std::span<const Value> parameters_;
   const TimeZone& zone_;
   BoundQuery& query_;
+  SubqueryBinder subqueries_;
   std::vector<Key> keys_;
 };
 

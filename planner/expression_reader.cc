@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/types.h"
+#include "planner/column_name.h"
+#include "planner/select_reader.h"
 #include "planner/unsupported.h"
 
 namespace circa {
@@ -35,12 +37,9 @@ void RefuseNode(const Source& source, size_t offset, const PgQuery__Node& node) 
   RefuseField(source, offset, FieldOf(node).name);
 }
 
-ExpressionReader::ExpressionReader(const Translation& translation, std::string table,
+ExpressionReader::ExpressionReader(const Translation& translation, const WithScope* with,
                                    std::deque<Syntax>& nodes)
-    : translation_(translation),
-      source_(translation.source()),
-      table_(std::move(table)),
-      nodes_(nodes) {}
+    : translation_(translation), source_(translation.source()), with_(with), nodes_(nodes) {}
 
 void ExpressionReader::DefineAlias(std::string_view name, const Syntax* expression) {
   aliases_[FoldCase(name)] = expression;
@@ -88,6 +87,8 @@ const Syntax* ExpressionReader::Read(const PgQuery__Node& node) {
       return ReadCall(*node.func_call);
     case PG_QUERY__NODE__NODE_TYPE_CAST:
       return ReadCast(*node.type_cast);
+    case PG_QUERY__NODE__NODE_SUB_LINK:
+      return ReadSubquery(*node.sub_link);
     case PG_QUERY__NODE__NODE_COALESCE_EXPR: {
       const PgQuery__CoalesceExpr& coalesce = *node.coalesce_expr;
       RefuseOthers(coalesce.base, coalesce.location, {&coalesce.args});
@@ -100,25 +101,19 @@ const Syntax* ExpressionReader::Read(const PgQuery__Node& node) {
   }
 }
 
-bool ExpressionReader::IsStar(const PgQuery__Node& node) const {
-  if (node.node_case != PG_QUERY__NODE__NODE_COLUMN_REF) return false;
+std::optional<std::string> ExpressionReader::ReadStar(const PgQuery__Node& node) const {
+  if (node.node_case != PG_QUERY__NODE__NODE_COLUMN_REF) return std::nullopt;
   const PgQuery__ColumnRef& column = *node.column_ref;
-  ReadQualifier(column);
-  return column.fields[column.n_fields - 1]->node_case == PG_QUERY__NODE__NODE_A_STAR;
+  if (column.fields[column.n_fields - 1]->node_case != PG_QUERY__NODE__NODE_A_STAR)
+    return std::nullopt;
+  return ReadQualifier(column);
 }
 
 std::string ExpressionReader::ReadQualifier(const PgQuery__ColumnRef& column) const {
   if (column.n_fields == 1) return "";
   const Token& token = translation_.TokenAt(column.location);
   if (column.n_fields > 2) source_.Refuse(token.offset, "a name of more than two parts");
-  std::string qualifier = token.Name();
-  if (!SameName(qualifier, table_)) {
-    source_.Fail(token.offset,
-                 fmt::format("unknown table {}: {}", token.Cited(),
-                             table_.empty() ? "the statement has no FROM"
-                                            : "FROM calls its table " + Cite(table_)));
-  }
-  return qualifier;
+  return token.Name();
 }
 
 const Syntax* ExpressionReader::ReadColumn(const PgQuery__ColumnRef& column) {
@@ -284,6 +279,31 @@ const Syntax* ExpressionReader::ReadCase(const PgQuery__CaseExpr& expression) {
   children.push_back(expression.defresult != nullptr ? Read(*expression.defresult)
                                                      : Add(kNull, "NULL", expression.location));
   return Add(kOperator, "case", expression.location, std::move(children));
+}
+
+const Syntax* ExpressionReader::ReadSubquery(const PgQuery__SubLink& link) {
+  const int location = link.location;
+  const Token& token = translation_.TokenAt(location);
+  const bool is_all = link.sub_link_type == PG_QUERY__SUB_LINK_TYPE__ALL_SUBLINK;
+  SyntaxKind kind = kSubquery;
+  Children children;
+  if (link.testexpr != nullptr) {
+    if (link.n_oper_name > 0 &&
+        !(is_all ? token.IsAnyOf({"<>", "!="}) : token.IsAnyOf({"=", "=="}))) {
+      source_.Refuse(token.offset, "a comparison with ANY or ALL",
+                     "Use IN or NOT IN, or compare with a min or a max");
+    }
+    kind = kInSubquery;
+    children.push_back(Read(*link.testexpr));
+  } else if (link.sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK) {
+    kind = kExists;
+  } else if (link.sub_link_type != PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK) {
+    source_.Refuse(token.offset, "a list");
+  }
+  Syntax* node = Add(kind, "", location, std::move(children));
+  node->select = ReadSelect(translation_, *link.subselect, with_);
+  node->text = SpellSelect(source_, *node->select);
+  return NotIf(is_all, node, location);
 }
 
 }  // namespace circa

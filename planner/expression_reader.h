@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <deque>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,16 +23,19 @@ using ParsedNodes = std::span<PgQuery__Node* const>;
 // Refuses a node by its kind.
 [[noreturn]] void RefuseNode(const Source& source, size_t offset, const PgQuery__Node& node);
 
+struct WithScope;
+
 class ExpressionReader {
  public:
-  // Adds what it reads to `nodes`. `table` is the name that may qualify a column.
-  ExpressionReader(const Translation& translation, std::string table, std::deque<Syntax>& nodes);
+  // Adds what it reads to `nodes`. Subqueries see the tables of `with`.
+  ExpressionReader(const Translation& translation, const WithScope* with,
+                   std::deque<Syntax>& nodes);
 
   // Throws Error for a form that is not supported.
   const Syntax* Read(const PgQuery__Node& node);
 
-  // Whether the node is * or table.*.
-  bool IsStar(const PgQuery__Node& node) const;
+  // The table of table.*, an empty name for *, and nothing for any other node.
+  std::optional<std::string> ReadStar(const PgQuery__Node& node) const;
 
   // Lets the expressions that are read from now on use `name`.
   void DefineAlias(std::string_view name, const Syntax* expression);
@@ -56,6 +60,7 @@ class ExpressionReader {
   const Syntax* ReadNullTest(const PgQuery__NullTest& test);
   const Syntax* ReadBooleanTest(const PgQuery__BooleanTest& test);
   const Syntax* ReadCase(const PgQuery__CaseExpr& expression);
+  const Syntax* ReadSubquery(const PgQuery__SubLink& link);
 
   // In call_reader.cc.
   const Syntax* ReadCall(const PgQuery__FuncCall& call);
@@ -66,7 +71,7 @@ class ExpressionReader {
 
   const Translation& translation_;
   const Source& source_;
-  std::string table_;
+  const WithScope* with_;
   std::deque<Syntax>& nodes_;
   std::unordered_map<std::string, const Syntax*> aliases_;  // by folded name
 };

@@ -13,5 +13,7 @@ inline constexpr int kMaxParameters = 100'000;
 inline constexpr int kMaxDepth = 256;
 // Terms of a statement once aliases, and operands that a form repeats, are written out.
 inline constexpr int64_t kMaxTerms = 1'000'000;
+// The tables that a statement reads, and likewise its SELECTs. A table of WITH counts at each use.
+inline constexpr int kMaxTables = 64;
 
 }  // namespace circa

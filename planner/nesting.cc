@@ -13,6 +13,7 @@ namespace circa {
 namespace {
 
 constexpr int kDepthOnAnyStack = 16;
+constexpr int kDepthOfSubquery = 4;
 constexpr size_t kLargeStackBytes = size_t{8} << 20;
 
 // The inside of a pair of brackets, or of CASE and END. It is a list of terms, which commas, AND,
@@ -25,13 +26,15 @@ struct Level {
   int operators = 0;      // of the current term
   int inner_depth = 0;    // of the current term
   int deepest_term = 0;
+  int clause_depth = 0;  // what joins, and a SELECT in brackets, add above all terms
 
   void EndTerm() {
     deepest_term = std::max(deepest_term, operators + inner_depth);
     operators = inner_depth = 0;
   }
   int Depth() const {
-    return std::max(deepest_term, operators + inner_depth) + has_and + has_or + is_case + 1;
+    return std::max(deepest_term, operators + inner_depth) + has_and + has_or + is_case +
+           clause_depth + 1;
   }
 };
 
@@ -71,6 +74,8 @@ void* RunJob(void* argument) {
 int CheckNesting(const Source& source, const Tokens& tokens) {
   std::vector<Level> levels(1);
   int depth = 0;
+  int joins = 0;
+  int selects = 0;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.Is("(") || token.Is("case")) {
@@ -79,6 +84,12 @@ int CheckNesting(const Source& source, const Tokens& tokens) {
       const int inner_depth = levels.back().Depth();
       levels.pop_back();
       levels.back().inner_depth = std::max(levels.back().inner_depth, inner_depth);
+    } else if (token.Is("join")) {
+      if (++joins >= kMaxTables) source.FailTooManyTables(token.offset);
+      ++levels.back().clause_depth;
+    } else if (token.Is("select")) {
+      if (++selects > kMaxTables) source.FailTooManyTables(token.offset);
+      if (levels.size() > 1) levels.back().clause_depth += kDepthOfSubquery;
     } else {
       Count(token, levels.back());
     }

@@ -10,7 +10,7 @@
 namespace circa {
 
 // A bound on the depth of the statement's parse tree. Throws Error if it is above kMaxDepth.
-// The tokens must have passed RefuseUnsupportedWords: joins and set operations are not counted.
+// The tokens must have passed RefuseUnsupportedWords: set operations are not counted.
 int CheckNesting(const Source& source, const Tokens& tokens);
 
 // Runs `work`, which recurses `depth` levels, and passes on what it throws. Deep work gets a thread

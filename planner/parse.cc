@@ -2,16 +2,12 @@
 #include <pg_query/pg_query.pb-c.h>
 
 #include <memory>
-#include <unordered_set>
 
-#include "base/types.h"
-#include "circa/query.h"
 #include "planner/budget_clauses.h"
 #include "planner/declaration.h"
 #include "planner/nesting.h"
 #include "planner/statement.h"
 #include "planner/statement_reader.h"
-#include "planner/syntax.h"
 #include "planner/tokens.h"
 #include "planner/translation.h"
 #include "planner/unpacked.h"
@@ -60,27 +56,6 @@ ParsedStatement ParseStatement(std::string_view sql) {
   statement.explain = explain;
   statement.budget = budget.value_or(Budget{});
   return statement;
-}
-
-StatementNames InspectStatement(std::string_view sql) {
-  const ParsedStatement statement = ParseStatement(sql);
-  StatementNames names;
-  if (!statement.table.empty()) names.tables.push_back(statement.table);
-  if (statement.select == nullptr) return names;
-  names.has_budget = statement.select->budget.has_value();
-  names.is_limited = statement.budget.is_limited();
-  names.has_interval = statement.budget.interval.has_value();
-  names.explains = statement.explain != Explain::kNo;
-  for (const SelectItem& item : statement.select->items) {
-    names.all_columns |= item.expression == nullptr;
-  }
-  std::unordered_set<std::string> seen;
-  for (const Syntax& node : statement.select->nodes) {
-    if (node.kind == SyntaxKind::kColumn && seen.insert(FoldCase(node.text)).second) {
-      names.columns.push_back(node.text);
-    }
-  }
-  return names;
 }
 
 }  // namespace circa

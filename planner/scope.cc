@@ -21,36 +21,42 @@ bool IsClockName(std::string_view name) {
 
 }  // namespace
 
-Scope::Scope(const Source& source, const SelectSyntax& select, std::span<const Field> fields)
-    : source_(source), select_(select), fields_(fields) {
+Scope::Scope(BindContext& context, const SelectSyntax& select, const VisibleNames& names)
+    : context_(context), source_(context.source), select_(select), names_(names) {
   facts_.reserve(select.nodes.size());
-  int64_t alias_terms = 0;
   for (const Syntax& node : select.nodes) {
-    facts_.push_back(node.kind == SyntaxKind::kColumn ? ColumnFacts(node) : OperationFacts(node));
+    const bool is_column = node.kind == SyntaxKind::kColumn;
+    facts_.push_back(is_column ? ColumnFacts(node) : OperationFacts(node));
     const Facts& facts = facts_.back();
-    if (node.alias != nullptr) alias_terms += facts.terms;
-    if (facts.depth > kMaxDepth) source.FailTooDeep(node.offset);
-    if (std::max(facts.terms, alias_terms) > kMaxTerms) source.FailTooManyTerms(node.offset);
-    depth_ = std::max(depth_, facts.depth);
+    if (is_column) context.CountTerms(facts.terms, node.offset);
+    if (facts.depth > kMaxDepth) source_.FailTooDeep(node.offset);
+    if (facts.terms > kMaxTerms) source_.FailTooManyTerms(node.offset);
   }
 }
 
 Scope::Facts Scope::ColumnFacts(const Syntax& column) const {
   Facts facts = column.alias != nullptr ? FactsOf(*column.alias) : Facts{};
   facts.depth += column.alias != nullptr;
-  const auto found = std::ranges::find_if(
-      fields_, [&](const Field& field) { return SameName(field.name, column.text); });
-  if (found == fields_.end()) {
-    if (column.alias == nullptr) FailUnknown(column);
-    facts.field = -1;
-    return facts;
+  facts.match = names_.Find(column.qualifier, column.text);
+  if (facts.match.column == nullptr && column.alias != nullptr) return facts;
+  const VisibleNames* names = &names_;
+  while (facts.match.column == nullptr) {
+    if (names->outer == nullptr) FailUnknown(column);
+    names = names->outer;
+    facts.match = names->Find(column.qualifier, column.text);
   }
-  // The size stays that of the alias, which HAVING may take in place of the column.
-  return {static_cast<int>(found - fields_.begin()), true, false, facts.depth, facts.terms};
+  // The size is at least that of the alias, which HAVING may take in place of the column.
+  return {.match = facts.match,
+          .is_outer = names != &names_,
+          .has_column = true,
+          .depth = std::max(facts.depth, facts.match.column->depth),
+          .terms = std::max<int64_t>(facts.terms, facts.match.column->value->nodes)};
 }
 
 Scope::Facts Scope::OperationFacts(const Syntax& node) const {
-  Facts facts = {.has_aggregate = node.kind == SyntaxKind::kAggregate};
+  Facts facts = {
+      .has_column = node.kind == SyntaxKind::kExists || node.kind == SyntaxKind::kInSubquery,
+      .has_aggregate = node.kind == SyntaxKind::kAggregate};
   for (const Syntax* child : node.children) {
     const Facts& inner = FactsOf(*child);
     facts.has_column |= inner.has_column;
@@ -65,8 +71,15 @@ void Scope::FailUnknown(const Syntax& column) const {
   if (IsClockName(column.text)) {
     source_.Refuse(column.offset, column.text, "Pass the time as a parameter");
   }
+  const VisibleNames* owner = &names_;
+  while (!column.qualifier.empty() && !owner->HasTable(column.qualifier)) {
+    owner = owner->outer;
+    if (owner == nullptr) names_.FailUnknownTable(source_, column.offset, column.qualifier);
+  }
   std::vector<std::string_view> names;
-  for (const Field& field : fields_) names.push_back(field.name);
+  for (const VisibleColumn* known : owner->ColumnsOf(column.qualifier))
+    names.push_back(known->name);
+  const size_t count = names.size();
   for (const SelectItem& item : select_.items) {
     if (!item.is_alias || !column.qualifier.empty()) continue;
     if (item.expression->id < column.id) {
@@ -77,13 +90,14 @@ void Scope::FailUnknown(const Syntax& column) const {
     }
   }
   std::string advice = Suggestion(column.text, names);
-  if (advice.empty() && !fields_.empty()) {
-    advice = ". The table has";
-    for (size_t i = 0; i < std::min(fields_.size(), kMostListedColumns); ++i) {
-      advice += fmt::format("{} {}", i == 0 ? "" : ",", Cite(fields_[i].name));
+  if (advice.empty() && count > 0) {
+    advice = column.qualifier.empty() && names_.tables.size() > 1 ? ". The tables have"
+                                                                  : ". The table has";
+    for (size_t i = 0; i < std::min(count, kMostListedColumns); ++i) {
+      advice += fmt::format("{} {}", i == 0 ? "" : ",", Cite(names[i]));
     }
-    if (fields_.size() > kMostListedColumns) {
-      advice += fmt::format(" and {} more", fields_.size() - kMostListedColumns);
+    if (count > kMostListedColumns) {
+      advice += fmt::format(" and {} more", count - kMostListedColumns);
     }
   }
   source_.Fail(column.offset, fmt::format("unknown column {}{}", Cite(column.text), advice));
@@ -93,15 +107,23 @@ bool Scope::IsConstant(const Syntax& node) const {
   return !FactsOf(node).has_column && !FactsOf(node).has_aggregate;
 }
 
-const Syntax& Scope::AddColumn(int field, size_t offset) {
-  added_.push_back({SyntaxKind::kColumn, fields_[field].name, {}, offset, facts_.size()});
-  facts_.push_back({.field = field, .has_column = true});
+const VisibleColumn* Scope::ColumnOf(const Syntax& node) const {
+  const VisibleNames::Match& match = FactsOf(node).match;
+  if (match.rival != nullptr) VisibleNames::FailAmbiguous(source_, node.offset, match);
+  return match.column;
+}
+
+const Syntax& Scope::AddColumn(const VisibleColumn& column, size_t offset) {
+  context_.CountTerms(column.value->nodes, offset);
+  added_.push_back({SyntaxKind::kColumn, column.name, {}, offset, facts_.size()});
+  facts_.push_back({.match = {&column}, .has_column = true});
   return added_.back();
 }
 
 const Syntax& Scope::Resolve(const Syntax& node) const {
   const Syntax* resolved = &node;
-  while (resolved->alias != nullptr && FactsOf(*resolved).field < 0) resolved = resolved->alias;
+  while (resolved->alias != nullptr && FactsOf(*resolved).match.column == nullptr)
+    resolved = resolved->alias;
   return *resolved;
 }
 
@@ -110,7 +132,8 @@ bool Scope::Same(const Syntax& a, const Syntax& b) const {
   const Syntax& y = Resolve(b);
   if (&x == &y) return true;
   if (x.kind != y.kind) return false;
-  if (x.kind == SyntaxKind::kColumn) return FactsOf(x).field == FactsOf(y).field;
+  if (x.kind == SyntaxKind::kColumn)
+    return SameExpression(*ColumnOf(x)->value, *ColumnOf(y)->value);
   const bool is_cast = x.kind == SyntaxKind::kCast || x.kind == SyntaxKind::kTryCast;
   return (is_cast ? x.type == y.type : x.text == y.text) && x.negated == y.negated &&
          x.has_filter == y.has_filter &&

@@ -1,24 +1,24 @@
-// What the names of a SELECT refer to, given the columns of its table.
+// What the names of a SELECT refer to, given those that its FROM offers.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <span>
 #include <vector>
 
-#include "circa/types.h"
-#include "planner/source.h"
+#include "planner/bind_context.h"
 #include "planner/syntax.h"
+#include "planner/visible_names.h"
 
 namespace circa {
 
-// A name is a column of the table if there is one, and otherwise an alias.
+// A name is a column of FROM if there is one, else an alias, else a column of an outer query.
 class Scope {
  public:
   // Each counts what an alias stands for, in its place.
   struct Facts {
-    int field = -1;  // for a column of the table
+    VisibleNames::Match match;  // for a column that is no alias
+    bool is_outer = false;
     bool has_column = false;
     bool has_aggregate = false;
     int depth = 1;
@@ -26,16 +26,17 @@ class Scope {
   };
 
   // Throws Error for an unknown name, or if the aliases make the statement too large.
-  Scope(const Source& source, const SelectSyntax& select, std::span<const Field> fields);
+  Scope(BindContext& context, const SelectSyntax& select, const VisibleNames& names);
 
-  std::span<const Field> fields() const { return fields_; }
+  const SelectSyntax& select() const { return select_; }
+  const VisibleNames& names() const { return names_; }
   const Facts& FactsOf(const Syntax& node) const { return facts_[node.id]; }
   bool IsConstant(const Syntax& node) const;
-  // Of the deepest expression.
-  int depth() const { return depth_; }
+  // Null unless the node is a column that is no alias. Throws Error if it is ambiguous.
+  const VisibleColumn* ColumnOf(const Syntax& node) const;
 
   // A node for a column that * stands for. It lives as long as the scope.
-  const Syntax& AddColumn(int field, size_t offset);
+  const Syntax& AddColumn(const VisibleColumn& column, size_t offset);
 
   // The node itself, or what it stands for if it is an alias.
   const Syntax& Resolve(const Syntax& node) const;
@@ -48,12 +49,12 @@ class Scope {
   Facts OperationFacts(const Syntax& node) const;
   [[noreturn]] void FailUnknown(const Syntax& column) const;
 
+  BindContext& context_;
   const Source& source_;
   const SelectSyntax& select_;
-  std::span<const Field> fields_;
+  const VisibleNames& names_;
   std::vector<Facts> facts_;  // by Syntax::id
   std::deque<Syntax> added_;
-  int depth_ = 0;
 };
 
 }  // namespace circa

@@ -62,6 +62,12 @@ void Source::FailTooManyTerms(size_t offset) const {
            kMaxTerms));
 }
 
+void Source::FailTooManyTables(size_t offset) const {
+  Fail(offset, fmt::format("the statement is too large: it has more than {} tables or SELECTs, "
+                           "with those of WITH counted at each use. Load a part as a table first",
+                           kMaxTables));
+}
+
 std::string Cite(std::string_view text) {
   size_t length = std::min(text.size(), kLongestCitation);
   while (length < text.size() && !StartsCharacter(text[length])) ++length;

@@ -24,6 +24,7 @@ class Source {
                            std::string_view way_out = {}) const;
   [[noreturn]] void FailTooDeep(size_t offset) const;
   [[noreturn]] void FailTooManyTerms(size_t offset) const;
+  [[noreturn]] void FailTooManyTables(size_t offset) const;
 
   // Returns work(), and gives a position to an Error that it throws without one.
   template <typename Work>

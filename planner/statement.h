@@ -25,7 +25,7 @@ struct SelectSyntax;
 
 struct ParsedStatement {
   StatementKind kind = StatementKind::kSelect;
-  std::string table;       // empty for a SELECT without FROM
+  std::string table;       // kDropTable
   std::string time_zone;   // kSetTimeZone; empty resets it
   bool if_exists = false;  // kDropTable
   int parameter_count = 0;

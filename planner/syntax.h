@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,12 @@ enum class SyntaxKind : uint8_t {
   kAggregate,  // likewise; the children are its argument, fraction and filter, each if any
   kCast,       // to `type`, which `text` spells
   kTryCast,
+  kSubquery,    // the value of `select`, which `text` spells
+  kExists,      // likewise, whether it has a row
+  kInSubquery,  // likewise, whether it holds the one child
 };
+
+struct SelectSyntax;
 
 struct Syntax {
   SyntaxKind kind = SyntaxKind::kNull;
@@ -42,6 +48,7 @@ struct Syntax {
   bool negated = false;
   bool has_filter = false;
   std::string ordering;  // what follows the key of WITHIN GROUP, such as " DESC"
+  std::shared_ptr<const SelectSyntax> select;
 };
 
 struct SelectItem {
@@ -49,6 +56,35 @@ struct SelectItem {
   std::string name;                    // empty if it takes the name of a table's column
   bool is_alias = false;
   size_t offset = 0;
+  std::string qualifier;  // the table of table.*
+};
+
+// A table that WITH defines.
+struct CommonTable {
+  std::string name;
+  std::vector<std::string> columns;  // new names for the first ones
+  std::shared_ptr<const SelectSyntax> select;
+};
+
+enum class JoinType : uint8_t { kInner, kCross, kLeft, kRight, kSemi, kAnti };
+
+// A stored table, a table of WITH, a SELECT in brackets or a join.
+struct FromSyntax {
+  size_t offset = 0;
+  std::string table;                    // empty for the last two
+  const CommonTable* common = nullptr;  // if WITH defines `table`
+  std::shared_ptr<const SelectSyntax> select;
+  std::string alias;
+  std::vector<std::string> columns;  // new names for the first ones
+
+  std::vector<FromSyntax> sides;  // the two of a join
+  JoinType join = JoinType::kInner;
+  bool is_natural = false;
+  std::vector<std::string> shared;  // USING
+  // Has only a `where`. It stands apart since it sees other names than the clauses around it.
+  std::shared_ptr<const SelectSyntax> on;
+
+  bool is_stored() const { return !table.empty() && common == nullptr; }
 };
 
 struct OrderItem {
@@ -59,12 +95,15 @@ struct OrderItem {
 
 // A clause that is absent is null or empty.
 struct SelectSyntax {
-  std::string sql;
+  std::string sql;   // only the outermost has this, and a budget
+  size_t start = 0;  // the offset of its first word
   // A node comes after its children and its alias. Several nodes may share a child.
   std::deque<Syntax> nodes;
 
+  std::vector<std::unique_ptr<const CommonTable>> with;
   bool distinct = false;
   std::vector<SelectItem> items;
+  std::vector<FromSyntax> from;
   const Syntax* where = nullptr;
   std::vector<const Syntax*> group_by;
   bool group_by_all = false;

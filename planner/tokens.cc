@@ -110,14 +110,23 @@ Token MakeToken(const Source& source, const PgQuery__ScanToken& scanned) {
   return token;
 }
 
+// Whether the word after AS belongs to AS [NOT] MATERIALIZED, or to a join that no alias precedes.
+bool IsKeywordAfterAs(const Token& token, const Token& next) {
+  return (token.Is("materialized") && next.Is("(")) ||
+         (token.Is("not") && next.Is("materialized")) ||
+         (token.keyword == Keyword::kReserved && next.IsAnyOf({"join", "outer"}));
+}
+
 // Any word is a name after a dot. So is a word or a string after AS, except in CAST's brackets.
 void MarkNames(std::vector<Token>& tokens) {
-  int brackets = 0;
-  for (size_t i = 1; i < tokens.size(); ++i) {
+  std::vector<bool> is_cast = {false};  // for each open bracket
+  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
     const Token& before = tokens[i - 1];
     Token& token = tokens[i];
-    brackets += before.Is("(") - before.Is(")");
-    const bool is_alias = brackets == 0 && before.Is("as");
+    if (token.Is("(")) is_cast.push_back(before.IsAnyOf({"cast", "try_cast"}));
+    if (token.Is(")") && is_cast.size() > 1) is_cast.pop_back();
+    const bool is_alias =
+        before.Is("as") && !is_cast.back() && !IsKeywordAfterAs(token, tokens[i + 1]);
     if ((token.kind == TokenKind::kWord && (is_alias || before.Is("."))) ||
         (is_alias && token.text.starts_with('\''))) {
       token = {.kind = TokenKind::kName, .offset = token.offset, .text = token.text};
@@ -166,9 +175,10 @@ Tokens::Tokens(const Source& source) {
       tokens_.push_back(MakeToken(source, *scanned));
     }
   }
-  MarkNames(tokens_);
+
   tokens_.push_back(
       {.offset = tokens_.empty() ? 0 : tokens_.back().offset + tokens_.back().text.size()});
+  MarkNames(tokens_);
   KeepOneStatement(source);
 }
 

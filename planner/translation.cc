@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "planner/limits.h"
+#include "planner/unnamed_subqueries.h"
 
 namespace circa {
 namespace {
@@ -37,9 +38,11 @@ int WholeNumber(std::string_view text) {
 Translation::Translation(const Source& source, const Tokens& tokens)
     : source_(source), tokens_(tokens) {
   starts_.reserve(tokens.size() + 1);
+  const std::vector<size_t> unnamed = FindUnnamedSubqueries(tokens);
   for (size_t i = 0; i < tokens.size(); ++i) {
     starts_.push_back(text_.size());
     Translate(i);
+    if (std::ranges::binary_search(unnamed, i)) text_ += Quote(kNoAlias, '"');
     text_ += ' ';
   }
   starts_.push_back(text_.size());
@@ -91,6 +94,8 @@ void Translation::TranslateWord(size_t index) {
       (token.keyword == Keyword::kReserved || token.postgres_keyword != Keyword::kReserved);
   if (token.Is("try_cast") && next.Is("(")) {
     text_ += "cast";
+  } else if (token.IsAnyOf({"semi", "anti"}) && next.Is("join")) {
+    text_ += "left";
   } else if (token.Is("not") && next.Is("null") && tokens_.EndsOperand(index - 1)) {
     text_ += "is not";
   } else if (is_keyword_in_both && !is_all_columns) {
@@ -138,9 +143,11 @@ size_t Translation::IndexAt(int location) const {
   return after - starts_.begin() - 1;
 }
 
+const Token& Translation::TokenOf(const char* parsed) const { return tokens_[WholeNumber(parsed)]; }
+
 std::string Translation::NameOf(const char* parsed) const {
-  const int index = WholeNumber(parsed);
-  return index < 0 ? parsed : tokens_[index].Name();
+  const Token& token = TokenOf(parsed);
+  return token.kind == TokenKind::kEnd ? parsed : token.Name();
 }
 
 void Translation::Fail(const PgQueryError& error) const {
@@ -160,6 +167,13 @@ void Translation::Fail(const PgQueryError& error) const {
   }
   if (token.Is("percent") || (before.Is("%") && tokens_[index - 3].Is("limit"))) {
     source_.Refuse(before.offset, "LIMIT with a percentage");
+  }
+  if (token.Is("within") || before.Is("confidence")) {
+    int brackets = 0;
+    for (size_t i = 0; i < index; ++i) brackets += tokens_[i].Is("(") - tokens_[i].Is(")");
+    if (brackets > 0) {
+      source_.Fail(token.offset, "a subquery takes no budget. Put it at the end of the statement");
+    }
   }
   // A misspelt keyword may have passed as an alias, so that the next token is the wrong one.
   constexpr std::string_view kClauses[] = {"FROM",  "WHERE", "GROUP",  "HAVING",    "ORDER",

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "planner/source.h"
@@ -15,9 +16,12 @@ namespace circa {
 // A name becomes the number of its token, in quotes, because PostgreSQL would change its case and
 // cut it at 63 bytes. What PostgreSQL lacks becomes something that parses alike, and which the
 // original token tells apart: // becomes /, TRY_CAST becomes CAST, the ALL of GROUP BY ALL a
-// column, and INTERVAL 90 DAY the call DAY(90).
+// column, INTERVAL 90 DAY the call DAY(90), and SEMI JOIN and ANTI JOIN a LEFT JOIN.
 class Translation {
  public:
+  // The alias that it gives to a SELECT in FROM that has none.
+  static constexpr std::string_view kNoAlias = "-";
+
   Translation(const Source& source, const Tokens& tokens);
 
   const Source& source() const { return source_; }
@@ -32,6 +36,8 @@ class Translation {
 
   // What the user wrote for a name of the parse tree. A keyword comes back in lower case.
   std::string NameOf(const char* parsed) const;
+  // Its token, or the end for a keyword of both dialects.
+  const Token& TokenOf(const char* parsed) const;
 
   // Throws the parser's error in terms of the user's text.
   [[noreturn]] void Fail(const PgQueryError& error) const;

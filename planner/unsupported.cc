@@ -19,7 +19,10 @@ struct Phrase {
 };
 
 constexpr Phrase kPhrases[] = {
-    {"", "join", "", "JOIN"},
+    {"", "full", "", "FULL JOIN"},
+    {"", "asof", "", "ASOF JOIN"},
+    {"", "positional", "", "POSITIONAL JOIN"},
+    {"with", "recursive", "", "WITH RECURSIVE"},
     {"", "union", "", "UNION"},
     {"", "intersect", "", "INTERSECT"},
     {"", "except", "", "EXCEPT"},
@@ -35,8 +38,9 @@ constexpr Phrase kPhrases[] = {
     {"", "lambda", "", "a lambda"},
     {"", "columns", "(", "COLUMNS"},
     {")", "over", "", "a window function (OVER)"},
-    {"(", "with", "", "WITH (a common table expression)"},
-    {"(", "from", "", "a subquery"},
+    {"(", "from", "", "FROM before SELECT"},
+    {"(", "table", "", "TABLE in place of SELECT"},
+    {"(", "values", "(", "VALUES"},
     {"*", "exclude", "(", "* EXCLUDE"},
     {"*", "rename", "(", "* RENAME"},
     {"", "[", "", "a list or a subscript"},
@@ -56,28 +60,25 @@ constexpr FieldFeature kFieldFeatures[] = {
     {"agg_order", "ORDER BY in an aggregate"},
     {"array_bounds", "an array type"},
     {"catalogname", "a table name with a schema"},
-    {"colnames", "a list of column aliases"},
     {"group_distinct", "GROUP BY DISTINCT"},
     {"grouping_func", "GROUPING"},
     {"grouping_set", "ROLLUP, CUBE or GROUPING SETS"},
     {"into_clause", "SELECT INTO"},
     {"is_local", "SET LOCAL"},
+    {"join_using_alias", "an alias of USING"},
     {"locking_clause", "FOR UPDATE or FOR SHARE"},
     {"named_arg_expr", "a named argument"},
     {"range_function", "a table function"},
-    {"range_subselect", "a subquery"},
     {"row_expr", "a row value"},
     {"schemaname", "a table name with a schema"},
     {"set_to_default", "DEFAULT"},
-    {"sub_link", "a subquery"},
     {"use_op", "ORDER BY with USING"},
     {"values_lists", "VALUES"},
 };
 
 void RefuseOtherStatements(const Source& source, const Token& first) {
-  if (first.IsAnyOf({"select", "(", "set", "reset", "drop"})) return;
+  if (first.IsAnyOf({"select", "with", "(", "set", "reset", "drop"})) return;
   if (first.kind == TokenKind::kEnd) source.Fail(first.offset, "the statement is empty");
-  if (first.Is("with")) source.Refuse(first.offset, "WITH (a common table expression)");
   if (first.Is("from")) source.Refuse(first.offset, "FROM before SELECT");
   if (first.keyword != Keyword::kNone) {
     std::string name = first.word;
@@ -110,13 +111,8 @@ bool IsSet(const ProtobufCMessage& message, const ProtobufCFieldDescriptor& fiel
 
 void RefuseUnsupportedWords(const Source& source, const Tokens& tokens) {
   RefuseOtherStatements(source, tokens[0]);
-  bool has_started = false;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
-    if (token.Is("select") && has_started && tokens[i - 1].Is("(")) {
-      source.Refuse(token.offset, "a subquery");
-    }
-    has_started |= !token.Is("(");
     if (token.Is("replace") && tokens[i - 1].Is("*") && !tokens.EndsOperand(i - 2)) {
       source.Refuse(token.offset, "* REPLACE");
     }

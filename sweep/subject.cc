@@ -57,7 +57,9 @@ std::set<std::string> AddQuery(const Database& database, const NamedQuery& named
     throw Error("it must be a SELECT from a table");
   }
   if (names.has_budget) throw Error("it has a budget. Remove that, since the grid sets the rows");
-  const TableInfo table = TableNamed(database, statement.table);
+  constexpr const char* kTooRich = "a sweep takes no joins, subqueries, grouping sets or windows";
+  if (names.tables.size() > 1) throw Error(kTooRich);
+  const TableInfo table = TableNamed(database, names.tables[0]);
   if (subject.queries.empty()) subject.table = table;
   if (table.name != subject.table.name) {
     throw Error(fmt::format(R"(it reads "{}", and the first query "{}". Sweep one table at a time)",
@@ -69,7 +71,7 @@ std::set<std::string> AddQuery(const Database& database, const NamedQuery& named
       Bind(statement, [&](std::string_view) { return columns; }, {}, TimeZone());
   if (query.relations.size() > 1 || query.relations[0].derived || !query.subqueries.empty() ||
       query.report) {
-    throw Error("a sweep takes no joins, subqueries, grouping sets or windows");
+    throw Error(kTooRich);
   }
   if (query.having != nullptr || query.limit || query.offset > 0) {
     throw Error("errors are compared group by group. Remove HAVING, LIMIT and OFFSET");

@@ -5,7 +5,9 @@
 #include <pthread.h>
 
 #include <functional>
+#include <iterator>
 #include <random>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -127,7 +129,63 @@ TEST(Limits, ShortStatementsCannotGrowWithoutBound) {
   }
 }
 
-// Anything but an Error escapes ErrorOf, and fails the test.
+TEST(Limits, NestedSelectsAreBoundedInNumberSizeAndStack) {
+  const auto chain = [](int length, const std::string& body) {
+    std::string sql = "WITH w0 AS (SELECT a FROM t)";
+    for (int i = 1; i <= length; ++i) {
+      std::string select = body;
+      for (size_t at = select.find('@'); at != std::string::npos; at = select.find('@'))
+        select.replace(at, 1, "w" + std::to_string(i - 1));
+      sql += ", w" + std::to_string(i) + " AS (" + select + ")";
+    }
+    return sql + " SELECT a FROM w" + std::to_string(length);
+  };
+  OnSmallStack([&] {
+    EXPECT_EQ(ErrorOf("SELECT 1 FROM t" + Repeat(", t", kMaxTables - 1)), "no error");
+    EXPECT_EQ(ErrorOf("SELECT 1 FROM t" + Repeat(" JOIN t ON true", kMaxTables - 1)), "no error");
+    for (const size_t count : {kMaxTables, 10'000}) {
+      for (const char* more : {", t", " JOIN t ON true", ", (SELECT 1)"}) {
+        EXPECT_THAT(ErrorOf("SELECT 1 FROM t" + Repeat(more, count)), HasSubstr("64 tables"));
+      }
+    }
+    for (const char* opening : {"SELECT a FROM (", "SELECT max(a) a FROM (", "SELECT 1 + (",
+                                "SELECT a FROM t WHERE a IN (", "WITH w AS ("}) {
+      const char* closing = *opening == 'W' ? ") SELECT a FROM w" : ")";
+      const auto nested = [&](size_t levels) {
+        return Repeat(opening, levels) + "SELECT a FROM t" + Repeat(closing, levels);
+      };
+      for (const size_t levels : {1, 2, 3, 20}) EXPECT_EQ(ErrorOf(nested(levels)), "no error");
+      EXPECT_THAT(ErrorOf(nested(1000)), HasSubstr("more than")) << opening;
+    }
+    EXPECT_EQ(ErrorOf(chain(62, "SELECT a + 1 a FROM @")), "no error");
+    EXPECT_THAT(ErrorOf(chain(60, "SELECT x.a FROM @ x, @ y")), HasSubstr("64 tables"));
+    for (const std::string rest : {"", " LIMIT 9"}) {
+      EXPECT_THAT(ErrorOf(chain(60, "SELECT a + a a FROM @" + rest)), HasSubstr("too large"));
+      EXPECT_THAT(ErrorOf(chain(60, "SELECT a" + Repeat(" + 1", 100) + " a FROM @" + rest)),
+                  HasSubstr("256 levels"));
+    }
+  });
+}
+
+// How many mangled copies still bind. Anything but an Error escapes ErrorOf, and fails the test.
+int BindMangled(const std::vector<std::string>& words, int trials) {
+  std::mt19937 random(1);
+  int bound = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<std::string> mangled = words;
+    for (int edits = trial % 4; edits > 0; --edits) {
+      mangled[random() % words.size()] = random() % 2 == 0 ? "" : words[random() % words.size()];
+    }
+    std::string sql;
+    for (const std::string& word : mangled) sql += word + (random() % 64 == 0 ? "" : " ");
+    const std::string error = ErrorOf(sql);
+    bound += error == "no error";
+    EXPECT_TRUE(error == "no error" || error.starts_with("line 1, column ")) << sql << '\n'
+                                                                             << error;
+  }
+  return bound;
+}
+
 TEST(Limits, MangledStatementsBindOrFailWithAPosition) {
   const std::vector<std::string> words = {
       "SELECT", "a",     ",",   "count", "(",       "*",    ")",   "FILTER", "(",        "f",
@@ -137,22 +195,20 @@ TEST(Limits, MangledStatementsBindOrFailWithAPosition) {
       "DAY",    ")",     "NOT", "IN",    "(",       "t",    ".",   "b",      ")",        "IS",
       "TRUE",   "GROUP", "BY",  "ALL",   "ORDER",   "BY",   "1",   "LIMIT",  "3",        "ERROR",
       "WITHIN", "1",     "%",   ";"};
-  std::mt19937 random(1);
-  int bound = 0;
-  for (int trial = 0; trial < 20'000; ++trial) {
-    std::vector<std::string> mangled = words;
-    for (int edits = trial % 4; edits > 0; --edits) {
-      mangled[random() % words.size()] = random() % 2 == 0 ? "" : words[random() % words.size()];
-    }
-    std::string sql;
-    for (const std::string& word : mangled) sql += word + (random() % 64 == 0 ? "" : " ");
-    const std::string error = ErrorOf(sql);
-    bound += error == "no error";
-    ASSERT_TRUE(error == "no error" || error.starts_with("line 1, column ")) << sql << '\n'
-                                                                             << error;
-  }
+  const int bound = BindMangled(words, 20'000);
   EXPECT_GT(bound, 2000);
   EXPECT_LT(bound, 10'000);
+}
+
+TEST(Limits, MangledJoinsBindOrFailWithAPosition) {
+  std::istringstream text(
+      "WITH w ( k ) AS ( SELECT DISTINCT a FROM t ) SELECT * , ( SELECT 1 ) FROM w , ( SELECT b , "
+      "1 "
+      "FROM t ) RIGHT JOIN t x USING ( b ) SEMI JOIN t ON t.a IN ( SELECT k FROM w ) WHERE NOT "
+      "EXISTS ( SELECT * FROM t LEFT JOIN w ON f WHERE k = x.a )");
+  const int bound = BindMangled({std::istream_iterator<std::string>(text), {}}, 2000);
+  EXPECT_GT(bound, 200);
+  EXPECT_LT(bound, 1000);
 }
 
 }  // namespace

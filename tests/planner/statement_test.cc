@@ -130,7 +130,7 @@ TEST(Describe, NamesAndValuesStayText) {
     table->fields = {{"other", {TypeId::kInteger}}, {odd, {TypeId::kVarchar}}};
     const BoundQuery query =
         Bind(statement, [&](std::string_view) { return table; }, described.parameters, TimeZone());
-    EXPECT_EQ(statement.table, odd);
+    EXPECT_THAT(InspectStatement(described.sql).tables, ElementsAre(odd));
     EXPECT_THAT(NamesOf(query), ElementsAre(odd, odd + "!", "count_star()"));
     EXPECT_EQ(query.filter->op, Op::kGreater);
     EXPECT_EQ(query.filter->children[1]->value, Value::Text(odd));
