@@ -17,7 +17,7 @@ const std::shared_ptr<const Table>& WideTable::Snapshot() {
   for (const auto& stored : base_->segments) {
     Spend(table->fields.size());
     auto segment = std::make_shared<Segment>(
-        Segment{stored->id, stored->rows, stored->is_head, {}, stored->image});
+        Segment{stored->id, stored->rows, stored->is_head, stored->omitted, {}, stored->image});
     segment->columns.reserve(table->fields.size());
     segment->columns.assign(stored->columns.begin(), stored->columns.end());
     for (const Attached& column : attached_)
