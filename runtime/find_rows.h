@@ -5,14 +5,10 @@
 #include <vector>
 
 #include "circa/result.h"
+#include "runtime/fetch_rows.h"
 #include "runtime/selection.h"
 
 namespace circa {
-
-struct RowId {
-  uint32_t segment = 0;
-  uint32_t position = 0;
-};
 
 // Rows that pass the filter, and what it took to find them.
 struct Found {
