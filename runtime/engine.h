@@ -49,6 +49,7 @@ class Engine {
   void ForgetPlans();
 
   Catalog& catalog() { return *catalog_; }
+  DerivedCache& cache() { return *cache_; }
   Workers& workers() { return workers_; }
   const EnergyProfile& profile() const { return profile_; }
 

@@ -5,6 +5,7 @@
 #include "runtime/result_data.h"
 #include "runtime/route/explain.h"
 #include "runtime/route/path.h"
+#include "runtime/seek/plan_names.h"
 #include "sim/power_counters.h"
 
 namespace circa {
@@ -43,7 +44,8 @@ class ResultStream::State {
       plan_ = engine_->Plan(parsed, options.parameters);
       if (Calibrates(plan_->budget, explain_)) engine_->Calibrate();
     });
-    const bool is_forced = !forced_.empty() && forced_ != PathKinds()[kExactPath].name;
+    const bool is_forced =
+        !forced_.empty() && forced_ != PathKinds()[kExactPath].name && forced_ != kSeekPlan;
     settings_ = {.seed = options.seed,
                  .streams = streams && explain_ == Explain::kNo,
                  .is_forced = !forced_.empty(),

@@ -97,7 +97,7 @@ Lease DerivedCache::Reserve(double bytes, std::string_view what) {
     if (EvictFor(whole)) return {total_, whole};
     bytes += static_cast<double>(*total_);
   }
-  throw Error(
+  throw OverMemoryLimit(
       fmt::format("cannot hold {}: the query needs at least {}, and the memory limit is {}. "
                   "Join on more keys, filter the tables, or raise memory_limit",
                   what, Size(bytes), Size(static_cast<double>(limit_))));

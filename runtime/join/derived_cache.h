@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "circa/error.h"
 #include "expression/expression.h"
 #include "storage/table.h"
 
@@ -38,6 +39,10 @@ struct Lineage {
   std::vector<Origin> origins;
   // False if it depends on one statement's conditions or results. Then it is never cached.
   bool is_lasting = true;
+};
+
+struct OverMemoryLimit : Error {
+  using Error::Error;
 };
 
 // Bytes that count against the memory limit while it lives.
@@ -71,8 +76,8 @@ class DerivedCache {
 
   uint64_t limit() const { return limit_; }
 
-  // Makes room by dropping what has gone unused longest. Throws Error, which names `what`, if that
-  // is not enough.
+  // Makes room by dropping what has gone unused longest. Throws OverMemoryLimit, which names
+  // `what`, if that is not enough.
   Lease Reserve(double bytes, std::string_view what);
 
   // Null if there is none. A lineage belongs to one type.

@@ -94,6 +94,15 @@ std::shared_ptr<const KeyIndex> KeyIndex::Of(std::shared_ptr<const Table> table,
   });
 }
 
+std::unique_ptr<KeyIndex> KeyIndex::Unshared(const std::shared_ptr<const Table>& table,
+                                             const std::vector<ExpressionPtr>& keys,
+                                             DerivedCache& cache) {
+  KeyReader reader(*table, keys);
+  const Predicate predicate(WithoutNullKeys(keys, nullptr), reader.program);
+  return std::unique_ptr<KeyIndex>(
+      new KeyIndex(table, {.is_lasting = false}, reader, predicate, cache));
+}
+
 std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const Table>& table,
                                                    const std::vector<ExpressionPtr>& keys,
                                                    DerivedCache& cache) {

@@ -21,6 +21,7 @@ struct Compiler {
   Workers* workers = nullptr;
   std::shared_ptr<DerivedCache> cache;
   std::vector<std::shared_ptr<const Replica>> replicas;  // of those tables that have a placement
+  bool uses_indexes = true;  // false below the procedure that has weighed them
 };
 
 }  // namespace circa

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "circa/error.h"
+#include "runtime/seek/plan_names.h"
 
 namespace circa {
 namespace {
@@ -13,6 +14,9 @@ std::optional<size_t> PathNamed(std::string_view name) {
   if (name.empty()) return std::nullopt;
   const auto found = std::ranges::find(PathKinds(), name, &PathKind::name);
   if (found != PathKinds().end()) return found - PathKinds().begin();
+  if (name == kSeekPlan || name == kRarePlan)
+    throw Error(
+        fmt::format("cannot force the plan {:?}: no table of the query has an index", name));
   std::vector<std::string_view> names;
   for (const PathKind& kind : PathKinds()) names.push_back(kind.name);
   throw Error(
