@@ -28,7 +28,8 @@ bool IsWholeNumber(const Syntax& node) {
 
 bool IsLiteral(const Syntax& node) {
   return node.children.empty() && node.select == nullptr && node.kind != SyntaxKind::kColumn &&
-         node.kind != SyntaxKind::kAggregate && node.kind != SyntaxKind::kFunction;
+         node.kind != SyntaxKind::kAggregate && node.kind != SyntaxKind::kFunction &&
+         node.kind != SyntaxKind::kWindow;
 }
 
 // How deep binding may recurse: through the expressions, with their aliases written out, and
@@ -72,8 +73,10 @@ class SelectBinder {
     if (select_.having != nullptr) {
       query_.having =
           expressions_.AsCondition(*select_.having, BindResult(*select_.having, Clause::kHaving));
+      expressions_.report().RequireNoWindow(*select_.having, query_.having, "HAVING");
     }
     for (const OrderItem& item : select_.order_by) BindOrder(item);
+    expressions_.report().Finish(query_);
     query_.limit = BindCount(select_.limit, "LIMIT");
     query_.offset = BindCount(select_.offset, "OFFSET").value_or(0);
     return std::move(query_);
@@ -123,13 +126,16 @@ class SelectBinder {
     bool has_aggregate = false;
     for (const Syntax* item : items_) {
       has_aggregate |= HasAggregate(item);
-      if (select_.group_by_all && !HasAggregate(item) && !scope_.IsConstant(*item)) {
+      if (select_.group_by_all && !HasAggregate(item) && !scope_.IsConstant(*item) &&
+          !scope_.FactsOf(*item).has_window) {
         keys.push_back(item);
       }
     }
     for (const OrderItem& item : select_.order_by) has_aggregate |= HasAggregate(item.expression);
 
-    query_.is_aggregation = has_aggregate || !keys.empty() || select_.having != nullptr;
+    query_.is_aggregation = has_aggregate || !keys.empty() || select_.having != nullptr ||
+                            !select_.grouping_sets.empty();
+    RefuseOtherReports();
     if (select_.distinct && query_.is_aggregation) {
       RequireSelected(keys);
     } else if (select_.distinct) {
@@ -138,6 +144,18 @@ class SelectBinder {
       order_clause_ = Clause::kDistinctOrder;
     }
     expressions_.BindKeys(keys);
+  }
+
+  void RefuseOtherReports() const {
+    if (select_.distinct && select_.grouping_sets.size() > 1) {
+      source_.Refuse(select_.start, "SELECT DISTINCT with several grouping sets",
+                     "Select from the aggregation as a derived table");
+    }
+    const auto window = std::ranges::find(select_.nodes, SyntaxKind::kWindow, &Syntax::kind);
+    if (!query_.is_aggregation && window != select_.nodes.end()) {
+      source_.Refuse(window->offset, "a window function over rows that are not grouped",
+                     "Add GROUP BY");
+    }
   }
 
   // Groups are distinct already if all their keys are selected. Others would need a second

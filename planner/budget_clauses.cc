@@ -111,7 +111,8 @@ class BudgetReader : ClauseReader {
         budget_.objective = Objective::kEnergy;
       else if (!Take({"time"}))
         Expected("TIME or ENERGY");
-    } else if (Peek().IsAnyOf({"from", "where", "group", "having", "order", "limit", "offset"})) {
+    } else if (Peek().IsAnyOf(
+                   {"from", "where", "group", "having", "window", "order", "limit", "offset"})) {
       source_.Fail(offset, fmt::format("{} must come before the budget, which ends the statement",
                                        Peek().Cited()));
     } else {

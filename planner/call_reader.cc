@@ -7,6 +7,7 @@
 #include "expression/build.h"
 #include "planner/aggregate_names.h"
 #include "planner/expression_reader.h"
+#include "planner/report/report_binder.h"
 
 namespace circa {
 namespace {
@@ -53,6 +54,9 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
   const std::string name = is_from_grammar ? std::string(GrammarFunctionName(last_name))
                                            : FoldCase(translation_.NameOf(last_name));
   if (IsUnsupportedAggregate(name)) source_.Refuse(token.offset, "the aggregate " + name);
+  if (call.over != nullptr) return ReadWindow(call, name);
+  if (IsWindowFunction(name))
+    source_.Fail(token.offset, fmt::format("{} needs a window. Add OVER (…)", name));
   if (IsPercentile(name)) return ReadPercentile(call, name);
   if (call.agg_within_group) {
     source_.Fail(token.offset, "only percentile_cont and percentile_disc take WITHIN GROUP");
@@ -67,11 +71,27 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
     source_.Fail(token.offset, fmt::format("{} is no aggregate, so it takes neither * nor FILTER{}",
                                            Cite(name), Suggestion(name, AggregateNames())));
   }
+  if (name == "grouping_id") return Add(kGrouping, "GROUPING", call.location, std::move(arguments));
   if (token.Is("interval")) return ReadInterval(*FindTimeUnit(name), arguments[0], call.location);
   if (name == "ifnull" && arguments.size() == 2) {
     return Add(kOperator, "coalesce", call.location, std::move(arguments));
   }
   return Add(kFunction, name, call.location, std::move(arguments));
+}
+
+const Syntax* ExpressionReader::ReadWindow(const PgQuery__FuncCall& call, std::string_view name) {
+  RefuseOthers(
+      call.base, call.location,
+      {&call.funcname, &call.args, &call.agg_filter, &call.agg_star, &call.funcformat, &call.over});
+  Children children;
+  ReadInto({call.args, call.n_args}, children);
+  if (call.agg_filter != nullptr) children.push_back(Read(*call.agg_filter));
+  WindowSyntax window = windows_.Read(*call.over, children);
+  window.arguments = call.n_args;
+  Syntax* node = Add(kWindow, name, call.location, std::move(children));
+  node->has_filter = call.agg_filter != nullptr;
+  node->window = std::make_shared<const WindowSyntax>(std::move(window));
+  return node;
 }
 
 const Syntax* ExpressionReader::ReadPercentile(const PgQuery__FuncCall& call,
@@ -90,12 +110,7 @@ const Syntax* ExpressionReader::ReadPercentile(const PgQuery__FuncCall& call,
   const Syntax* fraction = Read(*call.args[0]);
   Syntax* node = ReadAggregate(call, name, {Read(*key.node), fraction});
   node->negated = key.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
-  if (node->negated) node->ordering = " DESC";
-  if (key.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_ASC) node->ordering = " ASC";
-  if (key.sortby_nulls != PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT) {
-    const bool is_first = key.sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
-    node->ordering += is_first ? " NULLS FIRST" : " NULLS LAST";
-  }
+  node->ordering = DirectionOf(key).spelling;
   return node;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "base/types.h"
 #include "planner/aggregate_names.h"
@@ -75,6 +76,10 @@ class NameWriter {
         }
         if (node.has_filter) WriteAll(" FILTER (WHERE ", *children.back(), ")");
         return;
+      case SyntaxKind::kGrouping:
+        return WriteAll("GROUPING(", children, ")");
+      case SyntaxKind::kWindow:
+        return WriteWindow(node);
       case SyntaxKind::kCast:
         return WriteAll("CAST(", children, " AS ", node.text, ")");
       case SyntaxKind::kTryCast:
@@ -142,12 +147,56 @@ class NameWriter {
     WriteList(select.distinct ? "SELECT DISTINCT " : "SELECT ", select.items);
     WriteList(" FROM ", select.from);
     if (select.where != nullptr) WriteAll(" WHERE ", *select.where);
-    WriteList(" GROUP BY ", select.group_by);
+    select.grouping_sets.empty() ? WriteList(" GROUP BY ", select.group_by) : WriteSets(select);
     if (select.group_by_all) Write(" GROUP BY ALL");
     if (select.having != nullptr) WriteAll(" HAVING ", *select.having);
     WriteList(" ORDER BY ", select.order_by);
     if (select.limit != nullptr) WriteAll(" LIMIT ", *select.limit);
     if (select.offset != nullptr) WriteAll(" OFFSET ", *select.offset);
+  }
+
+  void WriteSets(const SelectSyntax& select) {
+    std::string_view opening = " GROUP BY GROUPING SETS ((";
+    for (const std::vector<size_t>& set : select.grouping_sets) {
+      Write(std::exchange(opening, "),("));
+      for (size_t i = 0; i < set.size(); ++i)
+        WriteAll(i == 0 ? "" : ", ", *select.group_by[set[i]]);
+    }
+    Write("))");
+  }
+
+  void WriteWindow(const Syntax& node) {
+    using enum WindowSyntax::End;
+    const WindowSyntax& window = *node.window;
+    Nodes rest = node.children;
+    const auto take = [&](size_t count) {
+      return std::exchange(rest, rest.subspan(count)).first(count);
+    };
+    WriteAll(node.text, "(", take(window.arguments), ")");
+    if (node.has_filter) WriteAll(" FILTER (WHERE ", take(1), ")");
+    Write(" OVER (");
+    const auto open = [&](std::string_view words) {
+      WriteAll(name_.back() == '(' ? "" : " ", words);
+    };
+    if (window.partition_keys > 0) open("PARTITION BY ");
+    Write(take(window.partition_keys));
+    for (size_t i = 0; i < window.order.size(); ++i) {
+      i == 0 ? open("ORDER BY ") : Write(", ");
+      WriteAll(take(1), window.order[i].spelling);
+    }
+    const auto write_end = [&](WindowSyntax::End end, std::string_view unbounded) {
+      if (!WindowSyntax::HasDistance(end))
+        return Write(end == kCurrent ? "CURRENT ROW" : unbounded);
+      WriteAll(take(1), end == kPreceding ? " PRECEDING" : " FOLLOWING");
+    };
+    if (window.counts_rows || window.first != kUnbounded || window.last != kCurrent) {
+      const bool is_all = window.first == kUnbounded && window.last == kUnbounded;
+      open(window.counts_rows || is_all ? "ROWS BETWEEN " : "RANGE BETWEEN ");
+      write_end(window.first, "UNBOUNDED PRECEDING");
+      Write(" AND ");
+      write_end(window.last, "UNBOUNDED FOLLOWING");
+    }
+    Write(")");
   }
 
   void WriteOperator(const Syntax& node) {

@@ -57,11 +57,15 @@ ExpressionBinder::ExpressionBinder(BindContext& context, const Scope& scope, Bou
       parameters_(context.parameters),
       zone_(context.zone),
       query_(query),
-      subqueries_(context, scope, query.relations) {}
+      subqueries_(context, scope, query.relations),
+      report_(context, scope, *this) {}
 
 ExpressionPtr ExpressionBinder::BindToRows(const Syntax& node, std::string_view place) {
   const Syntax& resolved = scope_.Resolve(node);
   const bool is_alias = &resolved != &node;
+  if (resolved.kind == SyntaxKind::kWindow) FailWindowIn(source_, node, place);
+  if (resolved.kind == SyntaxKind::kGrouping)
+    source_.Fail(node.offset, fmt::format("{} cannot hold GROUPING", place));
   if (scope_.FactsOf(node).has_aggregate && (is_alias || node.kind == SyntaxKind::kAggregate)) {
     source_.Fail(node.offset, fmt::format("{} cannot hold an aggregate{}", place,
                                           place == "WHERE" ? ". Use HAVING to filter groups" : ""));
@@ -78,7 +82,8 @@ ExpressionPtr ExpressionBinder::BindToRows(const Syntax& node, std::string_view 
 void ExpressionBinder::BindKeys(std::span<const Syntax* const> keys) {
   for (const Syntax* syntax : keys) {
     ExpressionPtr key = BindToRows(*syntax, "GROUP BY");
-    if (key->op != Op::kConstant)
+    // A set that lacks a constant makes it NULL.
+    if (key->op != Op::kConstant || !scope_.select().grouping_sets.empty())
       key = MakeInput(Intern(query_.keys, key, SameOrBothNull), key->type);
     keys_.push_back({syntax, std::move(key)});
   }
@@ -88,11 +93,21 @@ void ExpressionBinder::BindKeys(std::span<const Syntax* const> keys) {
   }
 }
 
-ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) {
-  if (scope_.IsConstant(node)) return BindToRows(node, "a constant");
+ExpressionPtr ExpressionBinder::FindKey(const Syntax& node) const {
   for (const Key& key : keys_) {
     if (scope_.Same(node, *key.syntax)) return key.in_groups;
   }
+  return nullptr;
+}
+
+ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) {
+  const bool is_constant = scope_.IsConstant(node);
+  if (!is_constant || !scope_.select().grouping_sets.empty()) {
+    if (ExpressionPtr key = FindKey(node)) return key;
+  }
+  if (is_constant) return BindToRows(node, "a constant");
+  if (node.kind == SyntaxKind::kGrouping || node.kind == SyntaxKind::kWindow)
+    return report_.Bind(node);
   if (node.kind == SyntaxKind::kAggregate) return BindAggregate(node);
   if (node.select != nullptr) {
     source_.Refuse(node.offset, "EXISTS or IN with a subquery on the groups of an aggregation",

@@ -7,6 +7,7 @@
 
 #include "base/time_zone.h"
 #include "planner/bound_query.h"
+#include "planner/report/report_binder.h"
 #include "planner/scope.h"
 #include "planner/source.h"
 #include "planner/subquery_binder.h"
@@ -25,6 +26,10 @@ class ExpressionBinder {
 
   // Call it once, before BindToGroups.
   void BindKeys(std::span<const Syntax* const> keys);
+  // What one of those is over the groups: by its place, or else null unless the node is one.
+  const ExpressionPtr& KeyAt(size_t place) const { return keys_[place].in_groups; }
+  ExpressionPtr FindKey(const Syntax& node) const;
+  ReportBinder& report() { return report_; }
 
   enum class Clause : uint8_t {
     kOutput,
@@ -56,6 +61,7 @@ class ExpressionBinder {
   const TimeZone& zone_;
   BoundQuery& query_;
   SubqueryBinder subqueries_;
+  ReportBinder report_;
   std::vector<Key> keys_;
 };
 

@@ -89,6 +89,11 @@ const Syntax* ExpressionReader::Read(const PgQuery__Node& node) {
       return ReadCast(*node.type_cast);
     case PG_QUERY__NODE__NODE_SUB_LINK:
       return ReadSubquery(*node.sub_link);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC: {
+      Children keys;
+      ReadInto({node.grouping_func->args, node.grouping_func->n_args}, keys);
+      return Add(kGrouping, "GROUPING", node.grouping_func->location, std::move(keys));
+    }
     case PG_QUERY__NODE__NODE_COALESCE_EXPR: {
       const PgQuery__CoalesceExpr& coalesce = *node.coalesce_expr;
       RefuseOthers(coalesce.base, coalesce.location, {&coalesce.args});

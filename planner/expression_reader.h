@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "planner/report/window_reader.h"
 #include "planner/syntax.h"
 #include "planner/translation.h"
 
@@ -39,6 +40,7 @@ class ExpressionReader {
 
   // Lets the expressions that are read from now on use `name`.
   void DefineAlias(std::string_view name, const Syntax* expression);
+  void DefineWindows(ParsedNodes windows) { windows_.Define(windows); }
 
  private:
   using Children = std::vector<const Syntax*>;
@@ -64,6 +66,7 @@ class ExpressionReader {
 
   // In call_reader.cc.
   const Syntax* ReadCall(const PgQuery__FuncCall& call);
+  const Syntax* ReadWindow(const PgQuery__FuncCall& call, std::string_view name);
   const Syntax* ReadPercentile(const PgQuery__FuncCall& call, std::string_view name);
   Syntax* ReadAggregate(const PgQuery__FuncCall& call, std::string_view name, Children arguments);
   const Syntax* ReadInterval(const TimeUnit& unit, const Syntax* count, int location);
@@ -74,6 +77,7 @@ class ExpressionReader {
   const WithScope* with_;
   std::deque<Syntax>& nodes_;
   std::unordered_map<std::string, const Syntax*> aliases_;  // by folded name
+  WindowReader windows_{translation_, *this};
 };
 
 }  // namespace circa

@@ -13,6 +13,9 @@ inline constexpr int kMaxParameters = 100'000;
 inline constexpr int kMaxDepth = 256;
 // Terms of a statement once aliases, and operands that a form repeats, are written out.
 inline constexpr int64_t kMaxTerms = 1'000'000;
+// Of one SELECT.
+inline constexpr size_t kMaxGroupingSets = 4096;
+inline constexpr int kMaxWindows = 256;
 // The tables that a statement reads, and likewise its SELECTs. A table of WITH counts at each use.
 inline constexpr int kMaxTables = 64;
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "expression/rewrite.h"
+#include "planner/report/report.h"
 
 namespace circa {
 namespace {
@@ -48,6 +49,14 @@ void VisitGroupExpressions(BoundQuery& query, const ExpressionVisitor& visit) {
   if (!query.is_aggregation) return;
   VisitIfAny(query.having, visit);
   VisitResults(query, visit);
+  if (query.report == nullptr) return;
+  Report report = *query.report;
+  for (Window& window : report.windows) {
+    VisitIfAny(window.argument, visit);
+    VisitIfAny(window.fallback, visit);
+    for (OrderKey& key : window.order) visit(key.expression);
+  }
+  query.report = std::make_shared<const Report>(std::move(report));
 }
 
 void DropUnread(BoundQuery& query) {

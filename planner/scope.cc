@@ -56,11 +56,13 @@ Scope::Facts Scope::ColumnFacts(const Syntax& column) const {
 Scope::Facts Scope::OperationFacts(const Syntax& node) const {
   Facts facts = {
       .has_column = node.kind == SyntaxKind::kExists || node.kind == SyntaxKind::kInSubquery,
-      .has_aggregate = node.kind == SyntaxKind::kAggregate};
+      .has_aggregate = node.kind == SyntaxKind::kAggregate || node.kind == SyntaxKind::kGrouping,
+      .has_window = node.kind == SyntaxKind::kWindow};
   for (const Syntax* child : node.children) {
     const Facts& inner = FactsOf(*child);
     facts.has_column |= inner.has_column;
     facts.has_aggregate |= inner.has_aggregate;
+    facts.has_window |= inner.has_window;
     facts.depth = std::max(facts.depth, inner.depth + 1);
     facts.terms += inner.terms;
   }
@@ -104,7 +106,7 @@ void Scope::FailUnknown(const Syntax& column) const {
 }
 
 bool Scope::IsConstant(const Syntax& node) const {
-  return !FactsOf(node).has_column && !FactsOf(node).has_aggregate;
+  return !FactsOf(node).has_column && !FactsOf(node).has_aggregate && !FactsOf(node).has_window;
 }
 
 const VisibleColumn* Scope::ColumnOf(const Syntax& node) const {
@@ -136,7 +138,7 @@ bool Scope::Same(const Syntax& a, const Syntax& b) const {
     return SameExpression(*ColumnOf(x)->value, *ColumnOf(y)->value);
   const bool is_cast = x.kind == SyntaxKind::kCast || x.kind == SyntaxKind::kTryCast;
   return (is_cast ? x.type == y.type : x.text == y.text) && x.negated == y.negated &&
-         x.has_filter == y.has_filter &&
+         x.has_filter == y.has_filter && (x.window == nullptr || *x.window == *y.window) &&
          std::ranges::equal(x.children, y.children,
                             [&](const Syntax* p, const Syntax* q) { return Same(*p, *q); });
 }

@@ -20,7 +20,8 @@ class Scope {
     VisibleNames::Match match;  // for a column that is no alias
     bool is_outer = false;
     bool has_column = false;
-    bool has_aggregate = false;
+    bool has_aggregate = false;  // or GROUPING
+    bool has_window = false;
     int depth = 1;
     int64_t terms = 1;
   };

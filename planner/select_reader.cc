@@ -8,6 +8,7 @@
 #include "planner/column_name.h"
 #include "planner/expression_reader.h"
 #include "planner/limits.h"
+#include "planner/report/set_reader.h"
 #include "planner/unsupported.h"
 
 namespace circa {
@@ -32,7 +33,9 @@ class SelectReader {
         source_, select_.start, parsed.base,
         {&parsed.with_clause, &parsed.distinct_clause, &parsed.target_list, &parsed.from_clause,
          &parsed.where_clause, &parsed.group_clause, &parsed.having_clause, &parsed.sort_clause,
-         &parsed.limit_offset, &parsed.limit_count, &parsed.limit_option, &parsed.op});
+         &parsed.limit_offset, &parsed.limit_count, &parsed.limit_option, &parsed.op,
+         &parsed.window_clause});
+    expressions_.DefineWindows({parsed.window_clause, parsed.n_window_clause});
     if (parsed.with_clause != nullptr) ReadWith(*parsed.with_clause);
     for (const PgQuery__Node* node : ParsedNodes(parsed.from_clause, parsed.n_from_clause)) {
       if (std::cmp_greater_equal(select_.from.size(), kMaxTables))
@@ -53,10 +56,10 @@ class SelectReader {
       ReadItem(*node->res_target);
     }
     select_.where = ReadOptional(parsed.where_clause);
-    for (const PgQuery__Node* node : ParsedNodes(parsed.group_clause, parsed.n_group_clause)) {
-      select_.group_by_all = IsAll(*node);
-      if (!select_.group_by_all) select_.group_by.push_back(expressions_.Read(*node));
-    }
+    const ParsedNodes keys(parsed.group_clause, parsed.n_group_clause);
+    select_.group_by_all = keys.size() == 1 && IsAll(*keys[0]);
+    if (!keys.empty() && !select_.group_by_all)
+      ReadGroupBy(source_, OffsetOfWord("group"), keys, expressions_, select_);
     select_.having = ReadOptional(parsed.having_clause);
     for (const PgQuery__Node* node : ParsedNodes(parsed.sort_clause, parsed.n_sort_clause)) {
       ReadOrder(*node->sort_by);

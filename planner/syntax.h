@@ -11,6 +11,7 @@
 
 #include "circa/budget.h"
 #include "circa/types.h"
+#include "planner/report/window_syntax.h"
 
 namespace circa {
 
@@ -24,6 +25,8 @@ enum class SyntaxKind : uint8_t {
   kOperator,   // a symbol or a special form of MakeCall
   kFunction,   // a call by name, in lower case
   kAggregate,  // likewise; the children are its argument, fraction and filter, each if any
+  kGrouping,   // GROUPING of the children
+  kWindow,     // a call of `text` with OVER; `window` says what the children are
   kCast,       // to `type`, which `text` spells
   kTryCast,
   kSubquery,    // the value of `select`, which `text` spells
@@ -48,6 +51,7 @@ struct Syntax {
   bool negated = false;
   bool has_filter = false;
   std::string ordering;  // what follows the key of WITHIN GROUP, such as " DESC"
+  std::shared_ptr<const WindowSyntax> window;
   std::shared_ptr<const SelectSyntax> select;
 };
 
@@ -106,6 +110,8 @@ struct SelectSyntax {
   std::vector<FromSyntax> from;
   const Syntax* where = nullptr;
   std::vector<const Syntax*> group_by;
+  // Each lists places in `group_by`. Empty for a plain list of keys.
+  std::vector<std::vector<size_t>> grouping_sets;
   bool group_by_all = false;
   const Syntax* having = nullptr;
   std::vector<OrderItem> order_by;

@@ -12,8 +12,9 @@ namespace circa {
 namespace {
 
 bool EndsList(const Token& token) {
-  return token.kind == TokenKind::kEnd || token.IsAnyOf({")", "from", "where", "group", "having",
-                                                         "order", "limit", "offset", "fetch"});
+  return token.kind == TokenKind::kEnd ||
+         token.IsAnyOf({")", "from", "where", "group", "having", "window", "order", "limit",
+                        "offset", "fetch"});
 }
 
 // The index after the operand that starts at `index`: one token, or a pair of brackets.

@@ -5,6 +5,7 @@
 #include "runtime/join/join_procedure.h"
 #include "runtime/procedure/derived_tables.h"
 #include "runtime/procedure/scan_procedure.h"
+#include "runtime/report/report_procedure.h"
 #include "runtime/seek/indexed_procedure.h"
 
 namespace circa {
@@ -14,6 +15,7 @@ ProcedurePtr Compiler::Compile(BoundQuery query) const {
                           [](const Relation& relation) { return !relation.table; }))
     return CompileWithDerivedTables(std::move(query), *this);
 
+  if (query.report != nullptr) return CompileReport(query, *this);
   if (uses_indexes && HasIndexes(query)) return CompileWithIndexes(std::move(query), *this);
   if (query.relations.size() > 1) return CompileJoin(std::move(query), *this);
   return std::make_shared<ScanProcedure>(std::move(query), *this);

@@ -1,0 +1,148 @@
+#include "runtime/report/report_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/paced.h"
+#include "circa/error.h"
+#include "expression/build.h"
+#include "expression/quantile.h"
+#include "expression/rewrite.h"
+#include "planner/query_rewrite.h"
+#include "runtime/aggregate/grouping.h"
+#include "runtime/aggregate/measure.h"
+
+namespace circa::reports {
+namespace {
+
+constexpr size_t kMostScans = 256;
+// Sets share a scan by all their keys if that has at most this many groups. More would take longer
+// to update, and far more rows to bound, than the few of each set.
+constexpr double kMostSharedGroups = 256;
+
+// Finer sets come first.
+std::vector<KeyList> DistinctSets(const Report& report) {
+  std::vector<KeyList> sets = report.sets;
+  std::ranges::sort(sets, [](const KeyList& a, const KeyList& b) {
+    return a.size() != b.size() ? a.size() > b.size() : a < b;
+  });
+  sets.erase(std::unique(sets.begin(), sets.end()), sets.end());
+  return sets;
+}
+
+bool CanMerge(const BoundQuery& query) {
+  return std::ranges::none_of(query.aggregates, IsQuantile, &Aggregate::function);
+}
+
+// The most values that a key can have, as far as one table tells.
+double MostValues(const BoundQuery& query, const ExpressionPtr& key) {
+  const std::vector<int> inputs = InputsOf(*key);
+  if (inputs.empty()) return 1;
+  for (const Relation& relation : query.relations) {
+    if (relation.table == nullptr || inputs.front() < relation.first ||
+        inputs.back() >= relation.mark())
+      continue;
+    Program program(*relation.table);
+    const ExpressionPtr own = ReplaceInputs(key, [&](const ExpressionPtr& input) {
+      return MakeInput(input->index - relation.first, input->type);
+    });
+    const Grouping grouping({&own, 1}, program);
+    if (grouping.is_packed) return static_cast<double>(grouping.ids);
+  }
+  return kInfinity;
+}
+
+std::vector<KeyList> ShareScans(const BoundQuery& query, std::span<const KeyList> sets) {
+  std::vector<double> values;
+  for (const ExpressionPtr& key : query.keys) values.push_back(MostValues(query, key));
+  std::vector<KeyList> scans;
+  for (const KeyList& set : sets) {
+    const auto joins = [&](KeyList& scan) {
+      KeyList both;
+      std::ranges::set_union(scan, set, std::back_inserter(both));
+      double groups = 1;
+      for (const int key : both) groups *= values[key];
+      if (groups <= kMostSharedGroups) scan = std::move(both);
+      return groups <= kMostSharedGroups;
+    };
+    if (std::ranges::none_of(scans, joins)) scans.push_back(set);
+  }
+  return scans;
+}
+
+size_t Include(std::vector<Aggregate>& aggregates, AggregateFunction function,
+               const Aggregate& like) {
+  const auto [argument, type] = TypeAggregate(function, like.argument);
+  return Intern(aggregates, Aggregate{function, argument, like.filter, type}, SameAggregate);
+}
+
+Ingredients IngredientsOf(size_t aggregate, std::vector<Aggregate>& aggregates) {
+  using enum AggregateFunction;
+  const AggregateFunction function = aggregates[aggregate].function;
+  const auto include = [&](AggregateFunction other) {
+    return Include(aggregates, other, aggregates[aggregate]);
+  };
+  if (function == kCount || function == kSum || IsExtreme(function)) return {};
+  if (function == kAvg) return {.count = include(kCount), .sum = include(kSum)};
+  return {.count = include(kCount), .mean = include(kAvg), .variance = include(kVarPop)};
+}
+
+}  // namespace
+
+size_t ScanFor(const BoundQuery& query, const KeyList& set, std::span<const KeyList> scans) {
+  const bool merges = CanMerge(query);
+  Spend(scans.size());
+  return std::ranges::find_if(scans,
+                              [&](const KeyList& scan) {
+                                return merges ? std::ranges::includes(scan, set) : scan == set;
+                              }) -
+         scans.begin();
+}
+
+std::vector<KeyList> ChooseScans(const BoundQuery& query) {
+  std::vector<KeyList> scans;
+  for (KeyList& set : DistinctSets(*query.report)) {
+    if (ScanFor(query, set, scans) == scans.size()) scans.push_back(std::move(set));
+  }
+  if (scans.size() > 1 && CanMerge(query)) scans = ShareScans(query, scans);
+  if (scans.size() > kMostScans) {
+    throw Error(fmt::format(
+        "the grouping sets would take {} scans of the table, and at most {} are allowed. {}",
+        scans.size(), kMostScans,
+        CanMerge(query) ? "Use fewer sets, or add one that holds the keys of the others"
+                        : "A quantile takes one for each set: use fewer sets"));
+  }
+  return scans;
+}
+
+ReportPlan::ReportPlan(BoundQuery report_query, std::span<const KeyList> scan_keys)
+    : query(std::move(report_query)), scans(scan_keys.size()), aggregates(query.aggregates) {
+  std::vector<size_t> scan_of_level;
+  for (const KeyList& keys : scan_keys) {
+    scan_of_level.push_back(levels.size());
+    levels.push_back({keys});
+  }
+  const auto level_of = [&](const KeyList& set) -> size_t {
+    Spend(levels.size());
+    return std::ranges::find(levels, set, &LevelPlan::keys) - levels.begin();
+  };
+  for (KeyList& set : DistinctSets(report())) {
+    if (level_of(set) < levels.size()) continue;
+    // The latest level that holds its keys is the coarsest.
+    const size_t scan = ScanFor(query, set, scan_keys);
+    size_t source = levels.size() - 1;
+    while (scan_of_level[source] != scan || !std::ranges::includes(levels[source].keys, set))
+      --source;
+    scan_of_level.push_back(scan);
+    levels.push_back({std::move(set), source});
+  }
+  for (const KeyList& set : report().sets) level_of_set.push_back(level_of(set));
+
+  if (query.budget.groups_above > 0) row_count = Include(aggregates, AggregateFunction::kCount, {});
+  for (size_t i = 0; levels.size() > scans && i < aggregates.size(); ++i)
+    ingredients.push_back(IngredientsOf(i, aggregates));
+}
+
+}  // namespace circa::reports

@@ -1,0 +1,208 @@
+#include "runtime/report/report_procedure.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "circa/error.h"
+#include "runtime/procedure/parts.h"
+#include "runtime/report/estimated_report.h"
+#include "runtime/report/scan_query.h"
+
+namespace circa::reports {
+namespace {
+
+struct ReportProcedure : Procedure {
+  ReportProcedure(const BoundQuery& query, Compiler outer)
+      : plan(query, ChooseScans(query)), compiler(std::move(outer)) {
+    for (size_t scan = 0; scan < plan.scans; ++scan) {
+      Checkpoint();
+      queries.push_back(ScanQuery(plan, scan));
+      scans.push_back(compiler.Compile(queries.back()));
+    }
+  }
+
+  std::unique_ptr<Execution> Start(const Request& request) const override;
+
+  ReportPlan plan;
+  Compiler compiler;
+  std::vector<BoundQuery> queries;  // by scan
+  std::vector<ProcedurePtr> scans;
+};
+
+bool IsExact(const Answer& answer) {
+  return answer.info.guarantee == Guarantee::kExact && answer.info.all_groups;
+}
+
+// The weakest of what the scans promise. The costs are those of the last, which counts all.
+QueryInfo Combined(std::span<const Answer> answers, const Budget& budget) {
+  QueryInfo info = answers.back().info;
+  for (const Answer& answer : answers) {
+    const QueryInfo& part = answer.info;
+    if (part.guarantee > info.guarantee) info.plan = part.plan;
+    info.guarantee = std::max(info.guarantee, part.guarantee);
+    info.budget_met = info.budget_met && part.budget_met;
+    info.unlisted_group_rows = std::max(info.unlisted_group_rows, part.unlisted_group_rows);
+    if (info.stopped_by.empty()) info.stopped_by = part.stopped_by;
+    if (info.limited_by.empty()) info.limited_by = part.limited_by;
+  }
+  info.confidence = info.guarantee > Guarantee::kDeterministic ? budget.confidence : 1;
+  return info;
+}
+
+class ReportExecution : public Execution {
+ public:
+  ReportExecution(const ReportProcedure& procedure, const Request& request)
+      : procedure_(procedure), plan_(procedure.plan), request_(request), parts_(request) {}
+
+  Answer Next() override {
+    // Only the last scan streams, since a report needs the groups of all.
+    if (!std::exchange(has_started_, true)) {
+      for (size_t scan = 0; scan + 1 < plan_.scans; ++scan)
+        earlier_.push_back(parts_.Finish(InTime(scan), request_.settings, Label(scan)));
+      parts_.Open(InTime(plan_.scans - 1), request_.settings, Label(plan_.scans - 1));
+    }
+    while (true) {
+      Answer last = parts_.Next();
+      const bool is_final = last.info.is_final;
+      std::vector<Answer> answers = is_final ? std::move(earlier_) : earlier_;
+      answers.push_back(std::move(last));
+      if (std::ranges::all_of(answers, IsExact)) return Exactly(std::move(answers));
+      if (is_final) return Conclude(std::move(answers));
+      try {
+        return Estimate(std::move(answers));
+      } catch (const Error&) {
+        continue;  // a later estimate may do
+      }
+    }
+  }
+
+  std::vector<PlanVerdict> Survey() override {
+    std::vector<PlanVerdict> verdicts;
+    for (size_t scan = 0; scan < plan_.scans; ++scan) {
+      parts_.Open(procedure_.scans[scan], request_.settings, Label(scan));
+      std::ranges::move(parts_.Survey(), std::back_inserter(verdicts));
+    }
+    return verdicts;
+  }
+
+  std::vector<PlanStep> Steps() const override { return parts_.Steps(); }
+
+ private:
+  std::string Label(size_t scan) const {
+    return plan_.scans > 1 ? fmt::format("scan {}", scan + 1) : "";
+  }
+
+  // A scan that starts late gets less than its share of the time.
+  ProcedurePtr InTime(size_t scan) const {
+    const std::optional<double> deadline = plan_.query.budget.seconds;
+    if (!deadline) return procedure_.scans[scan];
+    const double left = std::max(*deadline - request_.meter.Elapsed(), 0.0) /
+                        static_cast<double>(plan_.scans - scan);
+    if (procedure_.queries[scan].budget.seconds <= left) return procedure_.scans[scan];
+    BoundQuery query = procedure_.queries[scan];
+    *query.budget.seconds *= left * static_cast<double>(plan_.scans) / *deadline;
+    return procedure_.compiler.Compile(std::move(query));
+  }
+
+  std::vector<Groups> GroupsOf(std::vector<Answer> answers) const {
+    std::vector<Groups> groups;
+    for (Answer& answer : answers)
+      groups.push_back(GroupsIn(plan_, groups.size(), std::move(answer)));
+    return groups;
+  }
+
+  Answer Exactly(std::vector<Answer> answers) const {
+    constexpr size_t kRowsForThreads = 1 << 14;
+    QueryInfo info = Combined(answers, plan_.query.budget);
+    Workers& workers = request_.machine.workers;
+    const bool is_large = std::ranges::any_of(
+        answers, [](const Answer& answer) { return answer.rows > kRowsForThreads; });
+    Answer answer;
+    workers.Run(is_large ? workers.count() : 1, [&] {
+      ReportRows rows(plan_, GroupsOf(std::move(answers)));
+      Shape shape(plan_.query, request_.settings.with_intervals);
+      if (const ExpressionPtr having = std::exchange(shape.having, nullptr))
+        rows.Keep(RowsWhere(EvaluateOn(*having, rows.inputs, rows.rows)));
+      rows.AddWindows(plan_.report());
+      rows.orderings.clear();
+      answer = ShapeAnswer(shape, std::move(rows.inputs), rows.rows);
+    });
+    answer.info = std::move(info);
+    return answer;
+  }
+
+  Answer Estimate(std::vector<Answer> answers) const {
+    const Budget& budget = plan_.query.budget;
+    QueryInfo info = Combined(answers, budget);
+    std::vector<LevelBounds> bounds;
+    for (const Answer& answer : answers) bounds.push_back(BoundsIn(plan_, bounds.size(), answer));
+    Answer answer;
+    request_.machine.workers.Run(1, [&] {
+      answer = EstimatedReport(plan_, GroupsOf(std::move(answers))).Result(std::move(bounds));
+    });
+    info.all_groups = answer.info.all_groups;
+    if (budget.error) info.budget_met = info.is_final && answer.info.budget_met;
+    if (budget.error && !answer.info.budget_met) info.limited_by = answer.info.limited_by;
+    answer.info = std::move(info);
+    return answer;
+  }
+
+  // The scans ended on estimates. Those may yet miss the budget, as when a last pass has found a
+  // group that no sample saw. Exact scans then take no share of the confidence.
+  Answer Conclude(std::vector<Answer> answers) {
+    const QueryInfo info = Combined(answers, plan_.query.budget);
+    const bool may_go_on = info.stopped_by.empty() && !request_.settings.is_forced;
+    std::optional<Answer> estimate;
+    std::string failure;
+    try {
+      estimate = Estimate(std::move(answers));
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    if (estimate && (estimate->info.budget_met || !may_go_on)) return std::move(*estimate);
+
+    std::vector<Answer> again;
+    for (size_t scan = 0; may_go_on && scan < plan_.scans; ++scan) {
+      BoundQuery query = procedure_.queries[scan];
+      query.budget = parts_.Left(plan_.query.budget, info.rows_total,
+                                 1 / static_cast<double>(plan_.scans - scan));
+      query.budget.error.reset();
+      query.budget.groups_above = 0;
+      again.push_back(parts_.Finish(procedure_.compiler.Compile(std::move(query)),
+                                    request_.settings, Label(scan)));
+    }
+    if (may_go_on && std::ranges::all_of(again, IsExact)) return Exactly(std::move(again));
+    if (!estimate) {
+      throw Error(
+          fmt::format("the budget leaves only estimates, on which the query fails: {}. "
+                      "Allow more, or guard the expression",
+                      failure));
+    }
+    if (may_go_on) estimate->info.stopped_by = Combined(again, plan_.query.budget).stopped_by;
+    parts_.Account(estimate->info);
+    return std::move(*estimate);
+  }
+
+  const ReportProcedure& procedure_;
+  const ReportPlan& plan_;
+  Request request_;
+  Parts parts_;
+  bool has_started_ = false;
+  std::vector<Answer> earlier_;  // of all scans but the last
+};
+
+std::unique_ptr<Execution> ReportProcedure::Start(const Request& request) const {
+  return std::make_unique<ReportExecution>(*this, request);
+}
+
+}  // namespace
+}  // namespace circa::reports
+
+namespace circa {
+
+ProcedurePtr CompileReport(const BoundQuery& query, const Compiler& compiler) {
+  return std::make_shared<reports::ReportProcedure>(query, compiler);
+}
+
+}  // namespace circa

@@ -1,0 +1,190 @@
+#include "runtime/report/scan_query.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "circa/error.h"
+#include "runtime/estimate/criterion.h"
+#include "runtime/estimate/stored_bounds.h"
+#include "runtime/report/estimated_report.h"
+
+namespace circa::reports {
+namespace {
+
+Vector EstimatesOf(std::span<const GroupBounds> estimates, size_t input, Type type) {
+  Vector values(type, estimates.size());
+  PacedFor(values.size, [&](size_t row) {
+    const auto [bounds, may_be_null] = estimates[row].inputs[input];
+    if (may_be_null || !bounds.finite()) return values.SetNull(row);
+    SetStored(values, row, std::midpoint(bounds.lo, bounds.hi) * UnitsPerOne(type));
+  });
+  return values;
+}
+
+// Asks that the rows of the report which come from one scan meet its budget.
+class ReportCriterion : public Criterion {
+ public:
+  ReportCriterion(BoundQuery query, const KeyList& scan) : plan_(std::move(query), {&scan, 1}) {}
+
+  Test TestFor(std::vector<Vector> keys, std::span<const GroupBounds> estimates) const override
+      try {
+    std::vector<Groups> scanned(1);
+    scanned[0] = {std::move(keys), estimates.size()};
+    std::vector<Vector>& columns = scanned[0].columns;
+    for (const Aggregate& aggregate : plan_.aggregates)
+      columns.push_back(EstimatesOf(estimates, columns.size(), aggregate.type));
+    return
+        [this, report = std::make_shared<EstimatedReport>(plan_, std::move(scanned))](
+            std::span<const GroupBounds> groups) { return report->Obstacle({BoundsOf(groups)}); };
+  } catch (const Error&) {
+    return [](std::span<const GroupBounds>) { return "an expression that fails on an estimate"; };
+  }
+
+  double ValuesPerGroup() const override {
+    constexpr size_t kSorting = 8;
+    const auto merges =
+        std::ranges::count(plan_.levels, std::optional<size_t>(0), &LevelPlan::source);
+    const size_t sorts =
+        merges + plan_.report().windows.size() + (plan_.query.order.empty() ? 0 : 1);
+    return static_cast<double>(kSorting * sorts + merges * plan_.aggregates.size() +
+                               plan_.query.outputs.size());
+  }
+
+ private:
+  LevelBounds BoundsOf(std::span<const GroupBounds> groups) const {
+    LevelBounds bounds{.groups = groups.size()};
+    for (size_t i = 0; i < plan_.aggregates.size(); ++i) {
+      std::vector<Bracket>& brackets = bounds.aggregates.emplace_back(groups.size() + 1);
+      PacedFor(groups.size(), [&](size_t group) {
+        const ValueRange& range = groups[group].inputs[plan_.levels[0].keys.size() + i];
+        const bool is_point = range.bounds.lo == range.bounds.hi && !range.may_be_null;
+        brackets[group] = {range, groups[group].is_exact || is_point};
+      });
+    }
+    return bounds;
+  }
+
+  ReportPlan plan_;
+};
+
+// The query with only the sets that one scan gives. If those are not all, it keeps all their rows.
+BoundQuery PartOf(const ReportPlan& plan, size_t scan) {
+  BoundQuery part = plan.query;
+  if (plan.scans == 1) return part;
+  Report report = plan.report();
+  report.sets.clear();
+  for (size_t level : plan.level_of_set) {
+    const KeyList& set = plan.levels[level].keys;
+    while (const auto source = plan.levels[level].source) level = *source;
+    if (level == scan) report.sets.push_back(set);
+  }
+  part.report = std::make_shared<const Report>(std::move(report));
+  part.limit.reset();
+  part.offset = 0;
+  return part;
+}
+
+// Whether what one row of the report needs can depend on the estimates of any other.
+bool AreRowsLinked(const BoundQuery& query) {
+  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
+  const bool scales = query.budget.error && query.budget.error->of_max > 0;
+  return !query.report->windows.empty() ||
+         ((query.limit || query.offset > 0) && (scales || std::ranges::any_of(query.order, reads)));
+}
+
+Budget ShareOf(const ReportPlan& plan) {
+  // Of the time, the rest is for making the report.
+  constexpr double kScanning = 0.9;
+  // Bounding more sets, round after round, takes longer than an exact scan.
+  constexpr size_t kMostBoundedSets = 64;
+  Budget budget = plan.query.budget;
+  const auto scans = static_cast<double>(plan.scans);
+  if (plan.scans > 1) budget.confidence = 1 - (1 - budget.confidence) / scans;
+  if (budget.seconds) *budget.seconds *= kScanning / scans;
+  if (budget.joules) *budget.joules /= scans;
+  if (budget.row_share) *budget.row_share /= scans;
+  if (budget.rows) *budget.rows /= plan.scans;
+  // A group that is left out would be missing from its totals.
+  budget.groups_above = 0;
+  // A scan that is judged alone could end too early for another's rows, and have to start again.
+  if ((plan.scans > 1 && AreRowsLinked(plan.query)) || plan.level_of_set.size() > kMostBoundedSets)
+    budget.error.reset();
+  if (!budget.error) return budget;
+  // This serves only the plans that do not know of the criterion. It is enough for a share.
+  ErrorBudget& error = *budget.error;
+  const double share = plan.report().windows.empty() ? 1 : 0.45;
+  error = {std::max(error.relative, error.of_max) * share, error.absolute * share};
+  return budget;
+}
+
+size_t ValueColumn(const ReportPlan& plan, size_t scan, const Answer& answer, size_t aggregate) {
+  const size_t keys = plan.levels[scan].keys.size();
+  return keys + aggregate * (answer.places.size() - keys) / plan.aggregates.size();
+}
+
+Bracket BracketAt(const Vector& values, const Vector& lower, const Vector& upper, size_t row) {
+  if (!HasBounds(values.type)) return lower.IsNull(row) ? Bracket{} : ExactBracket(values, row);
+  const Bracket least = ExactBracket(lower, row);
+  if (lower.IsNull(row) || (!values.IsNull(row) && lower.At(row) == upper.At(row))) return least;
+  return {{Hull(least.range.bounds, ExactBracket(upper, row).range.bounds), values.IsNull(row)}};
+}
+
+}  // namespace
+
+BoundQuery ScanQuery(const ReportPlan& plan, size_t scan) {
+  const BoundQuery& whole = plan.query;
+  BoundQuery query{
+      .relations = whole.relations,
+      .filter = whole.filter,
+      .is_aggregation = true,
+      .aggregates = plan.aggregates,
+      .budget = ShareOf(plan),
+      .has_budget = whole.has_budget,
+      .criterion = std::make_shared<ReportCriterion>(PartOf(plan, scan), plan.levels[scan].keys)};
+  const auto add_output = [&](Type type) {
+    query.outputs.push_back(
+        {"a group's aggregate", MakeInput(static_cast<int>(query.outputs.size()), type)});
+  };
+  for (const int key : plan.levels[scan].keys)
+    add_output(query.keys.emplace_back(whole.keys[key])->type);
+  for (const Aggregate& aggregate : plan.aggregates) add_output(aggregate.type);
+  return query;
+}
+
+LevelBounds BoundsIn(const ReportPlan& plan, size_t scan, const Answer& answer) {
+  constexpr double kMostRows = 0x1p63;
+  const QueryInfo& info = answer.info;
+  LevelBounds bounds{.groups = answer.rows};
+  if (!info.all_groups) bounds.unlisted = answer.unlisted ? answer.unlisted->groups : kMostRows;
+  for (size_t i = 0; i < plan.aggregates.size(); ++i) {
+    const auto column = [&](size_t part) -> const Vector& {
+      return answer.columns[answer.places[ValueColumn(plan, scan, answer, i) + part]];
+    };
+    const bool is_count = plan.aggregates[i].function == AggregateFunction::kCount;
+    // A value that rests on the statistics alone does not show that there is one.
+    const bool is_guess = info.rows_read == 0 && !info.budget_met && !is_count;
+    std::vector<Bracket>& brackets = bounds.aggregates.emplace_back(answer.rows + 1);
+    PacedFor(answer.rows, [&](size_t row) {
+      if (info.guarantee == Guarantee::kExact)
+        return void(brackets[row] = ExactBracket(column(0), row));
+      const Bracket found = BracketAt(column(0), column(1), column(2), row);
+      brackets[row] = is_guess ? Bracket{{found.range.bounds, true}} : found;
+    });
+    if (is_count) brackets.back().range = {{0, kMostRows}, false};
+    if (answer.unlisted)
+      brackets.back().range = answer.unlisted->inputs[plan.levels[scan].keys.size() + i];
+  }
+  return bounds;
+}
+
+Groups GroupsIn(const ReportPlan& plan, size_t scan, Answer answer) {
+  Groups groups{.rows = answer.rows};
+  const auto take = [&](size_t column) {
+    groups.columns.push_back(std::move(answer.columns[answer.places[column]]));
+  };
+  for (size_t key = 0; key < plan.levels[scan].keys.size(); ++key) take(key);
+  for (size_t i = 0; i < plan.aggregates.size(); ++i) take(ValueColumn(plan, scan, answer, i));
+  return groups;
+}
+
+}  // namespace circa::reports
