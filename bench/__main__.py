@@ -18,6 +18,7 @@ from bench import (
     planner_part,
     quantize_part,
     query_part,
+    reports_part,
     samplers_part,
     sweep_part,
 )
@@ -28,6 +29,7 @@ _PARTS = {
     "native": native_part.run,
     "queries": query_part.run,
     "joins": joins_part.run,
+    "reports": reports_part.run,
     "bits": bits_part.run,
     "planner": planner_part.run,
     "cancel": cancel_part.run,

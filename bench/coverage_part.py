@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from bench import coverage_joins
 from bench.coverage_cases import CASES, Coverage, measure_coverage
+from bench.coverage_reports import REPORT_CASES
 from bench.markdown import Outcome, Target, print_table
 from bench.settings import Settings
 
@@ -21,7 +22,7 @@ _SCENARIOS = [
 
 def _tables(settings: Settings) -> Iterator[tuple[str, pa.Table, str, int, bool]]:
     rows = max(round(_ROWS * settings.datasets.scale), 1)
-    for case in CASES:
+    for case in CASES + REPORT_CASES:
         yield case.name, case.table(rows), case.sql, case.keys, case.easy
     if settings.datasets.provide("retail"):
         retail = settings.datasets.open("retail", ["Quantity", "UnitPrice"]).read_all()

@@ -14,6 +14,7 @@ _PARTS = (
     "native",
     "queries",
     "joins",
+    "reports",
     "bits",
     "planner",
     "cancel",
