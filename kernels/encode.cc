@@ -13,12 +13,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/to_planes-inl.h"
+
 // Element-wise loops are left to the compiler, which vectorises them anew for each target.
 HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Adding this to a double below 2^51 rounds it to an integer, which the low bits then hold.
 constexpr double kRounder = 0x1.8p52;
@@ -187,27 +187,6 @@ void NarrowToCodesOn(int64_t* keys, size_t count, int64_t base, uint64_t step, i
   NarrowTo<uint64_t>(keys, count, base, step);
 }
 
-// Writes the low `planes` bits of a block's bytes as planes, the most significant first.
-HWY_INLINE void TransposeBytes(const uint8_t* bytes, int planes, uint8_t* HWY_RESTRICT out) {
-  for (int bit = planes - 1; bit >= 0; --bit, out += kBlockBytes) {
-#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
-    for (size_t i = 0; i < kBlockBytes; ++i) {
-      uint64_t word = 0;
-      std::memcpy(&word, bytes + i * 8, 8);
-      out[i] = (((word >> bit) & 0x0101010101010101) * 0x0102040810204080) >> 56;
-    }
-#else
-    const hn::CappedTag<uint8_t, 64> tag;
-    const auto mask = hn::Set(tag, static_cast<uint8_t>(1U << bit));
-    for (size_t row = 0; row < kBlockRows; row += hn::Lanes(tag)) {
-      uint8_t bits[8];
-      hn::StoreMaskBits(tag, hn::TestBit(hn::Load(tag, bytes + row), mask), bits);
-      std::memcpy(out + row / 8, bits, hn::Lanes(tag) / 8);
-    }
-#endif
-  }
-}
-
 template <typename Code>
 UInt128 GatherFrom(const uint8_t* codes, const uint32_t* order, size_t count, int width,
                    uint8_t* planes) {
@@ -223,16 +202,7 @@ UInt128 GatherFrom(const uint8_t* codes, const uint32_t* order, size_t count, in
       std::memcpy(gathered + i, codes + size_t{order[i]} * sizeof(Code), sizeof(Code));
     }
     std::fill(gathered + rows, gathered + kBlockRows, 0);
-    for (int band = 0; band < layout.bands(); ++band) {
-      HWY_ALIGN uint8_t bytes[kBlockRows];
-      uint32_t band_sum = 0;
-      for (size_t i = 0; i < kBlockRows; ++i) {
-        bytes[i] = static_cast<uint8_t>(gathered[i] >> (band * kBandPlanes));
-        band_sum += bytes[i];
-      }
-      sum += UInt128{band_sum} << (band * kBandPlanes);
-      TransposeBytes(bytes, layout.PlanesIn(band), planes + layout.Offset(band, block));
-    }
+    sum += WriteBlock(gathered, layout, block);
   }
   return sum;
 }

@@ -37,21 +37,22 @@ class PairLink : public SegmentLink {
         first_pair_(first_pair),
         is_shuffled_(is_shuffled),
         is_right_(right != nullptr) {
-    rows = segment.rows;
+    reach.rows = segment.rows;
     const CodeRange all{0, numbering_->partners.size() - 1};
-    lefts_ = {numbering_->LeftOf(first_pair, all), numbering_->LeftOf(first_pair + rows - 1, all)};
-    may_miss = is_right_ && numbering_->has_unmatched;
+    lefts_ = {numbering_->LeftOf(first_pair, all),
+              numbering_->LeftOf(first_pair + reach.rows - 1, all)};
+    reach.may_miss = is_right_ && numbering_->has_unmatched;
     if (!is_right_) {
-      reach = lefts_;
+      reach.places = lefts_;
     } else if (right->places() > 0) {
-      reach = {0, right->places() - 1};
+      reach.places = {0, right->places() - 1};
     }
   }
 
  private:
   void Find(size_t first_block, size_t blocks, uint32_t* places) const override {
     const size_t first_row = first_block * kBlockRows;
-    const size_t count = std::min(blocks * kBlockRows, rows - first_row);
+    const size_t count = std::min(blocks * kBlockRows, reach.rows - first_row);
     const Numbering& numbering = *numbering_;
     const auto place_of = [&](uint64_t pair, uint32_t left) {
       return is_right_
@@ -60,7 +61,7 @@ class PairLink : public SegmentLink {
     };
     if (is_shuffled_) {
       std::iota(places, places + count, first_row);
-      Permute(id_, rows, {places, count});
+      Permute(id_, reach.rows, {places, count});
       for (uint32_t& place : std::span(places, count))
         place = place_of(first_pair_ + place, numbering.LeftOf(first_pair_ + place, lefts_));
       return;

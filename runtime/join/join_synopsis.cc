@@ -1,14 +1,11 @@
 #include "runtime/join/join_synopsis.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 #include <mutex>
-#include <numeric>
 
 #include "base/paced.h"
-#include "kernels/encode.h"
 
 namespace circa {
 namespace {
@@ -19,51 +16,34 @@ struct PlaneMemory {
   Buffer<uint8_t> bytes;
 };
 
-// Copies codes to the blocks of `planes` from `first_block` on.
-void WritePlanes(const void* codes, size_t rows, const PlaneView& planes, size_t first_block) {
-  static const auto in_order = [] {
-    std::array<uint32_t, kTileRows> order;
-    std::iota(order.begin(), order.end(), 0);
-    return order;
-  }();
-  alignas(kBlockBytes) std::array<uint8_t, kTileBlocks * kBlockBytes * 64> bytes;
-  const PlaneView made{bytes.data(), static_cast<uint32_t>(BlocksFor(rows)), planes.width};
-  GatherToPlanes(codes, std::span(in_order).first(rows), planes.width, bytes.data());
-  for (int band = 0; band < planes.bands(); ++band) {
-    std::memcpy(const_cast<uint8_t*>(planes.data) + planes.Offset(band, first_block),
-                made.data + made.Offset(band, 0),
-                size_t{made.blocks} * made.PlanesIn(band) * kBlockBytes);
-  }
-}
-
 class Synopsis : public ChunkFiller {
  public:
   Synopsis(std::shared_ptr<const SegmentLink> link, std::shared_ptr<const PlaceCodes> codes,
            Type type, bool is_outer)
       : link_(std::move(link)),
         codes_(std::move(codes)),
-        filled_(BlocksFor(link_->rows) / kTileBlocks + 1) {
-    auto [ordinals, has_nulls] = codes_->ExtentOf(*link_);
-    has_nulls = has_nulls || (is_outer && link_->may_miss);
-    if (ordinals && has_nulls && link_->rows == 1) {
-      // With one row, there is no count between none and all.
-      uint64_t ordinal = 0;
-      codes_->Gather(link_->Follow(0, 1), 1, &ordinal);
-      if (ordinal < ordinals->first || ordinal > ordinals->last) ordinals.reset();
-      has_nulls = false;
+        filled_(BlocksFor(link_->reach.rows) / kTileBlocks + 1) {
+    Reach reach = link_->reach;
+    if (reach.rows == 1 && reach.places) {
+      // With one row, there is no count of NULLs between none and all.
+      const uint32_t place = *link_->Follow(0, 1);
+      reach.may_miss = place > reach.places->last;
+      reach.places = reach.may_miss ? std::nullopt : std::optional(CodeRange{place, place});
     }
+    auto [ordinals, has_nulls] = codes_->ExtentOf(reach);
+    has_nulls = has_nulls || (is_outer && reach.may_miss);
     if (ordinals) {
       chunk_ = codes_->ChunkOf(*ordinals);
       chunk_.null_count = has_nulls ? 1 : 0;
-      least_ = ordinals->first;
+      ordinals_ = *ordinals;
     } else {
       chunk_.encoding = IsText(type)   ? Encoding::kDictionary
                         : IsReal(type) ? Encoding::kShortDecimal
                                        : Encoding::kInteger;
       chunk_.min = chunk_.max = Value::Null(type);
-      chunk_.null_count = link_->rows;
+      chunk_.null_count = link_->reach.rows;
     }
-    const auto blocks = static_cast<uint32_t>(BlocksFor(link_->rows));
+    const auto blocks = static_cast<uint32_t>(BlocksFor(link_->reach.rows));
     chunk_.codes = {nullptr, blocks,
                     static_cast<int>(std::bit_width(static_cast<uint64_t>(chunk_.max_code)))};
     chunk_.validity = {nullptr, blocks, chunk_.null_count > 0 ? 1 : 0};
@@ -105,30 +85,19 @@ class Synopsis : public ChunkFiller {
   }
 
   void Write(size_t first_block, size_t blocks) const {
-    const size_t rows = std::min(blocks * kBlockRows, link_->rows - first_block * kBlockRows);
-    std::array<uint64_t, kTileRows> codes;
-    std::array<uint8_t, kTileRows> valid{};
-    if (chunk_.null_count < link_->rows) {
-      codes_->Gather(link_->Follow(first_block, blocks), rows, codes.data());
-      const auto max_code = static_cast<uint64_t>(chunk_.max_code);
-      const uint64_t least = least_;
-      for (size_t row = 0; row < rows; ++row) {
-        const uint64_t code = codes[row] - least;
-        valid[row] = code <= max_code ? 1 : 0;
-        codes[row] = code <= max_code ? code : 0;
-      }
-    }
-    if (chunk_.validity.width > 0) WritePlanes(valid.data(), rows, chunk_.validity, first_block);
-    if (chunk_.codes.width == 0) return;
-    NarrowToCodes({reinterpret_cast<int64_t*>(codes.data()), rows}, 0, 1, chunk_.codes.width);
-    WritePlanes(codes.data(), rows, chunk_.codes, first_block);
+    const size_t rows = std::min(blocks * kBlockRows, link_->reach.rows - first_block * kBlockRows);
+    if (chunk_.null_count < link_->reach.rows)
+      return codes_->Write({link_->Follow(first_block, blocks), rows}, ordinals_, chunk_,
+                           first_block);
+    std::memset(const_cast<uint8_t*>(chunk_.validity.data) + first_block * kBlockBytes, 0,
+                blocks * kBlockBytes);
   }
 
   std::shared_ptr<const SegmentLink> link_;
   std::shared_ptr<const PlaceCodes> codes_;
   std::shared_ptr<const PlaneMemory> memory_;
   ColumnChunk chunk_;
-  uint64_t least_ = 0;
+  CodeRange ordinals_;
   mutable std::mutex mutex_;
   mutable std::vector<std::atomic<uint8_t>> filled_;  // for each tile, a bit for each block
 };

@@ -61,8 +61,8 @@ void JoinTree::Join(const JoinStep& step) {
   Node& node = nodes_[step.relation];
   node.parent = parent;
   node.link = Link::ByKeys(nodes_[parent].table, probes, step.index, cache_);
-  node.is_matched =
-      std::ranges::none_of(node.link.segments, [](const auto& link) { return link->may_miss; });
+  node.is_matched = std::ranges::none_of(node.link.segments,
+                                         [](const auto& link) { return link->reach.may_miss; });
   if (step.residual != nullptr) {
     node.condition = FalseIfNull(AllOf({MarkOf(step.relation), Lower(step.residual, parent)}));
   }

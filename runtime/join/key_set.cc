@@ -46,7 +46,7 @@ KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t row
 
 size_t KeySet::bytes() const {
   constexpr size_t kHashedBytes = 32;
-  if (is_ranked_) return size_ == packed_keys_ ? 0 : packed_keys_ / 32 * sizeof(Run);
+  if (is_ranked_) return size_ == packed_keys_ ? 0 : packed_keys_ / 32 * sizeof(RankedSet::Run);
   return hashed_.size() * (kHashedBytes + (is_packed_ ? 0 : sizeof(std::string_view))) +
          text_bytes_;
 }
@@ -91,50 +91,45 @@ void KeySet::Add(KeyColumns keys, size_t rows, uint32_t* numbers) {
 void KeySet::Seal(std::span<uint32_t> numbers) {
   size_ = static_cast<uint32_t>(hashed_.size());
   if (is_ranked_) {
-    PacedGrow(runs_, packed_keys_ / 32 + 1, Run{});
+    PacedGrow(runs_, packed_keys_ / 32 + 1, RankedSet::Run{});
     PacedForEach(numbers, [runs = runs_.data()](uint32_t key) {
       if (key != kNone) runs[key / 32].present |= 1U << (key % 32);
     });
-    PacedForEach(runs_, [&](Run& run) {
-      run.before = std::exchange(size_, size_ + std::popcount(run.present));
+    PacedRuns(runs_.size(), [&](size_t begin, size_t end) {
+      size_ = CountRuns(std::span(runs_).subspan(begin, end - begin), size_);
     });
-    if (size_ == packed_keys_) runs_ = Buffer<Run>();
+    if (size_ == packed_keys_) runs_ = Buffer<RankedSet::Run>();
   }
   const size_t stripes = StripesForRows(numbers.size());
   ForEachInParallel(stripes, [&](size_t stripe) {
     uint32_t* first = numbers.data() + numbers.size() * stripe / stripes;
     const size_t count = numbers.data() + numbers.size() * (stripe + 1) / stripes - first;
     PacedRuns(count,
-              [&](size_t begin, size_t end) { Rank(first + begin, end - begin, first + begin); });
+              [&](size_t begin, size_t end) { RankKeys(Ranks(), {first + begin, end - begin}); });
   });
 }
 
 uint32_t KeySet::KeysBelow(uint64_t packed) const {
   if (runs_.empty()) return static_cast<uint32_t>(packed);
-  const Run run = runs_[packed / 32];
+  const RankedSet::Run run = runs_[packed / 32];
   return run.before + std::popcount(run.present & ((1U << (packed % 32)) - 1));
 }
 
-template <typename Number>
-void KeySet::Rank(const Number* packed, size_t count, uint32_t* entries) const {
-  const uint32_t size = size_;
-  if (runs_.empty()) {
-    for (size_t i = 0; i < count; ++i)
-      entries[i] = static_cast<uint32_t>(std::min<Number>(packed[i], size));
-    return;
-  }
-  for (size_t i = 0; i < count; ++i) {
-    const uint64_t key = std::min<uint64_t>(packed[i], packed_keys_);
-    entries[i] = (runs_[key / 32].present >> (key % 32) & 1) != 0 ? KeysBelow(key) : size;
-  }
+RankedSet KeySet::Ranks() const {
+  if (runs_.empty()) return {nullptr, size_, size_};
+  return {runs_.data(), static_cast<uint32_t>(packed_keys_), size_};
 }
 
 void KeySet::Find(KeyColumns keys, size_t rows, uint32_t* entries) const {
   Words words;
-  if (is_packed_) Pack(keys, rows, words.data());
-  if (is_ranked_) {
-    Rank(words.data(), rows, entries);
+  if (is_ranked_ && keys.size() == 1) {
+    const auto* values = reinterpret_cast<const uint64_t*>(keys[0]->integers.data());
+    RankKeys(Ranks(), {values, rows}, parts_[0].least, entries);
+  } else if (is_ranked_) {
+    Pack(keys, rows, words.data());
+    RankKeys(Ranks(), {words.data(), rows}, 0, entries);
   } else if (is_packed_) {
+    Pack(keys, rows, words.data());
     hashed_.Locate(reinterpret_cast<const int64_t*>(words.data()), rows, entries);
   } else {
     KeyWriter writer;

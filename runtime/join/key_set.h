@@ -8,7 +8,7 @@
 
 #include "base/types.h"
 #include "base/vector.h"
-#include "kernels/bit_serial.h"
+#include "kernels/look_up.h"
 #include "runtime/aggregate/group_index.h"
 
 namespace circa {
@@ -51,23 +51,18 @@ class KeySet {
     int64_t least = 0;
     uint64_t span = 0;  // the greatest less the least
   };
-  // 32 consecutive packed keys.
-  struct Run {
-    uint32_t present = 0;
-    uint32_t before = 0;
-  };
 
   // A key outside the ranges becomes `packed_keys_`.
   void Pack(KeyColumns keys, size_t rows, uint64_t* packed) const;
   uint32_t KeysBelow(uint64_t packed) const;
-  template <typename Number>
-  void Rank(const Number* packed, size_t count, uint32_t* entries) const;
+  // Hashed keys have all numbers below their count.
+  RankedSet Ranks() const;
 
   std::vector<Part> parts_;
   bool is_packed_ = true;
   bool is_ranked_ = false;
   uint64_t packed_keys_ = 1;
-  Buffer<Run> runs_;  // empty if every packed key occurs
+  Buffer<RankedSet::Run> runs_;  // empty if every packed key occurs
   GroupIndex hashed_{0};
   size_t text_bytes_ = 0;
   uint32_t size_ = 0;

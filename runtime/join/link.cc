@@ -25,7 +25,7 @@ class KeyLink : public SegmentLink {
       : table_(TableOfSegment(table, segment)),
         probes_(std::move(probes)),
         index_(std::move(index)) {
-    rows = table.segments[segment]->rows;
+    reach.rows = table.segments[segment]->rows;
     Zones zones(*table_);
     std::vector<std::optional<IntegerRange>> ranges;
     bool may_be_null = false;
@@ -39,8 +39,9 @@ class KeyLink : public SegmentLink {
                                   : std::nullopt);
     }
     const auto [entries, has_gaps] = index_->keys().ReachOf(ranges);
-    may_miss = has_gaps || may_be_null;
-    if (entries) reach = {index_->FirstPlace(entries->first), index_->FirstPlace(entries->last)};
+    reach.may_miss = has_gaps || may_be_null;
+    if (entries)
+      reach.places = {index_->FirstPlace(entries->first), index_->FirstPlace(entries->last)};
   }
 
  private:

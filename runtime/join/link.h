@@ -12,6 +12,13 @@
 
 namespace circa {
 
+// What is known beforehand of the places that some rows lead to.
+struct Reach {
+  uint32_t rows = 0;
+  std::optional<CodeRange> places;  // contains them all
+  bool may_miss = true;
+};
+
 // Leads from each row of one segment to at most one place of an index. Thread-safe.
 class SegmentLink {
  public:
@@ -21,9 +28,7 @@ class SegmentLink {
   // thread's next call.
   const uint32_t* Follow(size_t first_block, size_t blocks) const;
 
-  uint32_t rows = 0;
-  std::optional<CodeRange> reach;  // contains all places that it leads to
-  bool may_miss = true;
+  Reach reach;
 
  private:
   virtual void Find(size_t first_block, size_t blocks, uint32_t* places) const = 0;

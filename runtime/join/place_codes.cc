@@ -5,6 +5,7 @@
 
 #include "base/paced.h"
 #include "kernels/encode.h"
+#include "kernels/look_up.h"
 
 namespace circa {
 namespace {
@@ -23,15 +24,15 @@ class MarkCodes : public PlaceCodes {
  public:
   explicit MarkCodes(uint32_t none) : none_(none) {}
 
-  Extent ExtentOf(const SegmentLink& link) const override {
-    return {CodeRange{link.may_miss ? 0U : 1U, link.reach ? 1U : 0U}};
+  Extent ExtentOf(const Reach& reach) const override {
+    return {CodeRange{reach.may_miss ? 0U : 1U, reach.places ? 1U : 0U}};
   }
   ColumnChunk ChunkOf(CodeRange ordinals) const override {
     return ChunkOfIntegers(ordinals, {TypeId::kBoolean});
   }
-  void Gather(const uint32_t* places, size_t count, uint64_t* ordinals) const override {
-    const uint32_t none = none_;
-    for (size_t i = 0; i < count; ++i) ordinals[i] = places[i] != none ? 1 : 0;
+  void Write(std::span<const uint32_t> places, CodeRange /*ordinals*/, const ColumnChunk& chunk,
+             size_t first_block) const override {
+    LookUpToPlanes({}, places, {0, none_ - 1}, {}, chunk.codes, first_block);
   }
 
  private:
@@ -40,12 +41,13 @@ class MarkCodes : public PlaceCodes {
 
 class OwnCodes : public PlaceCodes {
  public:
-  Extent ExtentOf(const SegmentLink& link) const override { return {link.reach}; }
+  Extent ExtentOf(const Reach& reach) const override { return {reach.places}; }
   ColumnChunk ChunkOf(CodeRange ordinals) const override {
     return ChunkOfIntegers(ordinals, kLaneType);
   }
-  void Gather(const uint32_t* places, size_t count, uint64_t* ordinals) const override {
-    std::copy_n(places, count, ordinals);
+  void Write(std::span<const uint32_t> places, CodeRange ordinals, const ColumnChunk& chunk,
+             size_t first_block) const override {
+    LookUpToPlanes({}, places, ordinals, chunk.codes, chunk.validity, first_block);
   }
 };
 
@@ -75,10 +77,10 @@ class ListedCodes : public PlaceCodes {
 
   // Exact ranges let a filter pass over segments, as where facts arrive in the order of their
   // dates.
-  Extent ExtentOf(const SegmentLink& link) const override {
-    if (!link.reach) return {};
-    const bool is_narrow = link.reach->last - link.reach->first < link.rows / 2;
-    return is_narrow ? ExtentAmong(*link.reach) : whole_;
+  Extent ExtentOf(const Reach& reach) const override {
+    if (!reach.places) return {};
+    const bool is_narrow = reach.places->last - reach.places->first <= reach.rows / 2;
+    return is_narrow ? ExtentAmong(*reach.places) : whole_;
   }
 
   ColumnChunk ChunkOf(CodeRange ordinals) const override {
@@ -90,10 +92,10 @@ class ListedCodes : public PlaceCodes {
     return chunk;
   }
 
-  void Gather(const uint32_t* places, size_t count, uint64_t* __restrict ordinals) const override {
-    const Code* __restrict listed = ordinals_.data();
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; ++i) ordinals[i] = listed[places[i]];
+  void Write(std::span<const uint32_t> places, CodeRange ordinals, const ColumnChunk& chunk,
+             size_t first_block) const override {
+    LookUpToPlanes({ordinals_.data(), sizeof(Code)}, places, ordinals, chunk.codes, chunk.validity,
+                   first_block);
   }
 
   size_t bytes() const override { return lease_.bytes(); }

@@ -29,12 +29,13 @@ class PlaceCodes {
     std::optional<CodeRange> ordinals;
     bool has_nulls = false;  // among those that have a place
   };
-  // Of the rows of a segment.
-  virtual Extent ExtentOf(const SegmentLink& link) const = 0;
+  // Exact if the reach is one place.
+  virtual Extent ExtentOf(const Reach& reach) const = 0;
   // As Domain::ChunkOf, with the dictionary.
   virtual ColumnChunk ChunkOf(CodeRange ordinals) const = 0;
-  // A NULL, or a row without a place, gets an ordinal outside the extent, unless it is a mark.
-  virtual void Gather(const uint32_t* places, size_t count, uint64_t* ordinals) const = 0;
+  // Writes the blocks from `first_block` on of a chunk that has those ordinals.
+  virtual void Write(std::span<const uint32_t> places, CodeRange ordinals, const ColumnChunk& chunk,
+                     size_t first_block) const = 0;
   virtual size_t bytes() const { return 0; }
 };
 

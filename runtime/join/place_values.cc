@@ -12,17 +12,15 @@
 namespace circa {
 namespace {
 
-template <typename From, typename To>
-void ReadAtPlaces(scalar::Call& call, const Buffer<From>& from) {
-  const scalar::Operand& argument = call.arguments[0];
-  const int64_t* __restrict places = argument.values<int64_t>();
-  const From* __restrict values = from.data();
-  To* __restrict out = call.results<To>();
+template <typename T, typename Read>
+void ReadAtPlaces(scalar::Call& call, size_t count, Read read) {
+  const int64_t* __restrict places = call.arguments[0].values<int64_t>();
+  T* __restrict out = call.results<T>();
+  const size_t rows = call.rows;
   // Rows that are not live may hold anything.
-  const uint64_t last = from.size() - 1;
 #pragma GCC unroll 8
-  for (size_t row = 0; row < call.rows; ++row)
-    out[row] = values[std::min<uint64_t>(places[row], last)];
+  for (size_t row = 0; row < rows; ++row)
+    out[row] = read(std::min<uint64_t>(places[row], count - 1));
 }
 
 Bounds LimitsOf(const Vector& values) {
@@ -87,19 +85,31 @@ PlaceValues::PlaceValues(const KeyIndex& index, const Table& table, const Expres
   if (std::ranges::count(values_.valid, 0) == 0) values_.valid = Buffer<uint8_t>();
   value_.limits = LimitsOf(values_);
   if (values_.type.id != TypeId::kBoolean) return;
-  PacedAppend(flags_, values_.integers);
+  flags_.resize(values_.size / 64 + 1);
+  PacedFor(values_.size, [&](size_t place) {
+    flags_[place / 64] |= uint64_t{values_.integers[place] != 0} << (place % 64);
+  });
   values_.integers = Buffer<int64_t>();
 }
 
 void PlaceValues::ReadValues(scalar::Call& call) {
   const PlaceValues& self = *call.prepared<PlaceValues>();
-  if (!self.flags_.empty()) return ReadAtPlaces<uint8_t, int64_t>(call, self.flags_);
-  VisitPhysical(self.values_.type,
-                [&]<typename T>(T) { ReadAtPlaces<T, T>(call, self.values_.values<T>()); });
+  if (const uint64_t* flags = self.flags_.data(); !self.flags_.empty()) {
+    return ReadAtPlaces<int64_t>(call, self.values_.size, [=](size_t place) {
+      return flags[place / 64] >> (place % 64) & 1;
+    });
+  }
+  VisitPhysical(self.values_.type, [&]<typename T>(T) {
+    ReadAtPlaces<T>(
+        call, self.values_.size,
+        [values = self.values_.values<T>().data()](size_t place) { return values[place]; });
+  });
 }
 
 void PlaceValues::ReadValid(scalar::Call& call) {
-  ReadAtPlaces<uint8_t, int64_t>(call, call.prepared<PlaceValues>()->values_.valid);
+  const Vector& values = call.prepared<PlaceValues>()->values_;
+  ReadAtPlaces<int64_t>(call, values.size,
+                        [valid = values.valid.data()](size_t place) { return valid[place]; });
 }
 
 ExpressionPtr PlaceValues::At(const std::shared_ptr<const PlaceValues>& values,

@@ -29,7 +29,7 @@ class PlaceValues {
   Lease lease_;
   size_t bytes_ = 0;
   Vector values_;
-  Buffer<uint8_t> flags_;  // in place of the integers of a BOOLEAN, to stay in the cache
+  std::vector<uint64_t> flags_;  // in place of the integers of a BOOLEAN, to stay in the cache
   // Each of these is a function of its own, so that expressions can tell them apart.
   Function value_{.name = "joined column", .kernel = ReadValues};
   Function valid_{.name = "joined column", .kernel = ReadValid, .limits = {0, 1}};
