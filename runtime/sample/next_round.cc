@@ -172,6 +172,16 @@ class RoundPlanner {
     return level < kInfinity && IsAffordable();
   }
 
+  // A group that is known by a row or two seems far larger than it is, and so seems to beat all
+  // others.
+  bool HasLeaders() const {
+    constexpr double kFewestRows = 4;
+    const BoundQuery& query = plan_.plan.query;
+    const auto is_known = [&](const GroupTracker& group) { return SizeOf(group) >= kFewestRows; };
+    return std::cmp_greater_equal(std::ranges::count_if(roster_.tracked(), is_known),
+                                  query.offset + query.limit.value_or(0));
+  }
+
   // The groups that are not followed are bounded out of the way, finished or swept up.
   bool ServeOthers() {
     if (roster_.is_complete()) return true;
@@ -179,6 +189,7 @@ class RoundPlanner {
       return judge_.OfOthers(roster_.OthersAt(level)) != Standing::kOpen;
     };
     round_.limited_by = "the list of groups";
+    if (judge_.ranks() && !HasLeaders()) return false;
     const auto open = [&](size_t stratum) { return roster_.open_strata()[stratum]; };
     const double open_rows = UnreadIn(open);
     double by_finishing = roster_.has_untracked() ? kInfinity : cost_ratio_ * open_rows;
