@@ -150,12 +150,34 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
     ForChosenRows({&rows, count}, [&](size_t row) { out[row] = *next++; });
   });
   places_ = places;
+  if (reader.nodes.empty()) {
+    NumberInOrder();
+    return;
+  }
   keys_.Seal(row_places_);
   reserve(key_lease_, keys_.bytes());
   fan_out_ = std::min<uint32_t>(places_, 1);
   if (places_ == entries()) return;
   reserve(lease_, (table_->rows + entries()) * sizeof(uint32_t));
   SpreadOverPlaces();
+}
+
+// Without keys, the rows that pass are one entry.
+void KeyIndex::NumberInOrder() {
+  std::vector<uint32_t> only(places_ > 0 ? 1 : 0);
+  keys_.Seal(only);
+  fan_out_ = places_;
+  firsts_ = {0, places_, places_};
+  uint32_t numbered = 0;
+  PacedRuns(row_places_.size(), [&, none = places_](size_t begin, size_t end) {
+    uint32_t next = numbered;
+    for (uint32_t& place : std::span(row_places_).subspan(begin, end - begin)) {
+      const uint32_t absent = place == KeySet::kNone ? ~0U : 0;
+      place = (next & ~absent) | (none & absent);
+      next += absent + 1;
+    }
+    numbered = next;
+  });
 }
 
 // A counting sort, which keeps the rows of an entry in stored order.

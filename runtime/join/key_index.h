@@ -69,6 +69,7 @@ class KeyIndex {
  private:
   KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
            const Predicate& filter, DerivedCache& cache);
+  void NumberInOrder();
   void SpreadOverPlaces();
 
   std::shared_ptr<const Table> table_;
