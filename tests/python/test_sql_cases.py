@@ -6,6 +6,7 @@ first line of a block says what to do with the others:
   table NAME, append NAME   they are one query for DuckDB, whose rows both engines load
   both                      each is a statement that both engines run
   same                      each is a query whose names, types and values must be DuckDB's
+  same in any order         likewise, but the rows may come in any order
   rows                      each is `query => the values of its one row`
   errors                    each is `statement => part of its error message`
   covers BUDGET             each is a query whose intervals under BUDGET must hold DuckDB's answer
@@ -65,10 +66,11 @@ class Session:
         self.oracle.execute(sql)
         self.db.sql(sql)
 
-    def same(self, sql):
+    def same(self, sql, any_order=""):
         words = sql.upper()
         ordered = "ORDER BY" in words or not ("GROUP BY" in words or "SELECT DISTINCT" in words)
-        return difference(self.db.sql(sql), ask_duckdb(self.oracle, sql), ordered=ordered)
+        truth = ask_duckdb(self.oracle, sql)
+        return difference(self.db.sql(sql), truth, ordered=ordered and not any_order)
 
     def rows(self, line):
         sql, expected = line.split(" => ")
