@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from bench import coverage_joins
+from bench import coverage_joins, coverage_subqueries
 from bench.coverage_cases import CASES, Coverage, measure_coverage
 from bench.coverage_reports import REPORT_CASES
 from bench.markdown import Outcome, Target, print_table
@@ -17,6 +17,7 @@ _CONFIDENCE = 0.95
 _SCENARIO_ROWS = 1_500_000
 _SCENARIOS = [
     *coverage_joins.SCENARIOS,
+    *coverage_subqueries.SCENARIOS,
 ]
 
 

@@ -7,6 +7,7 @@
 #include "runtime/procedure/scan_procedure.h"
 #include "runtime/report/report_procedure.h"
 #include "runtime/seek/indexed_procedure.h"
+#include "runtime/subquery/subquery_procedure.h"
 
 namespace circa {
 
@@ -15,6 +16,7 @@ ProcedurePtr Compiler::Compile(BoundQuery query) const {
                           [](const Relation& relation) { return !relation.table; }))
     return CompileWithDerivedTables(std::move(query), *this);
 
+  if (!query.subqueries.empty()) return CompileWithSubqueries(std::move(query), *this);
   if (query.report != nullptr) return CompileReport(query, *this);
   if (uses_indexes && HasIndexes(query)) return CompileWithIndexes(std::move(query), *this);
   if (query.relations.size() > 1) return CompileJoin(std::move(query), *this);

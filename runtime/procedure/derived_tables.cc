@@ -14,13 +14,6 @@
 namespace circa {
 namespace {
 
-uint64_t LargestTable(const BoundQuery& query) {
-  uint64_t rows = 0;
-  for (const Relation& relation : query.relations)
-    rows = std::max(rows, relation.table ? relation.table->rows : LargestTable(*relation.derived));
-  return rows;
-}
-
 std::shared_ptr<const Table> Materialise(const Relation& relation, const Budget& left,
                                          const Compiler& compiler, Parts& parts, uint64_t seed) {
   BoundQuery inner = *relation.derived;
@@ -45,6 +38,14 @@ std::shared_ptr<const Table> Materialise(const Relation& relation, const Budget&
 }
 
 }  // namespace
+
+uint64_t LargestTable(const BoundQuery& query) {
+  uint64_t rows = 0;
+  for (const Relation& relation : query.relations)
+    rows = std::max(rows, relation.table ? relation.table->rows : LargestTable(*relation.derived));
+  for (const auto& subquery : query.subqueries) rows = std::max(rows, LargestTable(*subquery));
+  return rows;
+}
 
 ProcedurePtr CompileWithDerivedTables(BoundQuery query, const Compiler& compiler) {
   return Defer([query = std::move(query), compiler](Parts& parts, const Request& request) {

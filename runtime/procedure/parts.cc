@@ -32,6 +32,7 @@ std::vector<PlanVerdict> Parts::Survey() {
   Part& part = parts_.back();
   const WatchScope scope(&part.meter);
   std::vector<PlanVerdict> verdicts = part.execution->Survey();
+  part.info.joules = part.meter.joules();
   for (PlanVerdict& verdict : verdicts) verdict.plan.insert(0, part.label);
   return verdicts;
 }
