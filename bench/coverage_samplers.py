@@ -11,6 +11,7 @@ from bench.markdown import print_table
 from circa import samplers
 
 AGGREGATES: dict[str, Any] = {"n": "count", "total": ("sum", "x"), "mean": ("mean", "x")}
+_ROWS = 200_000
 _RATE = 0.05
 _RESERVOIR = 2000
 
@@ -93,8 +94,8 @@ def errors(case: Case, table: pa.Table, runs: int) -> Any:
     return np.array(found)
 
 
-def report(rows: int, runs: int) -> None:
-    table = orders(rows)
+def report(runs: int) -> None:
+    table = orders(_ROWS)
     held = {case.name: np.mean(abs(errors(case, table, runs)) <= 1, axis=0) for case in CASES}
     print_table(
         f"Coverage of the samplers' asymptotic intervals over {runs:,} runs at 95% confidence",

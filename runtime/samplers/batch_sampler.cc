@@ -12,7 +12,7 @@ namespace circa {
 struct BatchSampler::State {
   // Enough rows to hide what a batch costs, and few enough to stay in a cache.
   static constexpr size_t kReadyRows = 16'384;
-  static constexpr int64_t kStepRows = 1 << 17;
+  static constexpr int64_t kStepRows = 1 << 16;
 
   State(const ArrowSchema& input, const SamplingDesign& design, const BatchSamplerOptions& options)
       : schema(samplers::Schema::OfBatch(input)), collector(schema) {

@@ -146,14 +146,26 @@ class StringGatherer : public Gatherer {
           ends[i] = static_cast<Offset>(end);
         });
     if (Narrow<Offset>(end) == first) return;
-    char* to = Extend<char>(2, end - first) - first;
+    // Short strings are copied in one piece of a fixed size, which the next overwrites.
+    constexpr int64_t kPiece = 32;
+    const int64_t last_piece = LoadAt<Offset>(offsets, array.offset + array.length) - kPiece;
+    char* to = Extend<char>(2, end - first + kPiece) - first;
     const auto* from = static_cast<const char*>(array.buffers[2]);
     ForEachFetched(
-        slots.size(), [&](size_t i) { return from + starts_[i]; },
+        slots.size(),
+        [&](size_t i) {
+          __builtin_prefetch(from + starts_[i] + kPiece - 1);
+          return from + starts_[i];
+        },
         [&](size_t i) {
           const Offset start = *(ends + i - 1);
-          std::memcpy(to + start, from + starts_[i], ends[i] - start);
+          if (ends[i] - start <= kPiece && starts_[i] <= last_piece) {
+            std::memcpy(to + start, from + starts_[i], kPiece);
+          } else {
+            std::memcpy(to + start, from + starts_[i], ends[i] - start);
+          }
         });
+    out_.buffers[2].resize(end);
   }
 
   void FinishValues() override {

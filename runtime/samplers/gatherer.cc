@@ -79,6 +79,8 @@ std::shared_ptr<Array> Gatherer::Finish() {
   for (const auto& child : children_) out_.children.push_back(child->Finish());
   auto done = std::make_shared<Array>(std::exchange(out_, {}));
   out_.buffers.resize(buffers_);
+  last_bytes_.clear();
+  for (const Buffer<uint8_t>& buffer : done->buffers) last_bytes_.push_back(buffer.size());
   return done;
 }
 

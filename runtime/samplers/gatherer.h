@@ -1,6 +1,7 @@
 // Copies chosen rows of Arrow arrays into a new array of the same type.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -54,6 +55,9 @@ class Gatherer {
   template <typename T>
   T* Extend(size_t buffer, size_t count) {
     Buffer<uint8_t>& bytes = out_.buffers[buffer];
+    // Most arrays are about as large as the one before.
+    if (bytes.empty() && buffer < last_bytes_.size())
+      bytes.reserve(std::min(last_bytes_[buffer] / 8 * 9, 64 * count * sizeof(T)));
     bytes.resize(bytes.size() + count * sizeof(T));
     return reinterpret_cast<T*>(bytes.data() + bytes.size()) - count;
   }
@@ -78,6 +82,7 @@ class Gatherer {
  private:
   size_t buffers_;
   Validity validity_;
+  std::vector<size_t> last_bytes_;  // of the buffers that were finished last
 };
 
 // Null if the format is not of that kind.
@@ -87,7 +92,7 @@ std::unique_ptr<Gatherer> MakeNestedGatherer(const Schema& schema, const std::st
 // Calls visit(i) for each i below `count`, some time after fetching address(i).
 template <typename Address, typename Visit>
 void ForEachFetched(size_t count, const Address& address, const Visit& visit) {
-  constexpr size_t kAhead = 48;
+  constexpr size_t kAhead = 96;
   for (size_t i = 0; i < kAhead && i < count; ++i) __builtin_prefetch(address(i));
   size_t i = 0;
   for (; i + kAhead < count; ++i) {

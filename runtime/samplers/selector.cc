@@ -88,6 +88,7 @@ class DistinctSelector : public RowSelector {
     if (design.most_groups == 0 || design.most_groups > uint64_t{1} << 29) {
       throw Error(fmt::format("cannot count {} groups: give 1 to 2^29", design.most_groups));
     }
+    Forget();
   }
 
   void Select(const ArrowArray& batch, int64_t first, int64_t count, Buffer<int64_t>& rows,
@@ -95,8 +96,7 @@ class DistinctSelector : public RowSelector {
     for (const int64_t end = first + count; first < end;) {
       // Tiles start at fixed rows of the partition, so batches do not move where it forgets.
       if (seen_ % kTile == 0 && groups_.size() > design_.most_groups) {
-        groups_ = GroupIndex(0);
-        counts_.clear();
+        Forget();
       }
       const int64_t some = std::min(kTile - seen_ % kTile, end - first);
       SelectTile(batch, first, some, rows, weights);
@@ -106,19 +106,39 @@ class DistinctSelector : public RowSelector {
   }
 
  private:
+  static constexpr int kCacheBits = 13;
+  static size_t CachePlace(int64_t word) { return word * 0x9e3779b97f4a7c15 >> (64 - kCacheBits); }
+
+  void Forget() {
+    groups_ = GroupIndex(0);
+    counts_.clear();
+    // An empty place holds a word that belongs in another.
+    full_.assign(size_t{1} << kCacheBits, 0);
+    full_[CachePlace(0)] = 1;
+  }
+
   void SelectTile(const ArrowArray& batch, int64_t first, int64_t count, Buffer<int64_t>& rows,
                   Buffer<double>& weights) {
-    std::array<int64_t, kTile> slots;
-    groups_.Find(keys_.Read(batch, first, count), count, slots.data());
-    counts_.resize(groups_.size(), 0);
+    const int64_t* words = keys_.Read(batch, first, count);
     std::array<bool, kTile> drawn{};
     trials_.Run(0, count, [&](int64_t row) { drawn[row] = true; });
-    const uint64_t at_least = design_.at_least;
+    std::array<int64_t, kTile> open_rows;
+    size_t open = 0;
     for (int64_t row = 0; row < count; ++row) {
-      const bool is_early = counts_[slots[row]] < at_least;
-      if (!is_early && !drawn[row]) continue;
-      ++counts_[slots[row]];
-      rows.push_back(first + row);
+      open_rows[open] = row;
+      open += static_cast<size_t>(full_[CachePlace(words[row])] != words[row]) |
+              static_cast<size_t>(drawn[row]);
+    }
+    std::array<int64_t, kTile> open_words;
+    std::array<int64_t, kTile> slots;
+    for (size_t i = 0; i < open; ++i) open_words[i] = words[open_rows[i]];
+    groups_.Find(open_words.data(), open, slots.data());
+    counts_.resize(groups_.size(), 0);
+    for (size_t i = 0; i < open; ++i) {
+      const bool is_early = counts_[slots[i]]++ < design_.at_least;
+      if (!is_early) full_[CachePlace(open_words[i])] = open_words[i];
+      if (!is_early && !drawn[open_rows[i]]) continue;
+      rows.push_back(first + open_rows[i]);
       weights.push_back(is_early ? 1 : 1 / design_.rate);
     }
   }
@@ -127,7 +147,8 @@ class DistinctSelector : public RowSelector {
   RowKeys keys_;
   RowTrials trials_;
   GroupIndex groups_{0};
-  Buffer<uint64_t> counts_;  // of the kept rows, by slot
+  Buffer<uint64_t> counts_;  // by slot
+  Buffer<int64_t> full_;     // a cache of groups that have their rows, which spares the index
   int64_t seen_ = 0;
 };
 
