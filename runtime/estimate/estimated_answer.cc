@@ -99,8 +99,15 @@ Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
     inputs.push_back(std::ranges::all_of(groups, has_estimate)
                          ? Vector(type, groups.size())
                          : AggregateValues(plan, i, partial, slots));
-    SetEstimates(groups, input, inputs.back());
   }
+  return EstimatedAnswer(query, std::move(inputs), groups, judge, is_settled);
+}
+
+Answer EstimatedAnswer(const BoundQuery& query, std::vector<Vector> inputs,
+                       std::span<const EstimatedGroup> groups, const Judge& judge,
+                       bool is_settled) {
+  for (size_t input = query.keys.size(); input < inputs.size(); ++input)
+    SetEstimates(groups, input, inputs[input]);
 
   Shape shape(query, false);
   if (is_settled && judge.ranks()) shape.offset = 0;

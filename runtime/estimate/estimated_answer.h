@@ -35,4 +35,8 @@ Answer ShapeEstimates(const BoundQuery& query, Shape shape, std::vector<Vector> 
 Answer EstimatedAnswer(const AggregatePlan& plan, const Partial& partial,
                        std::span<const EstimatedGroup> groups, const Judge& judge, bool is_settled);
 
+// The same from the groups' keys, and then each aggregate's values for where it has no estimate.
+Answer EstimatedAnswer(const BoundQuery& query, std::vector<Vector> inputs,
+                       std::span<const EstimatedGroup> groups, const Judge& judge, bool is_settled);
+
 }  // namespace circa
