@@ -21,6 +21,7 @@ from bench import (
     reports_part,
     samplers_part,
     sweep_part,
+    walks_part,
 )
 from bench.markdown import print_table
 from bench.settings import Settings, parse_settings
@@ -30,6 +31,7 @@ _PARTS = {
     "queries": query_part.run,
     "joins": joins_part.run,
     "reports": reports_part.run,
+    "walks": walks_part.run,
     "bits": bits_part.run,
     "planner": planner_part.run,
     "cancel": cancel_part.run,

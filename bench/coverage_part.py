@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from bench import coverage_joins, coverage_subqueries
+from bench import coverage_joins, coverage_samplers, coverage_subqueries, coverage_walks
 from bench.coverage_cases import CASES, Coverage, measure_coverage
 from bench.coverage_reports import REPORT_CASES
 from bench.markdown import Outcome, Target, print_table
@@ -18,6 +18,7 @@ _SCENARIO_ROWS = 1_500_000
 _SCENARIOS = [
     *coverage_joins.SCENARIOS,
     *coverage_subqueries.SCENARIOS,
+    *coverage_walks.SCENARIOS,
 ]
 
 
@@ -72,4 +73,5 @@ def run_scenarios(settings: Settings) -> Outcome:
         )
         for each in _SCENARIOS
     }
+    coverage_samplers.report(_runs(settings))
     return Outcome([_report("Coverage of joins, samples and subqueries", found)], [])

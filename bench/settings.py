@@ -15,6 +15,7 @@ _PARTS = (
     "queries",
     "joins",
     "reports",
+    "walks",
     "bits",
     "planner",
     "cancel",

@@ -6,6 +6,7 @@
 #include "runtime/join/join_tree.h"
 #include "runtime/procedure/deferred_procedure.h"
 #include "runtime/procedure/scan_procedure.h"
+#include "runtime/walk/walk_procedure.h"
 #include "runtime/workers.h"
 
 namespace circa {
@@ -98,6 +99,12 @@ ProcedurePtr CompileJoin(BoundQuery query, const Compiler& compiler) {
   compiler.workers->Run(compiler.workers->count(),
                         [&] { order = JoinOrder(query, *compiler.cache); });
   if (!order.multiplies()) return Flatten(query, order, query.budget, false, compiler);
+  if (query.is_aggregation && (query.budget.error || query.budget.is_limited()))
+    return CompileWalks(std::move(query), std::move(order), compiler);
+  return CompilePairs(std::move(query), std::move(order), compiler);
+}
+
+ProcedurePtr CompilePairs(BoundQuery query, JoinOrder order, const Compiler& compiler) {
   // The pairs are a result, so each run finds them anew.
   return Defer([query = std::move(query), order = std::move(order), compiler](
                    Parts& parts, const Request& request) {
