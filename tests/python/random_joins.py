@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+import circa
+
 KEYS = ("dense", "sparse", "wide", "word", "day", "real", "money")
 VALUES = ("n", "x", "tag", "note", "flag")
 
@@ -174,3 +176,24 @@ class JoinGenerator:
         outputs = keys + self.random.sample(aggregates, self.random.randint(1, 3))
         names = ", ".join(f"{output} AS c{i}" for i, output in enumerate(outputs))
         return f"SELECT {names} FROM {tables}{where}{' GROUP BY ALL' if keys else ''}"
+
+
+class ThroughJoin:
+    """A database whose table t is a key join, which reaches only `kept` of the dimension's rows."""
+
+    def __init__(self, random, rows):
+        is_kept = random.random(len(rows)) < 0.6
+        ids = np.flatnonzero(is_kept)
+        self.kept = rows.filter(is_kept)
+        self._db = circa.connect()
+        self._db.sql("SET TimeZone = 'UTC'")
+        self._db.load("dim", rows.append_column("number", pa.array(np.arange(len(rows)))))
+        self._db.load("fact", pa.table({"ref": np.r_[ids, -np.arange(1, len(rows) // 2 + 3)]}))
+        columns = ", ".join(f'"{name}"' for name in rows.column_names)
+        self._start = f"WITH t AS (SELECT {columns} FROM fact JOIN dim ON ref = number) "
+
+    def sql(self, sql, **options):
+        return self._db.sql(self._start + sql, **options)
+
+    def stream(self, sql):
+        return self._db.stream(self._start + sql)

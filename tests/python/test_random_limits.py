@@ -29,11 +29,16 @@ def fault_of(case, result, truth):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("rows", [9, 1500, 6000, 20_000, 150_000])
-def test_random_queries_under_limits_never_miss(seed, rows):
+@pytest.mark.parametrize(
+    ("rows", "joined"),
+    [*((rows, False) for rows in (9, 1500, 6000, 20_000, 150_000)), (8000, True)],
+)
+def test_random_queries_under_limits_never_miss(seed, rows, joined):
     draw = random.Random(f"{seed} {rows}")
     counts, faults = Counter(), []
-    for db, case, truth in random_cases((seed, 77), rows, 40 if rows < 10**5 else 15):
+    for db, case, truth in random_cases(
+        (seed, 77), rows, 40 if rows < 10**5 else 15, joined=joined
+    ):
         for _ in range(4):
             most_rows = round(rows * draw.choice([0, 0.01, 0.1, 0.3, 0.6, 0.95]))
             joules = draw.choice([1e-4, 1e-3, 5e-3])

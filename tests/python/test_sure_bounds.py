@@ -16,6 +16,7 @@ import pyarrow as pa
 import pytest
 from duckdb_oracle import ask_duckdb, connect_duckdb, difference
 from random_bounds import Case, CaseGenerator, wide_columns
+from random_joins import ThroughJoin
 from random_tables import random_parts
 from test_random_queries import SEEDS
 
@@ -109,11 +110,13 @@ def load_both(parts):
     return db, oracle
 
 
-def random_cases(seed, rows, count):
+def random_cases(seed, rows, count, *, joined=False):
     """A database with one random table, and each query with its truth."""
     table_random = np.random.default_rng([*seed, rows])
     columns = wide_columns(table_random, rows)
-    db, oracle = load_both(random_parts(table_random, columns))
+    parts = random_parts(table_random, columns)
+    join = ThroughJoin(table_random, pa.concat_tables(parts)) if joined else None
+    db, oracle = load_both([join.kept] if join else parts)
     oracle.execute("PRAGMA disable_optimizer; SET threads = 1")
     generator = CaseGenerator(random.Random(f"{seed} {rows}"), columns)
     while count > 0:
@@ -123,7 +126,7 @@ def random_cases(seed, rows, count):
         except duckdb.DataError:  # an overflow, which Circa need not meet
             continue
         count -= 1
-        yield db, case, truth
+        yield join or db, case, truth
 
 
 def check(case, run, truth, counts):
@@ -161,6 +164,17 @@ def test_random_streams_never_miss(seed):
     assert_none(faults)
     assert counts["with_deterministic_looks"] > 0.4 * counts["cases"]
     assert counts["ended_deterministic"] > 0.15 * counts["cases"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_streams_through_a_join_never_miss(seed):
+    counts, faults = Counter(), []
+    for rows in (3, 700, 9000):
+        for db, case, truth in random_cases((seed, 5), rows, 30, joined=True):
+            if fault := check(case, db.stream, truth, counts):
+                faults.append(f"{case.sure_sql} -- {rows} rows: {fault}")
+    assert_none(faults)
+    assert counts["with_deterministic_looks"] > 0
 
 
 @pytest.mark.parametrize("seed", SEEDS)
