@@ -8,33 +8,51 @@
 namespace circa::reports {
 namespace {
 
+// Negative if row `a` comes first, and 0 for a tie.
 template <typename T>
-bool AreTied(const Vector& values, size_t a, size_t b) {
-  if (values.IsNull(a) || values.IsNull(b)) return values.IsNull(a) == values.IsNull(b);
-  const T& x = values.values<T>()[a];
-  const T& y = values.values<T>()[b];
+int Compare(const OrderKey& key, const Vector& values, size_t a, size_t b) {
+  if (values.IsNull(a) || values.IsNull(b))
+    return (int{values.IsNull(a)} - int{values.IsNull(b)}) * (key.nulls_first ? -1 : 1);
+  T x = values.values<T>()[a];
+  T y = values.values<T>()[b];
   if constexpr (std::is_same_v<T, Int128>) {
-    if (values.type.id == TypeId::kInterval)
-      return scalar::Interval::Of(x).Length() == scalar::Interval::Of(y).Length();
+    if (values.type.id == TypeId::kInterval) {
+      x = scalar::Interval::Of(x).Length();
+      y = scalar::Interval::Of(y).Length();
+    }
   }
-  if constexpr (std::is_same_v<T, double>) return !SqlLess(x, y) && !SqlLess(y, x);
-  return x == y;
+  return (int{SqlLess(y, x)} - int{SqlLess(x, y)}) * (key.descending ? -1 : 1);
 }
 
 }  // namespace
 
 Ordering::Ordering(std::span<const OrderKey> order, const std::vector<Vector>& inputs, size_t rows)
-    : order_(order.begin(), order.end()), shared_keys_(PacedZeros<uint32_t>(rows)) {
+    : order_(order.begin(), order.end()), rows_(RowsInOrder({}, {}, rows, rows)) {
   for (const OrderKey& key : order) values_.push_back(EvaluateOn(*key.expression, inputs, rows));
+  // Groups often come in the order of their keys.
+  was_sorted_ = CountSharedKeys();
+  if (was_sorted_) return;
   rows_ = RowsInOrder(order, values_, rows, rows);
-  for (size_t key = 0; key < order.size() && rows > 0; ++key) {
-    VisitPhysical(values_[key].type, [&]<typename T>(T) {
-      PacedFor(rows - 1, [&](size_t i) {
-        if (shared_keys_[i + 1] == key && AreTied<T>(values_[key], rows_[i], rows_[i + 1]))
-          ++shared_keys_[i + 1];
-      });
+  CountSharedKeys();
+}
+
+bool Ordering::CountSharedKeys() {
+  shared_keys_.clear();
+  PacedGrow(shared_keys_, rows_.size(), 0);
+  for (size_t key = 0; key < order_.size(); ++key) {
+    const bool is_sorted = VisitPhysical(values_[key].type, [&]<typename T>(T) {
+      for (size_t i = 1; i < rows_.size(); ++i) {
+        Spend(1);
+        if (shared_keys_[i] < key) continue;
+        const int sign = Compare<T>(order_[key], values_[key], rows_[i - 1], rows_[i]);
+        if (sign > 0) return false;
+        if (sign == 0) ++shared_keys_[i];
+      }
+      return true;
     });
+    if (!is_sorted) return false;
   }
+  return true;
 }
 
 bool Ordering::Follows(std::span<const OrderKey> other) const {

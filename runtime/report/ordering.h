@@ -24,6 +24,9 @@ class Ordering {
   // By position.
   const std::vector<uint32_t>& rows() const { return rows_; }
 
+  // Whether each row is at its own position.
+  bool was_sorted() const { return was_sorted_; }
+
   // Whether the row at this position is the first with its values of that many leading keys.
   bool Starts(size_t position, size_t keys) const {
     return position == 0 || position == rows_.size() || shared_keys_[position] < keys;
@@ -33,9 +36,13 @@ class Ordering {
   std::vector<Stretch> Ties(size_t keys) const;
 
  private:
+  // Stops, and returns false, at a row that is out of order.
+  bool CountSharedKeys();
+
   std::vector<OrderKey> order_;
   std::vector<Vector> values_;
   std::vector<uint32_t> rows_;
+  bool was_sorted_ = false;
   std::vector<uint32_t> shared_keys_;  // by position: how many lead alike in the row before
 };
 

@@ -13,14 +13,12 @@
 #include "planner/query_rewrite.h"
 #include "runtime/aggregate/grouping.h"
 #include "runtime/aggregate/measure.h"
+#include "runtime/answer.h"
 
 namespace circa::reports {
 namespace {
 
 constexpr size_t kMostScans = 256;
-// Sets share a scan by all their keys if that has at most this many groups. More would take longer
-// to update, and far more rows to bound, than the few of each set.
-constexpr double kMostSharedGroups = 256;
 
 // Finer sets come first.
 std::vector<KeyList> DistinctSets(const Report& report) {
@@ -55,6 +53,10 @@ double MostValues(const BoundQuery& query, const ExpressionPtr& key) {
 }
 
 std::vector<KeyList> ShareScans(const BoundQuery& query, std::span<const KeyList> sets) {
+  // A scan by the keys of several sets takes longer than two or three by those of each, and far
+  // more rows to bound, unless its groups are few. But only the groups of one scan are judged
+  // together.
+  const double most_groups = sets.size() > 3 || AreRowsLinked(query) ? 256 : 16;
   std::vector<double> values;
   for (const ExpressionPtr& key : query.keys) values.push_back(MostValues(query, key));
   std::vector<KeyList> scans;
@@ -64,8 +66,8 @@ std::vector<KeyList> ShareScans(const BoundQuery& query, std::span<const KeyList
       std::ranges::set_union(scan, set, std::back_inserter(both));
       double groups = 1;
       for (const int key : both) groups *= values[key];
-      if (groups <= kMostSharedGroups) scan = std::move(both);
-      return groups <= kMostSharedGroups;
+      if (groups <= most_groups) scan = std::move(both);
+      return groups <= most_groups;
     };
     if (std::ranges::none_of(scans, joins)) scans.push_back(set);
   }
@@ -90,6 +92,12 @@ Ingredients IngredientsOf(size_t aggregate, std::vector<Aggregate>& aggregates) 
 }
 
 }  // namespace
+
+bool AreRowsLinked(const BoundQuery& query) {
+  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
+  return !query.report->windows.empty() ||
+         ((query.limit || query.offset > 0) && std::ranges::any_of(query.order, reads));
+}
 
 size_t ScanFor(const BoundQuery& query, const KeyList& set, std::span<const KeyList> scans) {
   const bool merges = CanMerge(query);

@@ -9,6 +9,9 @@
 
 namespace circa::reports {
 
+// Whether a window or a LIMIT lets one row depend on the aggregates of any other.
+bool AreRowsLinked(const BoundQuery& query);
+
 // The keys of the scans that a report takes. Each of its sets is within one of them.
 // Throws Error if they are too many.
 std::vector<KeyList> ChooseScans(const BoundQuery& query);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "circa/error.h"
 #include "runtime/aggregate/measure.h"
@@ -19,8 +20,11 @@ size_t PlaceIn(const KeyList& keys, int key) { return std::ranges::find(keys, ke
 
 // Averages are left for later.
 Vector Merged(const ReportPlan& plan, size_t aggregate, std::span<const Vector> values,
-              const Merger& merger) {
-  const auto sorted = [&](size_t column) { return values[column].Take(merger.rows); };
+              const Merger& merger, bool is_sorted) {
+  std::deque<Vector> copies;
+  const auto sorted = [&](size_t column) -> const Vector& {
+    return is_sorted ? values[column] : copies.emplace_back(values[column].Take(merger.rows));
+  };
   const AggregateFunction function = plan.aggregates[aggregate].function;
   if (function == AggregateFunction::kAvg) return {};
   if (IsExtreme(function)) return ExtremesOver(function, sorted(aggregate), merger.parts);
@@ -51,8 +55,8 @@ Groups Merge(const ReportPlan& plan, const LevelPlan& level, const Groups& sourc
   for (size_t i = 0; i < order.size(); ++i)
     groups.columns.push_back(ordering.values(i).Take(firsts));
   for (size_t i = 0; i < plan.aggregates.size(); ++i) {
-    groups.columns.push_back(
-        Merged(plan, i, std::span(source.columns).subspan(source_keys.size()), merger));
+    groups.columns.push_back(Merged(plan, i, std::span(source.columns).subspan(source_keys.size()),
+                                    merger, ordering.was_sorted()));
   }
   const std::span values = std::span(groups.columns).subspan(order.size());
   for (size_t i = 0; i < values.size(); ++i) {

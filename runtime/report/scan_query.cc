@@ -84,14 +84,6 @@ BoundQuery PartOf(const ReportPlan& plan, size_t scan) {
   return part;
 }
 
-// Whether what one row of the report needs can depend on the estimates of any other.
-bool AreRowsLinked(const BoundQuery& query) {
-  const auto reads = [&](const OrderKey& key) { return ReadsAggregate(*key.expression, query); };
-  const bool scales = query.budget.error && query.budget.error->of_max > 0;
-  return !query.report->windows.empty() ||
-         ((query.limit || query.offset > 0) && (scales || std::ranges::any_of(query.order, reads)));
-}
-
 Budget ShareOf(const ReportPlan& plan) {
   // Of the time, the rest is for making the report.
   constexpr double kScanning = 0.9;
@@ -107,7 +99,10 @@ Budget ShareOf(const ReportPlan& plan) {
   // A group that is left out would be missing from its totals.
   budget.groups_above = 0;
   // A scan that is judged alone could end too early for another's rows, and have to start again.
-  if ((plan.scans > 1 && AreRowsLinked(plan.query)) || plan.level_of_set.size() > kMostBoundedSets)
+  const bool cuts_largest =
+      budget.error && budget.error->of_max > 0 && (plan.query.limit || plan.query.offset > 0);
+  if ((plan.scans > 1 && (AreRowsLinked(plan.query) || cuts_largest)) ||
+      plan.level_of_set.size() > kMostBoundedSets)
     budget.error.reset();
   if (!budget.error) return budget;
   // This serves only the plans that do not know of the criterion. It is enough for a share.

@@ -73,10 +73,12 @@ Vector WindowValues(const Window& window, const Ordering& ordering,
     return EndsOfFrames(window, ordering, arguments, EvaluateOn(*window.fallback, inputs, rows));
 
   auto frames = PacedZeros<Stretch>(rows);
+  ForEachSeat(window, ordering,
+              [&](const Seat& seat) { frames[seat.position] = FrameAt(window.frame, seat); });
+  if (ordering.was_sorted()) return AggregatesOver(window, arguments, frames);
   auto positions = PacedZeros<uint32_t>(rows);
-  ForEachSeat(window, ordering, [&](const Seat& seat) {
-    frames[seat.position] = FrameAt(window.frame, seat);
-    positions[ordering.rows()[seat.position]] = seat.position;
+  PacedFor(rows, [&](size_t position) {
+    positions[ordering.rows()[position]] = static_cast<uint32_t>(position);
   });
   return AggregatesOver(window, arguments.Take(ordering.rows()), frames).Take(positions);
 }

@@ -7,10 +7,14 @@
 
 namespace circa {
 
-bool JointForecast::Suffices(double level) {
+bool JointForecast::Suffices(double level, const std::vector<bool>& is_early, double early_level) {
   for (size_t i = 0; i < groups_.size(); ++i) {
     Checkpoint();
-    groups_[i].BoundsAt(is_finished_[i] ? kEstimateLevel : level, bounds_[i]);
+    const double own = i < is_early.size() && is_early[i] ? early_level : level;
+    groups_[i].BoundsAt(is_finished_[i]           ? kEstimateLevel
+                        : groups_[i].is_retired() ? 0
+                                                  : own,
+                        bounds_[i]);
     bounds_[i].is_exact = bounds_[i].is_exact || is_finished_[i];
   }
   std::string obstacle = judge_.JointObstacle(bounds_);
@@ -28,6 +32,7 @@ std::vector<bool> JointForecast::FinishRareGroups(const SampleReader& reader, si
   std::vector<bool> finish(strata);
   double room = kSmallPart * reader.unread();
   for (const size_t i : rarest) {
+    if (groups_[i].is_retired()) continue;
     Spend(strata);
     double more = 0;
     for (size_t s = 0; s < strata; ++s)

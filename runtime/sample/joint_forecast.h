@@ -15,7 +15,8 @@ class JointForecast {
   JointForecast(std::span<const GroupTracker> groups, const Judge& judge)
       : groups_(groups), judge_(judge), bounds_(groups.size()), is_finished_(groups.size()) {}
 
-  bool Suffices(double level);
+  // The groups that `is_early` flags, which may be empty, are read only to `early_level`.
+  bool Suffices(double level, const std::vector<bool>& is_early = {}, double early_level = 0);
   // What the last level that did not suffice left open.
   const std::string& obstacle() const { return obstacle_; }
 

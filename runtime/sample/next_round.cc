@@ -75,8 +75,7 @@ class RoundPlanner {
   bool IsStaged() const {
     constexpr size_t kFewGroups = 64;
     const size_t groups = roster_.tracked().size();
-    return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks() &&
-           !judge_.is_joint();
+    return groups > 1 && groups <= kFewGroups && roster_.CanRetire() && !judge_.ranks();
   }
 
   double SizeOf(const GroupTracker& group) const {
@@ -169,7 +168,23 @@ class RoundPlanner {
     }
     if (!forecast.obstacle().empty()) round_.limited_by = forecast.obstacle();
     round_.horizon = std::max(round_.horizon, std::min(level, highest_));
-    return level < kInfinity && IsAffordable();
+    return level < kInfinity && (!IsStaged() || StageTogether(forecast)) && IsAffordable();
+  }
+
+  // The large groups get the least level that does beside that of the others.
+  bool StageTogether(JointForecast& forecast) {
+    std::vector<bool> is_large;
+    for (const GroupTracker& group : roster_.tracked())
+      is_large.push_back(!group.is_retired() && SizeOf(group) > large_rows_);
+    if (std::ranges::count(is_large, true) == 0) return true;
+    // Passing over them in most of the table takes too many rounds to beat an exact scan.
+    if (reader_.RowsToReach(round_.horizon) > reader_.unread() / 2) return false;
+    const double early = LeastLevel(lowest_, round_.horizon, [&](double level) {
+      return forecast.Suffices(round_.horizon * kSurplus, is_large, level);
+    });
+    for (const bool large : is_large) round_.own_horizons.push_back(large ? early : round_.horizon);
+    round_.early_level = early * kSurplus * kSurplus;
+    return true;
   }
 
   // A group that is known by a row or two seems far larger than it is, and so seems to beat all

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "circa/error.h"
+#include "runtime/sample/joint_forecast.h"
 
 namespace circa {
 
@@ -28,6 +29,7 @@ void Sampler::Weigh(const NextRound& aim) {
     slots[i] = tracked[i].slot();
   }
   judge_.Join(plan_.plan, reader_.total(), slots, estimates_);
+  if (judge_.is_joint()) aim_ = aim;
 }
 
 void Sampler::Frame(bool predicts) {
@@ -62,13 +64,23 @@ Sampler::Progress Sampler::Assess() {
   return progress;
 }
 
+std::vector<size_t> Sampler::SettledEarly() const {
+  std::vector<size_t> early;
+  std::vector<bool> is_early;
+  for (const double horizon : aim_.own_horizons) {
+    if (horizon < aim_.horizon) early.push_back(is_early.size());
+    is_early.push_back(horizon < aim_.horizon);
+  }
+  if (early.empty() || JointForecast(roster_.tracked(), judge_).Suffices(aim_.horizon, is_early, 0))
+    return early;
+  return {};
+}
+
 void Sampler::RetireSettledGroups() {
-  // Where groups are ranked or judged together, another's estimate can unsettle one again.
-  if (judge_.ranks() || judge_.is_joint() || !roster_.CanRetire() ||
-      !Judge::CanJudge(plan_.plan.query))
-    return;
-  std::vector<size_t> settled;
-  for (size_t i = 0; i < bounds_.size(); ++i) {
+  // Where groups are ranked, another's estimate can unsettle one again.
+  if (judge_.ranks() || !roster_.CanRetire() || !Judge::CanJudge(plan_.plan.query)) return;
+  std::vector<size_t> settled = SettledEarly();
+  for (size_t i = 0; i < bounds_.size() && !judge_.is_joint(); ++i) {
     if (judge_.Of(bounds_[i]) != Standing::kOpen) settled.push_back(i);
   }
   if (!settled.empty()) roster_.Retire(settled);

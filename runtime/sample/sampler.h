@@ -58,6 +58,8 @@ class Sampler {
  private:
   void Frame(bool predicts);
   void RetireSettledGroups();
+  // Of groups that are judged together: those that are read enough if the others reach the horizon.
+  std::vector<size_t> SettledEarly() const;
   Answer Estimate(std::span<const EstimatedGroup> groups, bool is_settled);
   // Lists the groups in `listed_`, and says whether they are proven to be the result's rows.
   Progress List(bool precisely);
@@ -69,6 +71,7 @@ class Sampler {
   std::span<const StratumSample> samples_;
 
   std::string limited_by_;
+  NextRound aim_;                    // of the last round, where groups are judged together
   std::vector<GroupBounds> bounds_;  // by tracked group
   std::vector<GroupBounds> estimates_;
   std::vector<EstimatedGroup> listed_;

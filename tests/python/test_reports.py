@@ -117,7 +117,7 @@ def test_a_mistake_is_named(engines, sql, message):
 
 @pytest.mark.parametrize(
     ("sets", "scans"),
-    [("CUBE (a, word, wide)", 1), ("GROUPING SETS (a, word)", 1), ("GROUPING SETS (a, wide)", 2)],
+    [("CUBE (a, word, wide)", 1), ("GROUPING SETS (day, word)", 1), ("GROUPING SETS (a, wide)", 2)],
 )
 def test_sets_share_a_scan_where_that_makes_few_groups(engines, sets, scans):
     result = engines[0].sql(f"SELECT avg(x), var_pop(y) FROM t GROUP BY {sets}")
