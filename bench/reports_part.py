@@ -14,8 +14,8 @@ from bench.settings import Settings
 from bench.timing import isolated, measure
 
 _ERRORS = (0, 0.01, 0.05)
-_COLUMNS = ("l_returnflag", "l_linestatus", "l_shipmode", "l_shipdate", "l_suppkey")
-_COLUMNS += ("l_quantity", "l_extendedprice")
+_KEYS = ("l_returnflag", "l_linestatus", "l_shipmode", "l_shipdate", "l_suppkey")
+_COLUMNS = (*_KEYS, "l_quantity", "l_extendedprice")
 _SUM = "sum(l_extendedprice)"
 _VALUES = f"count(*), {_SUM}, avg(l_quantity) FROM lineitem GROUP BY"
 _MONTH = "date_trunc('month', l_shipdate) AS m"

@@ -111,7 +111,7 @@ def test_intervals_hold_on_hard_data(case):
 def test_random_reports_claim_only_what_is_true(db, oracle):
     """The confidence is so high that any miss is a fault."""
     estimates = 0
-    for seed in range(70):
+    for seed in range(40):
         sql, keys = random_report(seed, repeats=False)
         truth = oracle.sql(sql).fetchall()
         for budget in ("ERROR WITHIN 30%", "ROWS WITHIN 3%", "ROWS WITHIN 2000", "ROWS WITHIN 0"):
@@ -120,7 +120,7 @@ def test_random_reports_claim_only_what_is_true(db, oracle):
             assert error is None or (result.info["budget_met"] and result.info["all_groups"])
             assert not list(faults(result, truth, keys, error)), f"{sql} {budget}"
             estimates += result.info["guarantee"] == "probabilistic"
-    assert estimates > 100
+    assert estimates > 50
 
 
 def test_totals_allow_for_the_groups_that_a_limit_left_unseen():

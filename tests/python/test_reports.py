@@ -59,6 +59,10 @@ def check(engines, sql):
         "SELECT * FROM (SELECT a, word, rank() OVER (PARTITION BY a ORDER BY max(y)) AS r FROM t"
         " GROUP BY a, word) WHERE r = 1 AND a > 0",
         "SELECT sum(n) FROM (SELECT count(*) AS n FROM t GROUP BY CUBE (a, word)) WHERE n > 30",
+        "SELECT a, sum(sum(x) - (SELECT max(x) FROM t)) OVER (ORDER BY a) FROM t"
+        " WHERE y > (SELECT avg(y) FROM t) GROUP BY a",
+        "SELECT (SELECT count(*) FROM t GROUP BY ROLLUP (a) ORDER BY 1 DESC LIMIT 1),"
+        " (SELECT count(*) FROM t GROUP BY a ORDER BY 1 DESC LIMIT 1)",
         "SELECT l.a, r.word, count(*), sum(count(*)) OVER () FROM t l JOIN t r ON l.wide = r.wide"
         " GROUP BY GROUPING SETS (l.a, r.word)",
     ],
