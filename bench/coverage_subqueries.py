@@ -1,9 +1,15 @@
 """Thresholds that a sample of the same table estimates: with skew, NULLs and heavy ties."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
 from bench.coverage_cases import Scenario
+
+# On fewer rows, a subquery is quicker to work out exactly.
+_ENLARGEMENT = 6
 
 
 def measurements(rows: int) -> pa.Table:
@@ -22,12 +28,17 @@ def measurements(rows: int) -> pa.Table:
     )
 
 
+def _table_for(sql: str, rows: int) -> pa.Table:
+    table = measurements(rows * _ENLARGEMENT)
+    return table.select([name for name in table.column_names if name in re.findall(r"\w+", sql)])
+
+
 def _above_mean(outputs: str, column: str) -> str:
     return f"SELECT {outputs} FROM t WHERE {column} > (SELECT avg({column}) FROM t WHERE f < 7)"
 
 
 SCENARIOS = [
-    Scenario(name, measurements, sql, keys)
+    Scenario(name, partial(_table_for, sql), sql, keys)
     for name, sql, keys in [
         ("above a subquery's mean", _above_mean("count(*) AS n, sum(x) AS total", "x"), 0),
         ("the same, skewed and with NULLs", _above_mean("sum(skewed) AS total", "skewed"), 0),

@@ -1,4 +1,4 @@
-"""Scalar subqueries under budgets, against DuckDB. tests/sql/subqueries.test has the exact cases."""
+"""Scalar subqueries under budgets, against DuckDB. The exact cases are in tests/sql."""
 
 import pyarrow as pa
 import pytest
