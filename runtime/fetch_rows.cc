@@ -75,6 +75,19 @@ std::vector<WantedTile> SortIntoTiles(const Table& table, std::span<const RowId>
   return tiles;
 }
 
+// A lone row waits for a cache line of every plane, so those of a later tile are asked for early.
+void PrefetchLoneRow(const Table& table, std::span<const int> columns, const WantedTile& tile) {
+  if (tile.rows.size() > 1) return;
+  for (const int column : columns) {
+    const PlaneView& planes = table.segments[tile.piece.segment]->columns[column].codes;
+    for (int band = 0; band < planes.bands(); ++band) {
+      const uint8_t* data = planes.data + planes.Offset(band, tile.rows[0].position / kBlockRows);
+      for (int line = 0; line < planes.PlanesIn(band); ++line)
+        __builtin_prefetch(data + line * kBlockBytes);
+    }
+  }
+}
+
 // Fills the places of `columns` that the tiles' rows have, and returns the bytes read. Texts go to
 // `arena`.
 uint64_t Fetch(const Program& program, std::span<const int> nodes, std::span<const int> read,
@@ -83,6 +96,7 @@ uint64_t Fetch(const Program& program, std::span<const int> nodes, std::span<con
   Tally tally(program.table(), tile, read);
   Batch batch(program, tile);
   for (const WantedTile& wanted : tiles) {
+    if (&wanted != &tiles.back()) PrefetchLoneRow(program.table(), read, (&wanted)[1]);
     tile.Open(wanted.piece, {});
     tally.Enter(0);
     Mask rows;

@@ -70,6 +70,7 @@ Work RebuildWork(size_t columns, double rows) {
 }
 
 Work SearchWork(const BoundQuery& query, const BoundedPlan& plan, double rows) {
+  constexpr size_t kMostCompared = 16;  // a longer list is looked up for each decoded value
   Work work;
   for (const RelationAccess& access : plan.accesses) {
     const Table& table = *query.relations[access.relation].table;
@@ -78,22 +79,20 @@ Work SearchWork(const BoundQuery& query, const BoundedPlan& plan, double rows) {
     if (query.relations.size() > 1) {
       work[Step::kGather] += 2 * static_cast<double>(table.rows);
       work[Step::kRound] += 8;
-      continue;
     }
-    if (access.probes.empty() || table.rows == 0) continue;
+    if (access.probes.empty() || access.probes[0].parts[0].constants == nullptr || table.rows == 0)
+      continue;
     const int column = access.probes[0].declaration->columns[0];
-    const Vector& values = *access.probes[0].parts[0].constants;
+    const size_t values = access.probes[0].parts[0].constants->size;
     const double tiles = std::min(rows, RowsInReach(table, access)) / kTileRows;
     const double bytes = tiles * BytesPerTile(table, column);
     work[Step::kTile] += tiles;
-    if (IsPlainText(table, column)) {
-      work[Step::kTextByte] += bytes;
-      continue;
+    work[IsPlainText(table, column) ? Step::kTextByte : Step::kMainByte] += bytes;
+    if (values > kMostCompared) {
+      work[Step::kHash] += tiles * kTileRows;
+    } else {
+      work[Step::kPlane] += bytes / kBlockBytes * static_cast<double>(values);
     }
-    constexpr double kMostCompared = 16;  // more values are decoded and looked up
-    work[Step::kMainByte] += bytes;
-    work[Step::kPlane] +=
-        bytes / kBlockBytes * std::min(static_cast<double>(values.size), kMostCompared);
   }
   return work;
 }
