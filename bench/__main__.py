@@ -20,6 +20,7 @@ from bench import (
     query_part,
     reports_part,
     samplers_part,
+    seek_part,
     sweep_part,
     walks_part,
 )
@@ -32,6 +33,7 @@ _PARTS = {
     "joins": joins_part.run,
     "reports": reports_part.run,
     "walks": walks_part.run,
+    "seek": seek_part.run,
     "bits": bits_part.run,
     "planner": planner_part.run,
     "cancel": cancel_part.run,

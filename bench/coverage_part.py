@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from bench import coverage_joins, coverage_samplers, coverage_subqueries, coverage_walks
+from bench import (
+    coverage_joins,
+    coverage_samplers,
+    coverage_seeks,
+    coverage_subqueries,
+    coverage_walks,
+)
 from bench.coverage_cases import CASES, Coverage, measure_coverage
 from bench.coverage_reports import REPORT_CASES
 from bench.markdown import Outcome, Target, print_table
@@ -19,6 +25,7 @@ _SCENARIOS = [
     *coverage_joins.SCENARIOS,
     *coverage_subqueries.SCENARIOS,
     *coverage_walks.SCENARIOS,
+    *coverage_seeks.SCENARIOS,
 ]
 
 

@@ -16,6 +16,7 @@ _PARTS = (
     "joins",
     "reports",
     "walks",
+    "seek",
     "bits",
     "planner",
     "cancel",
