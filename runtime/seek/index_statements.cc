@@ -30,7 +30,7 @@ Listing ShowIndexes(const Snapshots& tables, Engine& engine) {
       listing.AddRow({Value::Text(declared.name), Value::Text(table->name),
                       Value::Text(ColumnList(*table, declared.columns)),
                       count(index->distinct_keys()), count(index->fan_out()), count(rare.rows()),
-                      count(index->bytes() + rare.bytes())});
+                      count(index->bytes() + index->rare_rows().bytes())});
     }
   }
   return listing;

@@ -50,6 +50,8 @@ std::string_view WhyNotPays(const BoundQuery& query, const RareValues& rare, dou
                ? "the rare values would take most of the rows that the budget allows"
                : "";
   if (!query.budget.error) return "an exact scan fits the budget";
+  if (limit < scanned + rare_rows)
+    return "an exact scan fits the budget, and might not after the rare values";
   const double split = rare_rows + SampleCost(query.budget, scanned, rare.least_common());
   if (split > 0.7 * scanned) return "even the common values need most rows";
   return split > SampleCost(query.budget, scanned, rare.least_rare())

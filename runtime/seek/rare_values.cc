@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/bounds.h"
 #include "base/paced.h"
 #include "expression/evaluate.h"
 #include "expression/node.h"
 #include "expression/rewrite.h"
-#include "planner/source.h"
-#include "runtime/find_rows.h"
+
 #include "runtime/seek/seek_index.h"
-#include "runtime/workers.h"
-#include "storage/segment_image.h"
-#include "storage/table_builder.h"
 
 namespace circa {
 namespace {
@@ -32,15 +29,16 @@ struct Frequency {
   uint64_t rows = 0;
 };
 
-// Those that hold enough rows to be common, the most frequent first.
+// Those that hold enough rows to be common, the most frequent first. None if no few hold most rows.
 std::vector<Frequency> FrequentValues(const SeekIndex& index) {
   const Table& table = index.table();
   // A value that has its share of the table has that share of some layer.
   std::vector<RowId> examples;
   uint64_t nulls = table.rows;
+  for (const auto& layer : index.layers()) nulls -= layer->keys().places();
+  if (index.fan_out() * kMostCommon + nulls < table.rows / 2) return {};
   for (const auto& layer : index.layers()) {
     const KeyIndex& keys = layer->keys();
-    nulls -= keys.places();
     PacedFor(keys.entries(), [&](uint32_t entry) {
       if (keys.RowsOf(entry) * kCommonDivisor >= layer->rows())
         examples.push_back(layer->RowAt(keys.FirstPlace(entry)));
@@ -61,14 +59,14 @@ std::vector<Frequency> FrequentValues(const SeekIndex& index) {
   return frequencies;
 }
 
-ExpressionPtr IsAmong(const ExpressionPtr& input, std::span<const Frequency> frequencies) {
+ExpressionPtr IsAmong(const ExpressionPtr& input, std::span<const Value> values) {
   std::vector<ExpressionPtr> items = {input};
-  for (const Frequency& frequency : frequencies) {
-    if (!frequency.value.is_null()) items.push_back(MakeConstant(frequency.value));
+  for (const Value& value : values) {
+    if (!value.is_null()) items.push_back(MakeConstant(value));
   }
   ExpressionPtr is_null = MakeCall("is_null", {input}, {});
   if (items.size() == 1) return is_null;
-  const bool has_null = items.size() == frequencies.size();
+  const bool has_null = items.size() == values.size();
   const ExpressionPtr is_listed = MakeCall("in", std::move(items), {});
   return has_null ? MakeCall("or", {is_null, is_listed}, {})
                   : AllOf({MakeCall("not", {is_null}, {}), is_listed});
@@ -76,54 +74,13 @@ ExpressionPtr IsAmong(const ExpressionPtr& input, std::span<const Frequency> fre
 
 }  // namespace
 
-struct RareValues::Copy {
-  // A few runs at a time, so that their decoded values are no more than those of one.
-  Copy(const Table& whole, const ExpressionPtr& is_common, DerivedCache& cache) {
-    BoundQuery query{.filter = MakeCall("not", {is_common}, {})};
-    for (ExpressionPtr& input : ColumnInputs(whole, RowReader::AllColumns(whole)))
-      query.outputs.push_back({"", std::move(input)});
-    SelectionPlan plan(query, whole);
-    const std::vector<Piece> pieces = std::exchange(plan.scanned, {});
-    table.fields = whole.fields;
-    uint64_t rows = 0;
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      plan.scanned.push_back(pieces[i]);
-      rows += RowsIn(whole, pieces[i]);
-      if (i + 1 < pieces.size() && (rows < (kRareDivisor - 1) * kSegmentRows ||
-                                    whole.segments[pieces[i + 1].segment]->is_head))
-        continue;
-      RowFinder finder(plan);
-      Add(SelectRows(plan, finder, kInfinity), whole.segments[pieces[i].segment]->id);
-      lease = {};
-      lease =
-          cache.Reserve(static_cast<double>(bytes), "the rare values of table " + Cite(whole.name));
-      plan.scanned.clear();
-      rows = 0;
-    }
-  }
-
-  void Add(const Answer& found, uint64_t seed) {
-    std::vector<const Vector*> columns;
-    for (const Vector& column : found.columns) columns.push_back(&column);
-    const std::shared_ptr<Table> part = TableOf(table.fields, columns, found.rows, seed);
-    for (const auto& segment : part->segments) {
-      bytes += segment->image->size;
-      table.segments.push_back(segment);
-    }
-    table.rows += found.rows;
-  }
-
-  Table table;
-  uint64_t bytes = 0;
-  Lease lease;
-};
-
 RareValues::RareValues(const SeekIndex& index) : index_(index) {
   const Table& table = index.table();
   if (index.columns().size() > 1 || table.rows < kFewestRows) return;
   const std::vector<Frequency> frequent = FrequentValues(index);
   // The split that reads least: all rare rows, and a sample that serves the smallest common value.
   double least_cost = kInfinity;
+  size_t count = 0;
   uint64_t rest = table.rows;
   for (size_t i = 0; i < frequent.size(); ++i) {
     rest -= frequent[i].rows;
@@ -134,13 +91,13 @@ RareValues::RareValues(const SeekIndex& index) : index_(index) {
       continue;
     least_cost = cost;
     rows_ = rest;
-    common_values_ = i + 1;
+    count = i + 1;
   }
   if (rows_ == 0) return;
-  least_common_ = frequent[common_values_ - 1].rows;
+  least_common_ = frequent[count - 1].rows;
   if (rest == 0) least_rare_ = frequent.back().rows;
-  is_common_ =
-      IsAmong(ColumnInputs(table, index.columns())[0], std::span(frequent).first(common_values_));
+  for (size_t i = 0; i < count; ++i) common_.push_back(frequent[i].value);
+  is_common_ = IsAmong(ColumnInputs(table, index.columns())[0], common_);
 }
 
 bool RareValues::AreRare(const Vector& values) const {
@@ -150,21 +107,7 @@ bool RareValues::AreRare(const Vector& values) const {
 }
 
 std::shared_ptr<const Table> RareValues::Rows(DerivedCache& cache, Workers& workers) const {
-  std::unique_lock lock(mutex_);
-  if (copy_ == nullptr) {
-    lock.unlock();  // nobody waits where it cannot be interrupted
-    std::shared_ptr<const Copy> copy;
-    workers.Run(workers.count(),
-                [&] { copy = std::make_shared<const Copy>(index_.table(), is_common_, cache); });
-    lock.lock();
-    copy_ = std::move(copy);
-  }
-  return {copy_, &copy_->table};
-}
-
-uint64_t RareValues::bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return copy_ != nullptr ? copy_->bytes : 0;
+  return index_.rare_rows().Of(index_.table(), common_, is_common_, cache, workers);
 }
 
 }  // namespace circa

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
+#include <vector>
 
 #include "base/vector.h"
 #include "expression/expression.h"
@@ -16,7 +16,7 @@ class Workers;
 
 // Splits the values of an indexed column into a few common ones and the rest, whose rows are kept
 // together as a table of their own. NULL counts as a value. The split follows from the data alone.
-// Thread-safe.
+// Immutable.
 class RareValues {
  public:
   // The index must outlive it.
@@ -26,7 +26,7 @@ class RareValues {
   uint64_t rows() const { return rows_; }
   // Over the table's columns. It is never NULL.
   const ExpressionPtr& is_common() const { return is_common_; }
-  uint64_t common_values() const { return common_values_; }
+  uint64_t common_values() const { return common_.size(); }
   // The fewest rows that a common value has, and that a rare one may have.
   uint64_t least_common() const { return least_common_; }
   uint64_t least_rare() const { return least_rare_; }
@@ -35,20 +35,14 @@ class RareValues {
 
   // All columns of the rare values' rows, as they were loaded. The first call copies them.
   std::shared_ptr<const Table> Rows(DerivedCache& cache, Workers& workers) const;
-  // Of that copy, or 0 before it is made.
-  uint64_t bytes() const;
 
  private:
-  struct Copy;
-
   const SeekIndex& index_;
   uint64_t rows_ = 0;
   ExpressionPtr is_common_;
-  uint64_t common_values_ = 0;
+  std::vector<Value> common_;
   uint64_t least_common_ = 0;
   uint64_t least_rare_ = 1;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const Copy> copy_;
 };
 
 }  // namespace circa

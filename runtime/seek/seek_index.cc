@@ -47,16 +47,19 @@ std::shared_ptr<const SeekIndex> SeekIndex::Of(const std::shared_ptr<const Table
   const std::shared_ptr<const Shelf> shelf = Shelf::Of(table, cache);
   std::unique_lock lock(shelf->mutex);
   IndexLayer::Stack earlier;
+  auto rare_rows = std::make_shared<RareRows>();
   if (const auto found = shelf->indexes.find(columns); found != shelf->indexes.end()) {
     if (found->second->table().segments == table->segments) return found->second;
     earlier = found->second->layers();
+    rare_rows = found->second->rare_rows_;
     shelf->indexes.erase(found);
   }
   lock.unlock();
   std::shared_ptr<const SeekIndex> index;
   try {
     workers.Run(workers.count(), [&] {
-      index = std::make_shared<const SeekIndex>(*table, columns, std::move(earlier), cache);
+      index =
+          std::make_shared<const SeekIndex>(*table, columns, std::move(earlier), rare_rows, cache);
     });
   } catch (const OverMemoryLimit&) {
     throw Error(
@@ -77,11 +80,12 @@ void SeekIndex::DropUndeclared(const std::shared_ptr<const Table>& table, Derive
 }
 
 SeekIndex::SeekIndex(const Table& table, std::vector<int> columns, IndexLayer::Stack earlier,
-                     DerivedCache& cache)
+                     std::shared_ptr<RareRows> rare_rows, DerivedCache& cache)
     : table_(SliceOf(table, 0, table.segments.size())),
       columns_(std::move(columns)),
       layers_(std::move(earlier)),
-      reader_(*table_) {
+      reader_(*table_),
+      rare_rows_(std::move(rare_rows)) {
   layers_.erase(
       std::ranges::find_if(layers_, [&](const auto& layer) { return !layer->IsPartOf(table); }),
       layers_.end());

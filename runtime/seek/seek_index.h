@@ -9,6 +9,7 @@
 
 #include "base/lazy.h"
 #include "runtime/seek/index_layer.h"
+#include "runtime/seek/rare_rows.h"
 #include "runtime/seek/rare_values.h"
 #include "runtime/seek/row_reader.h"
 
@@ -28,9 +29,9 @@ class SeekIndex {
   // Frees those that the table no longer declares.
   static void DropUndeclared(const std::shared_ptr<const Table>& table, DerivedCache& cache);
 
-  // Keeps those of the `earlier` layers that still hold.
+  // Keeps what still holds of an earlier snapshot's layers and rare rows.
   SeekIndex(const Table& table, std::vector<int> columns, IndexLayer::Stack earlier,
-            DerivedCache& cache);
+            std::shared_ptr<RareRows> rare_rows, DerivedCache& cache);
 
   const Table& table() const { return *table_; }
   const std::vector<int>& columns() const { return columns_; }
@@ -43,6 +44,8 @@ class SeekIndex {
   // Without the rare values' rows.
   uint64_t bytes() const;
   const RareValues& rare_values() const { return rare_values_.Get(*this); }
+
+  RareRows& rare_rows() const { return *rare_rows_; }
 
   // The rows that one key has in one layer.
   struct Match {
@@ -60,6 +63,7 @@ class SeekIndex {
   IndexLayer::Stack layers_;
   RowReader reader_;
   Lazy<RareValues> rare_values_;
+  std::shared_ptr<RareRows> rare_rows_;
 };
 
 }  // namespace circa

@@ -18,6 +18,23 @@ bool IsPlainText(const Table& table, int column) {
   return table.segments[0]->columns[column].encoding == Encoding::kText;
 }
 
+bool MayHold(const Segment& segment, int column, const Vector& values, size_t i) {
+  const ColumnChunk& chunk = segment.columns[column];
+  if (chunk.encoding == Encoding::kText) return true;
+  if (chunk.min.is_null() || values.IsNull(i)) return false;
+  if (IsReal(values.type))
+    return !SqlLess(values.reals[i], chunk.min.real()) &&
+           !SqlLess(chunk.max.real(), values.reals[i]);
+  if (!IsText(values.type))
+    return chunk.min.integer() <= values.IntegerAt(i) && values.IntegerAt(i) <= chunk.max.integer();
+  segment.TouchDictionary(column);
+  // Its offsets stand for its strings.
+  const Dictionary& dictionary = chunk.dictionary;
+  return std::ranges::binary_search(
+      std::span(dictionary.offsets, dictionary.size), values.texts[i], {},
+      [&](const uint32_t& offset) { return dictionary[&offset - dictionary.offsets]; });
+}
+
 }  // namespace
 
 double RowsInReach(const Table& table, const RelationAccess& access) {
@@ -25,15 +42,13 @@ double RowsInReach(const Table& table, const RelationAccess& access) {
   const int column = access.probes[0].declaration->columns[0];
   const Vector& values = *access.probes[0].parts[0].constants;
   if (access.probes.size() > 1 || values.size > kMostTried ||
-      values.type != table.fields[column].type || IsReal(values.type) || IsText(values.type))
+      values.type != table.fields[column].type)
     return static_cast<double>(table.rows);
   double rows = 0;
   for (const auto& segment : table.segments) {
-    const ColumnChunk& chunk = segment->columns[column];
     bool is_reached = false;
-    for (size_t i = 0; i < values.size && !chunk.min.is_null(); ++i)
-      is_reached = is_reached || (chunk.min.integer() <= values.IntegerAt(i) &&
-                                  values.IntegerAt(i) <= chunk.max.integer());
+    for (size_t i = 0; i < values.size && !is_reached; ++i)
+      is_reached = MayHold(*segment, column, values, i);
     rows += is_reached ? segment->rows : 0;
   }
   return rows;

@@ -8,7 +8,8 @@
 
 namespace circa {
 
-// The rows of the segments whose zone maps may allow what an access by constants looks for.
+// The rows of the segments whose zone maps and dictionaries may allow what an access by constants
+// looks for.
 double RowsInReach(const Table& table, const RelationAccess& access);
 
 // Of looking up that many keys.

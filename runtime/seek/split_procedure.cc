@@ -64,6 +64,8 @@ class SplitExecution : public Execution {
     }
     answer.info.plan = kRarePlan;
     answer.info.rows_total = procedure_.query.relations[0].table->rows;
+    // A scan of all rows for the common values meets the rare ones again.
+    answer.info.rows_read = std::min(answer.info.rows_read, answer.info.rows_total);
     return answer;
   }
 

@@ -313,3 +313,30 @@ def test_the_bound_is_never_exceeded_on_random_joins():
     db, oracle = load_both(tables, [f"{t} ({key})" for t in "rs" for key in ("a", "b, c")])
     read = [check(db, oracle, random_query(random)) for _ in range(100)]
     assert np.median(read) > 10
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "i % 2 = 0",
+        "(i % 100)::TINYINT",
+        "(18446744073709551615 - i)::UBIGINT",
+        "i::DECIMAL(38, 2) * 100000000000000000000",
+        "(i / 3)::FLOAT",
+        "to_timestamp(i)",
+        "repeat('é', i % 40) || i",
+    ],
+)
+def test_every_type_can_be_a_key(value):
+    source = f"SELECT i, CASE WHEN i % 9 > 0 THEN {value} END AS k FROM range(6000) r(i)"
+    rows = connect_duckdb().sql(source).to_arrow_table()
+    db, oracle = load_both({"t": rows}, ["t (k)", "t (i)"])
+    assert check(db, oracle, "SELECT b.i FROM t a JOIN t b USING (k) WHERE a.i IN (9, 4000)") > 2
+
+
+def test_advice_ignores_indexes(db):
+    db.load("t", pa.table({"k": np.arange(9000), "x": np.random.default_rng(0).random(9000)}))
+    sql = "SELECT sum(x) FROM t WHERE k IN (1, 2) ERROR WITHIN 5%"
+    before = db.advise(sql)
+    db.sql("CREATE INDEX ON t (k)")
+    assert db.advise(sql) == before
