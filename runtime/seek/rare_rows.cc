@@ -62,7 +62,7 @@ struct RareRows::Copy {
       const bool is_known = earlier != nullptr && parts.size() < earlier->parts.size() &&
                             earlier->parts[parts.size()]->sources == from;
       parts.push_back(is_known ? earlier->parts[parts.size()]
-                               : std::make_shared<const RarePart>(plan, std::move(from), cache));
+                               : std::make_shared<const RarePart>(plan, from, cache));
       std::ranges::copy(parts.back()->table->segments, std::back_inserter(table.segments));
       table.rows += parts.back()->table->rows;
     }

@@ -340,3 +340,11 @@ def test_advice_ignores_indexes(db):
     before = db.advise(sql)
     db.sql("CREATE INDEX ON t (k)")
     assert db.advise(sql) == before
+
+
+def test_a_subquery_fixes_a_key_and_seeks_itself(shop):
+    db, oracle = shop
+    sql = "SELECT id FROM orders WHERE customer = (SELECT max(customer) FROM orders WHERE id = 3)"
+    result = db.sql(f"{sql} ROWS WITHIN 50")
+    assert result.info["guarantee"] == "exact"
+    assert sorted(result.rows) == sorted(oracle.sql(sql).fetchall()) != []
