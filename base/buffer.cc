@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/interrupt.h"
+#include "base/memory_cap.h"
 
 namespace circa {
 namespace {
@@ -77,6 +78,7 @@ constinit SpareMappings spare_mappings;
 
 void* AllocateBulk(size_t bytes) {
   if (bytes < kHugePage) return ::operator new(bytes, std::align_val_t{kCacheLine});
+  MemoryCap::Take(bytes);
   const size_t size = RoundUp(bytes, kPage);
   if (void* spare = spare_mappings.Take(size)) return spare;
   void* mapped =
@@ -93,6 +95,11 @@ void* AllocateBulk(size_t bytes) {
 }
 
 void AdviseHugePages(void* memory, size_t bytes) {
+  if (bytes >= kHugePage) {
+    // Its release goes unseen, so it only has to fit by itself.
+    MemoryCap::Take(bytes);
+    MemoryCap::Give(bytes);
+  }
   if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
     madvise(memory, bytes / kHugePage * kHugePage, PageAdvice());
   }
@@ -102,6 +109,7 @@ void FreeBulk(void* memory, size_t bytes) noexcept {
   if (bytes < kHugePage) {
     ::operator delete(memory, std::align_val_t{kCacheLine});
   } else {
+    MemoryCap::Give(bytes);
     spare_mappings.Give(static_cast<char*>(memory), RoundUp(bytes, kPage));
   }
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import duckdb
 import numpy as np
@@ -69,7 +70,7 @@ CASES = [
 ]
 
 
-Tables = pa.Table | dict[str, pa.Table]  # one alone is called t
+Tables: TypeAlias = pa.Table | dict[str, pa.Table]  # one alone is called t
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/memory_cap.h"
 #include "base/types.h"
-#include "circa/error.h"
 
 namespace circa {
 namespace {
@@ -24,11 +24,6 @@ std::string Spelling(const Value& value) {
   if (IsText(value.type())) return fmt::format("{}:{}", value.text().size(), value.text());
   return IsReal(value.type()) ? fmt::format("{:a}", value.real())
                               : fmt::format("{}", value.integer());
-}
-
-std::string Size(double bytes) {
-  return bytes < 0x1p30 ? fmt::format("{:.3g} MiB", bytes / 0x1p20)
-                        : fmt::format("{:.3g} GiB", bytes / 0x1p30);
 }
 
 }  // namespace
@@ -97,10 +92,7 @@ Lease DerivedCache::Reserve(double bytes, std::string_view what) {
     if (EvictFor(whole)) return {total_, whole};
     bytes += static_cast<double>(*total_);
   }
-  throw OverMemoryLimit(
-      fmt::format("cannot hold {}: the query needs at least {}, and the memory limit is {}. "
-                  "Join on more keys, filter the tables, or raise memory_limit",
-                  what, Size(bytes), Size(static_cast<double>(limit_))));
+  RefuseForMemory(what, bytes, limit_);
 }
 
 std::shared_ptr<const void> DerivedCache::Lookup(const Lineage& lineage) {

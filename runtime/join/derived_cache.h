@@ -13,7 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "circa/error.h"
+#include "base/memory_cap.h"
 #include "expression/expression.h"
 #include "storage/table.h"
 
@@ -39,10 +39,6 @@ struct Lineage {
   std::vector<Origin> origins;
   // False if it depends on one statement's conditions or results. Then it is never cached.
   bool is_lasting = true;
-};
-
-struct OverMemoryLimit : Error {
-  using Error::Error;
 };
 
 // Bytes that count against the memory limit while it lives.

@@ -1,14 +1,10 @@
 #include "runtime/join/join_order.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
 
-#include "circa/error.h"
 #include "expression/rewrite.h"
-#include "planner/source.h"
 
 namespace circa {
 namespace {
@@ -143,18 +139,14 @@ class Orderer {
     step = {relation, index_by(terms.keys), terms.keys, terms.probes, AllOf(terms.own)};
     step.multiplies = joined.kind != JoinKind::kMark && !step.index->is_unique();
     if (joined.kind == JoinKind::kInner) return step;
-    if (!terms.mixed.empty() && !step.index->is_unique()) {
-      throw Error(
-          fmt::format("cannot join {}: several of its rows share a key, so an outer, semi or anti "
-                      "join can compare "
-                      "its columns with other tables' only by equality",
-                      Cite(joined.name)));
-    }
     step.residual = AllOf({AllOf(terms.others), AllOf(terms.mixed)});
+    step.tests_partners = !terms.mixed.empty() && !step.index->is_unique();
     if (step.multiplies && step.residual != nullptr) {
       // A condition on the other side becomes one more part of the key.
-      step.keys.push_back(MakeConstant(Value::Boolean(true)));
-      step.probes.push_back(std::exchange(step.residual, nullptr));
+      const ExpressionPtr always = MakeConstant(Value::Boolean(true));
+      step.keys.push_back(always);
+      step.probes.push_back(terms.others.empty() ? always : AllOf(terms.others));
+      step.residual = AllOf(terms.mixed);
       step.index = index_by(step.keys);
     }
     return step;

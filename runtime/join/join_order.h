@@ -25,15 +25,17 @@ struct JoinStep {
   std::vector<ExpressionPtr> keys;
   std::vector<ExpressionPtr> probes;  // what they equal in the relations before it
   ExpressionPtr filter;               // may be null
-  // What else a partner has to meet. Always null if the relation is kInner or the step multiplies.
+  // What else a partner has to meet. Always null if the relation is kInner.
   ExpressionPtr residual;
   bool multiplies = false;  // a row may have several partners, and is repeated for each
+  bool tests_partners =
+      false;  // the residual may hold for some of a key's rows, and not for others
 };
 
 struct JoinOrder {
   JoinOrder() = default;
   // Every relation is stored. It builds the indexes, on the threads of the calling arena, and takes
-  // a root from which no step multiplies if there is one. Throws Error for a join it cannot run.
+  // a root from which no step multiplies if there is one.
   JoinOrder(const BoundQuery& query, DerivedCache& cache);
   JoinOrder(const BoundQuery& query, size_t root_relation, DerivedCache& cache);
 

@@ -88,6 +88,13 @@ ProcedurePtr Flatten(const BoundQuery& query, const JoinOrder& order, const Budg
     flat.relations = {
         {.name = query.relations[order.root].name, .table = table, .fields = table->fields}};
     bytes = tree.bytes();
+    if (!flat.is_aggregation && flat.filter == nullptr) {
+      const double rows =
+          static_cast<double>(std::min(table->rows, RowsReached(flat.offset, flat.limit)));
+      const double least = rows * static_cast<double>(sizeof(int64_t) * (flat.outputs.size() + 2));
+      if (least > static_cast<double>(compiler.cache->limit()))
+        RefuseForMemory("the result of a join", least, compiler.cache->limit());
+    }
   });
   return std::make_shared<ScanProcedure>(std::move(flat), compiler, bytes);
 }

@@ -54,16 +54,29 @@ size_t JoinTree::ParentFor(const JoinStep& step) const {
   return parent && !step.residual && !nodes_[*parent].condition ? *parent : root_;
 }
 
+PartnerTest JoinTree::TestOf(const JoinStep& step) {
+  PartnerTest test;
+  if (!step.tests_partners) return test;
+  nodes_[step.relation].link.index = step.index;
+  test.condition = ReplaceInputs(step.residual, [&](const ExpressionPtr& input) {
+    if (RelationOf(query_, input->index) == step.relation)
+      return AtPlace(input, step.relation, MakeInput(0, kLaneType));
+    test.operands.push_back(Lower(input));
+    return MakeInput(static_cast<int>(test.operands.size()), input->type);
+  });
+  return test;
+}
+
 void JoinTree::Join(const JoinStep& step) {
   const size_t parent = ParentFor(step);
   std::vector<ExpressionPtr> probes;
   for (const ExpressionPtr& probe : step.probes) probes.push_back(Lower(probe, parent));
   Node& node = nodes_[step.relation];
   node.parent = parent;
-  node.link = Link::ByKeys(nodes_[parent].table, probes, step.index, cache_);
+  node.link = Link::ByKeys(nodes_[parent].table, probes, step.index, cache_, TestOf(step));
   node.is_matched = std::ranges::none_of(node.link.segments,
                                          [](const auto& link) { return link->reach.may_miss; });
-  if (step.residual != nullptr) {
+  if (step.residual != nullptr && !step.tests_partners) {
     node.condition = FalseIfNull(AllOf({MarkOf(step.relation), Lower(step.residual, parent)}));
   }
   node.step = step;
@@ -84,6 +97,16 @@ void JoinTree::Multiply(const JoinStep& step, bool is_shuffled) {
   for (const ExpressionPtr& probe : step.probes) probes.push_back(Lower(probe));
   Node& left = nodes_[root_];
   Node& right = nodes_[step.relation];
+  if (step.tests_partners) {
+    // A row that no partner passes with gets none. Of the others' pairs, those that fail are
+    // dropped.
+    right.parent = root_;
+    right.link = Link::ByKeys(left.table, probes, step.index, cache_, TestOf(step));
+    probes.back() = MarkOf(step.relation);
+    const ExpressionPtr is_alone =
+        MakeCall("not", {MarkInput(query_.relations[step.relation])}, {});
+    conditions_.insert(conditions_.begin(), MakeCall("or", {is_alone, step.residual}, {}));
+  }
   Expansion expansion(Snapshot(), AllOf(std::move(ready)), probes, step.index, right.is_outer,
                       is_shuffled, cache_);
   left.parent = right.parent = root_ = nodes_.size();

@@ -52,6 +52,7 @@ class JoinTree {
     std::optional<JoinStep> step;
   };
 
+  PartnerTest TestOf(const JoinStep& step);
   void Join(const JoinStep& step);
   void Multiply(const JoinStep& step, bool is_shuffled);
   size_t ParentFor(const JoinStep& step) const;

@@ -21,10 +21,11 @@ std::shared_ptr<const Table> TableOfSegment(const Table& table, size_t segment) 
 class KeyLink : public SegmentLink {
  public:
   KeyLink(const Table& table, size_t segment, std::vector<ExpressionPtr> probes,
-          std::shared_ptr<const KeyIndex> index)
+          std::shared_ptr<const KeyIndex> index, PartnerTest test)
       : table_(TableOfSegment(table, segment)),
         probes_(std::move(probes)),
-        index_(std::move(index)) {
+        index_(std::move(index)),
+        test_(std::move(test)) {
     reach.rows = table.segments[segment]->rows;
     Zones zones(*table_);
     std::vector<std::optional<IntegerRange>> ranges;
@@ -39,29 +40,29 @@ class KeyLink : public SegmentLink {
                                   : std::nullopt);
     }
     const auto [entries, has_gaps] = index_->keys().ReachOf(ranges);
-    reach.may_miss = has_gaps || may_be_null;
+    reach.may_miss = has_gaps || may_be_null || test_.condition != nullptr;
     if (entries)
-      reach.places = {index_->FirstPlace(entries->first), index_->FirstPlace(entries->last)};
+      reach.places = {index_->FirstPlace(entries->first),
+                      index_->FirstPlace(entries->last + 1) - 1};
   }
 
  private:
   void Find(size_t first_block, size_t blocks, uint32_t* places) const override {
-    const Prober& prober = prober_.Get(table_, probes_, *index_);
+    const Prober& prober = prober_.Get(table_, probes_, *index_, test_);
     Tile tile(*table_);
     tile.Open({0, first_block, blocks}, {});
     Batch batch(prober.program(), tile);
     Mask all;
     all.Fill(tile.rows());
     batch.Choose(all, tile.rows(), true);
-    prober.Find(batch, places);
-    if (index_->is_unique()) return;
-    for (size_t row = 0; row < tile.rows(); ++row) places[row] = index_->FirstPlace(places[row]);
+    prober.FindPlaces(batch, places);
   }
 
   // Of this segment alone, so that it keeps no snapshot alive.
   std::shared_ptr<const Table> table_;
   std::vector<ExpressionPtr> probes_;
   std::shared_ptr<const KeyIndex> index_;
+  PartnerTest test_;
   Lazy<Prober> prober_;
 };
 
@@ -88,12 +89,20 @@ const uint32_t* SegmentLink::Follow(size_t first_block, size_t blocks) const {
 }
 
 Link Link::ByKeys(WideTable& from, const std::vector<ExpressionPtr>& probes,
-                  std::shared_ptr<const KeyIndex> index, DerivedCache& cache) {
+                  std::shared_ptr<const KeyIndex> index, DerivedCache& cache,
+                  const PartnerTest& test) {
   Link link{std::move(index), {}, {"link"}};
   bool reads_attached = false;
-  for (const ExpressionPtr& probe : probes) {
-    link.lineage += from.LineageOf(*probe);
-    reads_attached = reads_attached || from.ReadsAttached(*probe);
+  for (const auto* expressions : {&probes, &test.operands}) {
+    for (const ExpressionPtr& expression : *expressions) {
+      link.lineage += from.LineageOf(*expression);
+      reads_attached = reads_attached || from.ReadsAttached(*expression);
+    }
+  }
+  if (test.condition != nullptr) {
+    link.lineage +=
+        Lineage::Of(*test.condition, [](int input) { return Lineage{std::to_string(input)}; });
+    link.lineage.is_lasting = false;
   }
   link.lineage += link.index->lineage();
   const std::shared_ptr<const Table> table = reads_attached ? from.Snapshot() : from.base();
@@ -102,14 +111,16 @@ Link Link::ByKeys(WideTable& from, const std::vector<ExpressionPtr>& probes,
     // It would keep every column that is attached so far.
     lineage.is_lasting = lineage.is_lasting && !reads_attached;
     link.segments.push_back(cache.Get<SegmentLink>(
-        lineage, [&] { return std::make_shared<KeyLink>(*table, i, probes, link.index); }));
+        lineage, [&] { return std::make_shared<KeyLink>(*table, i, probes, link.index, test); }));
   }
   return link;
 }
 
 Prober::Prober(const std::shared_ptr<const Table>& table, const std::vector<ExpressionPtr>& probes,
-               const KeyIndex& index)
-    : table_(table), index_(index), reader_(*table, probes) {
+               const KeyIndex& index, PartnerTest test)
+    : table_(table), index_(index), reader_(*table, probes), test_(std::move(test)) {
+  for (const ExpressionPtr& operand : test_.operands)
+    operand_nodes_.push_back(reader_.program.AddTyped(operand));
   if (probes.size() != 1 || probes[0]->op != Op::kInput || !IsText(probes[0]->type)) return;
   const Domain* domain = DomainOf(*table, probes[0]->index);
   if (domain == nullptr) return;
@@ -129,6 +140,17 @@ void Prober::Find(Batch& batch, uint32_t* entries) const {
   if (ordinal_node_ < 0) return index_.keys().Find(reader_.Read(batch), batch.size(), entries);
   const int64_t* ordinals = batch.Values(ordinal_node_).integers.data();
   for (size_t row = 0; row < batch.size(); ++row) entries[row] = entry_of_ordinal_[ordinals[row]];
+}
+
+void Prober::FindPlaces(Batch& batch, uint32_t* places) const {
+  Find(batch, places);
+  if (test_.condition != nullptr) {
+    std::vector<const Vector*> operands;
+    for (const int node : operand_nodes_) operands.push_back(&batch.Values(node));
+    test_.FindFirst(index_, operands, {places, batch.size()});
+  } else if (!index_.is_unique()) {
+    for (size_t row = 0; row < batch.size(); ++row) places[row] = index_.FirstPlace(places[row]);
+  }
 }
 
 }  // namespace circa

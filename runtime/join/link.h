@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/join/key_index.h"
+#include "runtime/join/partner_test.h"
 #include "runtime/join/wide_table.h"
 
 namespace circa {
@@ -39,9 +40,11 @@ class SegmentLink {
 
 // The same for a whole table.
 struct Link {
-  // To the first row whose key equals `probes`, which read the columns of `from`.
+  // To the first row that passes `test` and whose key equals `probes`, which read the columns of
+  // `from`.
   static Link ByKeys(WideTable& from, const std::vector<ExpressionPtr>& probes,
-                     std::shared_ptr<const KeyIndex> index, DerivedCache& cache);
+                     std::shared_ptr<const KeyIndex> index, DerivedCache& cache,
+                     const PartnerTest& test = {});
 
   std::shared_ptr<const KeyIndex> index;
   std::vector<std::shared_ptr<const SegmentLink>> segments;
@@ -53,15 +56,19 @@ struct Link {
 class Prober {
  public:
   Prober(const std::shared_ptr<const Table>& table, const std::vector<ExpressionPtr>& probes,
-         const KeyIndex& index);
+         const KeyIndex& index, PartnerTest test = {});
 
   const Program& program() const { return reader_.program; }
   void Find(Batch& batch, uint32_t* entries) const;
+  // The first place of each that passes the test.
+  void FindPlaces(Batch& batch, uint32_t* places) const;
 
  private:
   std::shared_ptr<const Table> table_;
   const KeyIndex& index_;
   KeyReader reader_;
+  PartnerTest test_;
+  std::vector<int> operand_nodes_;
   // For a column of repeated texts, which are then hashed just once.
   int ordinal_node_ = -1;
   Buffer<uint32_t> entry_of_ordinal_;

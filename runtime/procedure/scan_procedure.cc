@@ -1,5 +1,8 @@
 #include "runtime/procedure/scan_procedure.h"
 
+#include <algorithm>
+
+#include "runtime/join/derived_cache.h"
 #include "runtime/route/router.h"
 
 namespace circa {
@@ -10,14 +13,16 @@ class ScanExecution : public Execution {
   ScanExecution(const QueryPlan& plan, uint64_t synopsis_bytes, const Request& request)
       : request_(request),
         synopsis_bytes_(synopsis_bytes),
-        uses_clock_(Run::UsesClock(plan.query().budget, request.settings.streams)),
+        // The time of filling a synopsis says nothing of the machine's speeds.
+        teaches_(Run::UsesClock(plan.query().budget, request.settings.streams) &&
+                 plan.table().base == nullptr),
         router_(plan, request.settings, request.forced, request.meter, request.machine) {}
 
   Answer Next() override {
     Answer answer = router_.Next();
     answer.info.planning_seconds = router_.planned_at();
     answer.info.synopsis_bytes = synopsis_bytes_;
-    if (!answer.info.is_final || !uses_clock_) return answer;
+    if (!answer.info.is_final || !teaches_) return answer;
     for (const StepRecord& step : router_.steps()) {
       // A statement that the model fits badly must not bend it further with each run.
       if (step.is_round() && !step.is_small && !step.is_familiar) request_.learn(step.timing);
@@ -44,7 +49,7 @@ class ScanExecution : public Execution {
  private:
   Request request_;
   uint64_t synopsis_bytes_;
-  bool uses_clock_;
+  bool teaches_;
   Router router_;
 };
 
@@ -58,11 +63,17 @@ QueryPlan PlanFor(BoundQuery query, const Compiler& compiler) {
 
 }  // namespace
 
-ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler, uint64_t synopsis_bytes)
-    : plan_(PlanFor(std::move(query), compiler)), synopsis_bytes_(synopsis_bytes) {}
+ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler,
+                             std::optional<uint64_t> synopsis_bytes)
+    : plan_(PlanFor(std::move(query), compiler)),
+      synopsis_bytes_(synopsis_bytes),
+      memory_limit_(compiler.cache->limit()) {}
 
 std::unique_ptr<Execution> ScanProcedure::Start(const Request& request) const {
-  return std::make_unique<ScanExecution>(plan_, synopsis_bytes_, request);
+  if (synopsis_bytes_)
+    request.meter.CapMemory(memory_limit_ - std::min(memory_limit_, *synopsis_bytes_),
+                            memory_limit_);
+  return std::make_unique<ScanExecution>(plan_, synopsis_bytes_.value_or(0), request);
 }
 
 }  // namespace circa

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/memory_cap.h"
 #include "base/stopwatch.h"
 #include "planner/cost/cost_model.h"
 #include "runtime/scan/tally.h"
@@ -14,7 +15,7 @@ enum class Halt : uint8_t { kNone, kCancelled, kTime, kEnergy, kBehind };
 
 // Keeps one query within its time and its energy, step by step.
 // Only the ledger's methods may be called from several threads.
-class Meter final : public Ledger {
+class Meter final : public Ledger, public MemoryCap {
  public:
   explicit Meter(const std::atomic<bool>* cancel, Stopwatch started = {})
       : cancel_(cancel), stopwatch_(started) {}

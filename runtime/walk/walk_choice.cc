@@ -16,7 +16,9 @@ constexpr size_t kPilotWalks = 4 * kWalkTile;
 // A join that takes less than this is not worth walks.
 constexpr double kLeastSeconds = 1e-3;
 
-std::string_view ObstacleIn(const BoundQuery& query) {
+std::string_view ObstacleIn(const BoundQuery& query, const JoinOrder& order) {
+  if (std::ranges::any_of(order.steps, &JoinStep::tests_partners))
+    return "an outer, semi or anti join has to test each partner";
   using enum AggregateFunction;
   if (query.budget.confidence >= 1) return "the bounds have to be sure";
   if (query.budget.method != Method::kDefault) return "METHOD needs a sample of rows";
@@ -155,7 +157,7 @@ double FixedSeconds(const Work& work) {
 
 WalkChoice::WalkChoice(const BoundQuery& query, const JoinOrder& order, bool is_forced,
                        DerivedCache& cache)
-    : obstacle(ObstacleIn(query)) {
+    : obstacle(ObstacleIn(query, order)) {
   const auto exact_seconds = [&](double rows) {
     return FixedSeconds(ExactJoinWork(query, order, rows));
   };

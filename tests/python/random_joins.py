@@ -98,13 +98,13 @@ class JoinGenerator:
             ]
         )
 
-    def on(self, alias, others, *, compares):
+    def on(self, alias, others):
         terms = [self.equality(alias, others)]
         if self.random.random() < 0.3:
             terms.append(self.condition(alias))
         if self.random.random() < 0.2:
             terms.append(self.condition(self.random.choice(others)))
-        if compares and self.random.random() < 0.2:
+        if self.random.random() < 0.25:
             terms.append(f"{alias}.n >= {self.random.choice(others)}.n")
         return " AND ".join(terms)
 
@@ -112,7 +112,7 @@ class JoinGenerator:
         table = self.random.choice(["dim", "mini", "multi", "fact"])
         negation = self.random.choice(["", "NOT "])
         if self.random.random() < 0.5:
-            on = self.on("m", aliases, compares=False)
+            on = self.on("m", aliases)
             return f"{negation}EXISTS (SELECT 1 FROM {table} m WHERE {on})"
         key = self.random.choice(KEYS)
         where = f" WHERE {self.condition('m')}" if self.random.random() < 0.6 else ""
@@ -134,8 +134,7 @@ class JoinGenerator:
         aliases, text = ["t0"], f"{self.source(names[0])} t0"
         for name in names[1:]:
             alias, kind = f"t{len(aliases)}", self.random.choice(["JOIN", "JOIN", "LEFT JOIN"])
-            compares = kind == "JOIN" or name in ("dim", "mini")
-            on = self.on(alias, aliases, compares=compares)
+            on = self.on(alias, aliases)
             text += f" {kind} {self.source(name)} {alias} ON {on}"
             aliases.append(alias)
         return aliases, text

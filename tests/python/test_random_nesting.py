@@ -10,7 +10,7 @@ from duckdb_oracle import ask_duckdb, connect_duckdb, difference
 import circa
 
 QUERIES = 200 * int(os.environ.get("CIRCA_RANDOM_ROUNDS", "1"))
-REFUSALS = ("a correlated subquery of this shape", "only by equality")
+REFUSAL = "a correlated subquery of this shape"
 
 
 class Writer:
@@ -87,7 +87,7 @@ def test_nested_queries_agree_with_duckdb():
         try:
             result = db.sql(sql)
         except circa.Error as error:
-            if not any(refusal in str(error) for refusal in REFUSALS):
+            if REFUSAL not in str(error):
                 raise AssertionError(sql) from error
             refused += 1
             continue
