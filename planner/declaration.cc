@@ -84,10 +84,13 @@ class DeclarationReader : ClauseReader {
   // The expression is bound with its table, so only its end is found here.
   void ReadBias() {
     const size_t first = position_;
+    int brackets = 0;
     while (Peek().kind != TokenKind::kEnd && !IsAt("with", "size") && !IsAt("stratified", "by") &&
            !IsAt("biased", "by")) {
       if (Peek().kind == TokenKind::kParameter || Peek().IsAnyOf({"select", "over"}))
         source_.Refuse(Peek().offset, Peek().Cited() + " in BIASED BY");
+      brackets += Peek().Is("(") - Peek().Is(")");
+      if (brackets < 0 || (brackets == 0 && Peek().Is(","))) break;
       ++position_;
     }
     if (position_ == first) Expected("an expression, as in BIASED BY price * quantity");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "planner/statement.h"
+#include "runtime/declare/query_log.h"
 #include "runtime/procedure/compiler.h"
 #include "runtime/query_plan.h"
 
@@ -27,6 +28,7 @@ struct CompiledSelect {
   // Without intervals, and with them.
   std::array<std::shared_ptr<const std::vector<ResultColumn>>, 2> columns;
   ProcedurePtr procedure;
+  std::shared_ptr<const ColumnSet> column_set;  // for the query log
 };
 
 }  // namespace circa

@@ -5,6 +5,7 @@
 #include "kernels/dispatch.h"
 #include "runtime/join/derived_cache.h"
 #include "runtime/route/calibration.h"
+#include "runtime/stored/sample_maker.h"
 
 namespace circa {
 namespace {
@@ -34,7 +35,9 @@ Engine::Engine(Engine& other, int threads)
 uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* rows,
                       const LoadOptions& options) {
   uint64_t loaded = 0;
-  workers_.Run(workers_.count(), [&] { loaded = catalog_->Load(table, mode, rows, options); });
+  const SampleMaker maker;
+  workers_.Run(workers_.count(),
+               [&] { loaded = catalog_->Load(table, mode, rows, options, &maker); });
   mode == LoadMode::kAppend ? ForgetPlans() : Unplace(table);
   // After an append, the next query of the table finds what still holds.
   if (mode != LoadMode::kAppend) cache_->Renew(table, nullptr);
@@ -163,6 +166,7 @@ std::shared_ptr<const CompiledSelect> Engine::Plan(const Statement::Parsed& pars
   plan->compiler = CompilerFor(plan->tables);
   plan->compiler.zone = zone;
   plan->budget = query.budget;
+  plan->column_set = ColumnSetOf(query);
   plan->has_budget = query.has_budget;
   for (size_t i = 0; i < plan->columns.size(); ++i)
     plan->columns[i] = std::make_shared<const std::vector<ResultColumn>>(ColumnsOf(query, i == 1));

@@ -50,6 +50,7 @@ class Engine {
 
   Catalog& catalog() { return *catalog_; }
   DerivedCache& cache() { return *cache_; }
+  QueryLog& log() { return log_; }
   Workers& workers() { return workers_; }
   const EnergyProfile& profile() const { return profile_; }
 
@@ -73,6 +74,7 @@ class Engine {
 
   std::shared_ptr<Catalog> catalog_;
   std::shared_ptr<DerivedCache> cache_;
+  QueryLog log_;
   Workers workers_;
   EnergyProfile profile_;
   std::mutex calibration_mutex_;

@@ -3,11 +3,17 @@
 #include <algorithm>
 
 #include "runtime/sample/sampler.h"
+#include "runtime/stored/sample_choice.h"
+#include "storage/stored_sample.h"
 
 namespace circa {
 
 QueryPlan::QueryPlan(BoundQuery query, std::shared_ptr<const Replica> replica)
-    : table_(query.relations[0].table), replica_(std::move(replica)), query_(std::move(query)) {
+    : table_(query.relations[0].table),
+      replica_(std::move(replica)),
+      query_(std::move(query)),
+      sample_obstacles_(ObstaclesToSamples(query_)),
+      on_samples_(sample_obstacles_.size()) {
   if (query_.is_aggregation) {
     aggregation_.emplace(query_, *table_);
   } else {
@@ -27,6 +33,22 @@ QueryPlan::QueryPlan(const QueryPlan& precise, const PlacedQuery& placed)
       damage_(placed.Damage(*aggregation_)) {}
 
 QueryPlan::Twin::Twin(const QueryPlan& precise) : plan(new QueryPlan(precise, *precise.placed_)) {}
+
+QueryPlan::Twin::Twin(const QueryPlan& whole, const StoredSample& sample) {
+  BoundQuery query = whole.query_;
+  query.relations[0].table = sample.table;
+  auto made = std::make_unique<QueryPlan>(std::move(query));
+  made->stored_ = &sample;
+  plan = std::move(made);
+}
+
+const QueryPlan& QueryPlan::OnSample(size_t sample) const {
+  return *on_samples_[sample].Get(*this, *table_->samples[sample]).plan;
+}
+
+double QueryPlan::SamplesTried() const {
+  return static_cast<double>(std::ranges::count(sample_obstacles_, ""));
+}
 
 const QueryPlan& QueryPlan::twin() const { return *twin_.Get(*this).plan; }
 

@@ -43,7 +43,7 @@ class QueryPlan {
   // Each is made on first use, for the kind of query that it serves.
   const SelectionWork& selection_work() const { return selection_work_.Get(*selection_); }
   const AggregateWork& work() const { return work_.Get(*aggregation_, storage_); }
-  const SamplePlan& sampling() const { return sampling_.Get(*aggregation_); }
+  const SamplePlan& sampling() const { return sampling_.Get(*aggregation_, stored_); }
   const SampleWork& sample_work() const { return sample_work_.Get(work()); }
   const StatisticsOutlook& statistics() const { return statistics_.Get(sampling()); }
   // A sample needs an exact filter. On approximate memory, the one precision is what that gives.
@@ -58,12 +58,19 @@ class QueryPlan {
   // Of such a twin, or else null.
   const PrecisionLevel* damage() const { return damage_ ? &*damage_ : nullptr; }
 
+  // Why the table's stored sample of that number is not tried, if it is not, and else the same
+  // query on it.
+  std::string_view ObstacleToSample(size_t sample) const { return sample_obstacles_[sample]; }
+  const QueryPlan& OnSample(size_t sample) const;
+  double SamplesTried() const;
+
   // What earlier runs under a time or an energy budget found.
   Experience& experience() const { return experience_; }
 
  private:
   struct Twin {
     explicit Twin(const QueryPlan& precise);
+    Twin(const QueryPlan& whole, const StoredSample& sample);
     std::unique_ptr<const QueryPlan> plan;
   };
   QueryPlan(const QueryPlan& precise, const PlacedQuery& placed);
@@ -79,6 +86,9 @@ class QueryPlan {
   AggregateWork::Storage storage_;
   std::optional<PrecisionLevel> damage_;
   Lazy<Twin> twin_;
+  std::vector<std::string_view> sample_obstacles_;
+  std::vector<Lazy<Twin>> on_samples_;
+  const StoredSample* stored_ = nullptr;  // the one that it reads, if any
   Lazy<SelectionWork> selection_work_;
   Lazy<AggregateWork> work_;
   Lazy<SamplePlan> sampling_;

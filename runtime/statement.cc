@@ -42,6 +42,7 @@ class ResultStream::State {
     }
     Watched([&] {
       plan_ = engine_->Plan(parsed, options.parameters);
+      if (explain_ == Explain::kNo) engine_->log().Note(plan_->column_set);
       if (Calibrates(plan_->budget, explain_)) engine_->Calibrate();
     });
     const bool is_forced =

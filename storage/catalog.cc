@@ -127,6 +127,13 @@ struct Catalog::State {
     table->segments = entry.segments;
     table->rows = entry.record.rows;
     table->indexes = entry.record.indexes;
+    for (SampleRecord& sample : entry.record.samples) {
+      for (SampleLayer& layer : sample.layers) {
+        for (size_t i = layer.bins.size(); i < layer.files.size(); ++i)
+          layer.bins.push_back(folder->OpenSegment(layer.files[i]));
+      }
+      table->samples.push_back(std::make_shared<const StoredSample>(sample, *table));
+    }
     entry.table = std::move(table);
   }
 
@@ -280,7 +287,7 @@ std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
 }
 
 uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
-                       const LoadOptions& options) {
+                       const LoadOptions& options, const LayerMaker* maker) {
   ArrowStream stream(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
   State::Change change(*state_, name, mode);
@@ -292,17 +299,25 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   }
   RunTarget target{old.record.fields, options.seed, old.record.runs};
   change.Direct(target);
+  const TableRecord before = state_->RecordOf(name);
+  std::vector<SampleRecord> samples =
+      mode == LoadMode::kAppend ? old.record.samples
+                                : CarriedOver(before.samples, before.fields, target.fields, maker);
   Segments segments = old.segments;
   // While it waits, this thread must not pick up a task that wants the locks it holds.
   tbb::this_task_arena::isolate([&] {
     const Segments added = LoadSegments(stream, target, options);
+    if (added.empty()) return;
     segments.insert(segments.end(), added.begin(), added.end());
-    if (mode == LoadMode::kAppend && !added.empty()) CompactLastRuns(segments, target);
+    const size_t settled = SettledSegments(samples, segments);
+    if (mode == LoadMode::kAppend) CompactLastRuns(segments, target, settled);
+    if (settled > 0) return;
+    for (SampleRecord& sample : samples) CatchUp(sample, segments, target, *maker, false);
   });
   // Moving pages takes a while, so it happens here and not under the lock that queries need.
   if (!state_->folder) PlaceSegments(segments, Topology::OfMachine());
   Entry entry = Describe(old.record.name, target, std::move(segments));
-  const TableRecord before = state_->RecordOf(name);
+  entry.record.samples = std::move(samples);
   for (IndexDeclaration index : before.indexes) {
     if (CarryOver(index.columns, before.fields, target.fields))
       entry.record.indexes.push_back(std::move(index));
@@ -330,6 +345,27 @@ void Catalog::CreateIndex(const Creation& creation) {
 
 void Catalog::DropIndex(std::string_view name, bool if_exists) {
   state_->Undeclare("index", &TableRecord::indexes, name, if_exists);
+}
+
+void Catalog::CreateSample(const Creation& creation, std::string bias, SampleLimit size,
+                           const LayerMaker& maker) {
+  State::Change change(*state_, creation.table, LoadMode::kAppend);
+  const Entry old = state_->Draft(creation.table);
+  SampleRecord sample{{"", PlacesOf(creation, old.record.fields), std::move(bias), size}};
+  const auto name = NewName("sample", creation, state_->Names(&TableRecord::samples));
+  if (!name) return;
+  sample.name = *name;
+  maker.Check(sample, old.record.fields);
+  RunTarget target{old.record.fields};
+  change.Direct(target);
+  tbb::this_task_arena::isolate([&] { CatchUp(sample, old.segments, target, maker, true); });
+  TableRecord record = old.record;
+  record.samples.push_back(std::move(sample));
+  change.Commit(Renew(record, old));
+}
+
+void Catalog::DropSample(std::string_view name, bool if_exists) {
+  state_->Undeclare("sample", &TableRecord::samples, name, if_exists);
 }
 
 }  // namespace circa

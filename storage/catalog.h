@@ -9,11 +9,13 @@
 #include "circa/arrow.h"
 #include "circa/load.h"
 #include "storage/declared.h"
+#include "storage/sample_declaration.h"
 #include "storage/table.h"
 
 namespace circa {
 
 class FileWriter;
+class LayerMaker;
 
 // The tables of one database, in memory or in a folder. Thread-safe. Table names ignore case.
 // Changes take turns, also between processes, and each catalog of a folder sees those of the
@@ -33,13 +35,18 @@ class Catalog {
   std::vector<std::shared_ptr<const Table>> Snapshots() const;
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
+  // A table with samples needs `maker`.
   uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
-                const LoadOptions& options);
+                const LoadOptions& options, const LayerMaker* maker = nullptr);
   void Drop(std::string_view name);
 
   // An index lasts through appends, and through a replacement of its table that has its columns.
   void CreateIndex(const Creation& creation);
   void DropIndex(std::string_view name, bool if_exists);
+  // So does a sample. It is drawn on the threads of the calling arena.
+  void CreateSample(const Creation& creation, std::string bias, SampleLimit size,
+                    const LayerMaker& maker);
+  void DropSample(std::string_view name, bool if_exists);
 
  private:
   struct State;

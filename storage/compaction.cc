@@ -57,7 +57,7 @@ void Restage(RunSegments run, StagedRun& staged) {
 
 }  // namespace
 
-void CompactLastRuns(Segments& segments, RunTarget& target) {
+void CompactLastRuns(Segments& segments, RunTarget& target, size_t settled) {
   const size_t most_rows = MostRunRows(target.fields);
   // The share of a full run, by whichever limit is nearer. It is exact at 1.
   const auto fullness = [&](uint64_t rows, uint64_t text_bytes) {
@@ -68,7 +68,7 @@ void CompactLastRuns(Segments& segments, RunTarget& target) {
   uint64_t rows = 0;
   uint64_t text_bytes = 0;
   size_t kept = segments.size();
-  while (kept > 0) {
+  while (kept > settled) {
     const RunSegments run =
         std::span(segments).first(kept).last(segments[kept - 1]->is_head ? 2 : 1);
     const Segment& body = *run.front();

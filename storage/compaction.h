@@ -7,6 +7,7 @@ namespace circa {
 // Merges the last runs of a table into one, as long as the run before them is less than twice
 // their size and the result is within the limits of a run. Small appends therefore leave runs
 // whose sizes at least halve, and each row is encoded again only a logarithmic number of times.
-void CompactLastRuns(Segments& segments, RunTarget& target);
+// It leaves the first `settled` segments, which are whole runs, as they are.
+void CompactLastRuns(Segments& segments, RunTarget& target, size_t settled = 0);
 
 }  // namespace circa

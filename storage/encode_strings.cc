@@ -32,17 +32,6 @@ void SortEntries(std::vector<Entry>& entries, const StringPool& strings) {
   });
 }
 
-Buffer<uint8_t> PackDictionary(const std::vector<Entry>& entries, const StringPool& strings) {
-  std::vector<uint32_t> offsets = {0};
-  for (const Entry& entry : entries) offsets.push_back(offsets.back() + strings[entry.id].size());
-  const auto offset_bytes = static_cast<uint32_t>(offsets.size() * sizeof(uint32_t));
-  Buffer<uint8_t> packed(size_t{offset_bytes} + offsets.back());
-  std::memcpy(packed.data(), offsets.data(), offset_bytes);
-  char* next = reinterpret_cast<char*>(packed.data() + offset_bytes);
-  for (const Entry& entry : entries) next = std::ranges::copy(strings[entry.id], next).out;
-  return packed;
-}
-
 // Overwrites the front of `ids` with their ranks.
 template <typename Code>
 void ToRanks(std::span<uint32_t> ids, const std::vector<uint32_t>& ranks) {
@@ -56,6 +45,17 @@ void ToRanks(std::span<uint32_t> ids, const std::vector<uint32_t>& ranks) {
 }
 
 }  // namespace
+
+Buffer<uint8_t> PackDictionary(std::span<const std::string_view> texts) {
+  std::vector<uint32_t> offsets = {0};
+  for (const std::string_view text : texts) offsets.push_back(offsets.back() + text.size());
+  const auto offset_bytes = static_cast<uint32_t>(offsets.size() * sizeof(uint32_t));
+  Buffer<uint8_t> packed(size_t{offset_bytes} + offsets.back());
+  std::memcpy(packed.data(), offsets.data(), offset_bytes);
+  char* next = reinterpret_cast<char*>(packed.data() + offset_bytes);
+  for (const std::string_view text : texts) next = std::ranges::copy(text, next).out;
+  return packed;
+}
 
 EncodedColumn EncodeStrings(StagedColumn& column, std::span<const uint32_t> order,
                             size_t most_distinct) {
@@ -77,7 +77,10 @@ EncodedColumn EncodeStrings(StagedColumn& column, std::span<const uint32_t> orde
   SortEntries(entries, strings);
   chunk.encoding = Encoding::kDictionary;
   chunk.dictionary.size = static_cast<uint32_t>(entries.size());
-  encoded.strings = PackDictionary(entries, strings);
+  std::vector<std::string_view> texts;
+  texts.reserve(entries.size());
+  for (const Entry& entry : entries) texts.push_back(strings[entry.id]);
+  encoded.strings = PackDictionary(texts);
   if (entries.empty()) return encoded;
   chunk.min = Value::Text(std::string(strings[entries.front().id]));
   chunk.max = Value::Text(std::string(strings[entries.back().id]));

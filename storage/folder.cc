@@ -28,20 +28,38 @@ std::optional<uint64_t> SegmentNumber(const std::string& name) {
   return name == SegmentName(number) ? std::optional(number) : std::nullopt;
 }
 
+void TransferList(auto& record, auto& items) {
+  record.List(items, [&](auto& item) { record(item); });
+}
+
+void TransferSample(auto& record, auto& sample) {
+  record(sample.name, sample.bias, sample.size.share, sample.size.rows, sample.size.error);
+  TransferList(record, sample.columns);
+  record.List(sample.layers, [&](auto& layer) {
+    record(layer.rows, layer.balance, layer.error);
+    TransferList(record, layer.absent);
+    record.List(layer.biases, [&](auto& range) { record(range.lo, range.hi); });
+    TransferList(record, layer.files);
+  });
+}
+
 void Transfer(auto& record, auto& manifest) {
   record(manifest.next_file);
   record.List(manifest.tables, [&](auto& table) {
     record(table.name, table.rows, table.bytes, table.runs);
     record.List(table.fields, [&](auto& field) { record(field.name, field.type); });
-    record.List(table.files, [&](auto& file) { record(file); });
+    TransferList(record, table.files);
   });
   if (!record.Continues()) return;
   for (auto& table : manifest.tables) {
     record.List(table.indexes, [&](auto& index) {
       record(index.name);
-      record.List(index.columns, [&](auto& column) { record(column); });
+      TransferList(record, index.columns);
     });
   }
+  if (!record.Continues()) return;
+  for (auto& table : manifest.tables)
+    record.List(table.samples, [&](auto& sample) { TransferSample(record, sample); });
 }
 
 // None if the folder is missing.
@@ -175,6 +193,11 @@ void FolderChange::RemoveOrphans() noexcept try {
   std::unordered_set<uint64_t> listed;
   for (const TableRecord& table : manifest_.tables) {
     for (const SegmentFileId& file : table.files) listed.insert(file.number);
+    for (const SampleRecord& sample : table.samples) {
+      for (const SampleLayer& layer : sample.layers) {
+        for (const SegmentFileId& file : layer.files) listed.insert(file.number);
+      }
+    }
   }
   std::vector<fs::path> orphans;
   for (const std::string& name : NamesIn(folder_)) {

@@ -12,7 +12,7 @@
 #include "circa/types.h"
 #include "storage/files.h"
 #include "storage/segment_image.h"
-#include "storage/table.h"
+#include "storage/stored_sample.h"
 
 namespace circa {
 
@@ -24,6 +24,7 @@ struct TableRecord {
   uint64_t runs = 0;                 // as in RunTarget
   std::vector<SegmentFileId> files;  // one for each segment
   std::vector<IndexDeclaration> indexes;
+  std::vector<SampleRecord> samples;
 
   bool operator==(const TableRecord&) const = default;
 };

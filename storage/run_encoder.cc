@@ -43,14 +43,8 @@ UInt128 WriteCodes(const EncodedColumn& encoded, std::span<const uint32_t> order
 
 std::shared_ptr<const Segment> EncodeSegment(std::span<StagedColumn> columns, const RunFacts& run,
                                              uint64_t id, bool is_head) {
-  auto segment = std::make_shared<Segment>();
-  segment->id = id;
-  segment->rows = static_cast<uint32_t>(columns.front().rows);
-  segment->is_head = is_head;
-  Buffer<uint32_t> order(segment->rows);
-  std::iota(order.begin(), order.end(), 0);
-  Permute(id, segment->rows, order);
-
+  const auto rows = static_cast<uint32_t>(columns.front().rows);
+  const Buffer<uint32_t> order = ShuffledOrder(id, rows);
   std::vector<EncodedColumn> encoded(columns.size());
   tbb::parallel_for(size_t{0}, columns.size(), [&](size_t i) {
     if (IsText(columns[i].field.type)) {
@@ -59,36 +53,54 @@ std::shared_ptr<const Segment> EncodeSegment(std::span<StagedColumn> columns, co
     } else {
       encoded[i] = EncodeNumbers(columns[i]);
     }
+    encoded[i].valid = columns[i].valid.data();
   });
 
+  return AssembleSegment({id, rows, is_head}, encoded, order, run.head_places, run.text_bytes);
+}
+
+}  // namespace
+
+Buffer<uint32_t> ShuffledOrder(uint64_t id, uint32_t rows) {
+  Buffer<uint32_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  Permute(id, rows, order);
+  return order;
+}
+
+std::shared_ptr<const Segment> AssembleSegment(Segment blank,
+                                               std::span<const EncodedColumn> encoded,
+                                               std::span<const uint32_t> order,
+                                               std::span<const uint32_t> head_places,
+                                               uint64_t run_text_bytes) {
+  auto segment = std::make_shared<Segment>(std::move(blank));
   auto image = std::make_shared<SegmentImage>();
   for (const EncodedColumn& column : encoded) {
     segment->columns.push_back(column.chunk);
     image->columns.push_back({.string_bytes = column.strings.size()});
   }
-  image->head_rows = static_cast<uint32_t>(run.head_places.size());
-  image->run_text_bytes = run.text_bytes;
+  image->head_rows = static_cast<uint32_t>(head_places.size());
+  image->run_text_bytes = run_text_bytes;
   image->Arrange(*segment);
   auto memory = std::make_shared<Buffer<uint8_t>>(image->size);
   uint8_t* bytes = memory->data();
-  tbb::parallel_for(size_t{0}, columns.size(), [&](size_t i) {
+  tbb::parallel_for(size_t{0}, encoded.size(), [&](size_t i) {
     ColumnChunk& chunk = segment->columns[i];
     const SegmentImage::Column& place = image->columns[i];
     const UInt128 sum = WriteCodes(encoded[i], order, bytes + place.codes);
-    if (chunk.encoding <= Encoding::kShortDecimal && chunk.codes.width <= 64) chunk.code_sum = sum;
-    if (chunk.null_count > 0)
-      GatherToPlanes(columns[i].valid.data(), order, 1, bytes + place.validity);
+    if (segment->omitted == 0 && chunk.encoding <= Encoding::kShortDecimal &&
+        chunk.codes.width <= 64)
+      chunk.code_sum = sum;
+    if (chunk.null_count > 0) GatherToPlanes(encoded[i].valid, order, 1, bytes + place.validity);
     WritePart(std::as_bytes(std::span(encoded[i].strings)), bytes + place.strings);
   });
-  WritePart(std::as_bytes(std::span(run.head_places)), bytes + image->head_places);
+  WritePart(std::as_bytes(std::span(head_places)), bytes + image->head_places);
   std::memset(bytes + image->size - kCacheLine, 0, kCacheLine);
   image->owner = std::move(memory);
   image->Attach(bytes, *segment);
   segment->image = std::move(image);
   return segment;
 }
-
-}  // namespace
 
 Segments EncodeRun(StagedRun& run, uint64_t seed, uint64_t number) {
   std::vector<StagedColumn>& columns = run.columns;

@@ -5,17 +5,14 @@
 #include "runtime/aggregate/statistics.h"
 
 namespace circa {
-namespace {
 
-std::vector<int> ColumnsOf(const BoundQuery& query) {
+std::vector<int> ColumnsReadBy(const BoundQuery& query) {
   std::vector<ExpressionPtr> read = query.keys;
   read.push_back(query.filter);
   for (const Aggregate& aggregate : query.aggregates)
     read.insert(read.end(), {aggregate.argument, aggregate.filter});
   return InputsOfAll(std::move(read));
 }
-
-}  // namespace
 
 AggregatePlan::AggregatePlan(const BoundQuery& bound_query, const Table& table)
     : query(bound_query),
@@ -24,7 +21,7 @@ AggregatePlan::AggregatePlan(const BoundQuery& bound_query, const Table& table)
       grouping(query.keys, program),
       measures(query.aggregates, query.budget.method, program),
       keys(grouping, filter, program),
-      columns(ColumnsOf(query)) {
+      columns(ColumnsReadBy(query)) {
   for (size_t i = 0; i < table.segments.size(); ++i) {
     const Segment& segment = *table.segments[i];
 

@@ -13,6 +13,9 @@
 
 namespace circa {
 
+// By the scan of an aggregation.
+std::vector<int> ColumnsReadBy(const BoundQuery& query);
+
 // An aggregation compiled for one snapshot. It refers to the query and the table, which must
 // outlive it. Immutable, and shared by all runs of the query.
 struct AggregatePlan {

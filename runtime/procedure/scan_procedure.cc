@@ -33,8 +33,8 @@ class ScanExecution : public Execution {
   std::vector<PlanVerdict> Survey() override {
     std::vector<PlanVerdict> verdicts;
     for (Router::Verdict& verdict : router_.Survey()) {
-      verdicts.push_back({std::string(PathKinds()[verdicts.size()].name), verdict.forecast,
-                          verdict.is_chosen, std::move(verdict.reason)});
+      verdicts.push_back({router_.NameOf(verdicts.size()), verdict.forecast, verdict.is_chosen,
+                          std::move(verdict.reason)});
     }
     return verdicts;
   }
@@ -42,7 +42,7 @@ class ScanExecution : public Execution {
   std::vector<PlanStep> Steps() const override {
     std::vector<PlanStep> steps;
     for (const StepRecord& step : router_.steps())
-      steps.push_back({std::string(PathKinds()[step.plan].name), step});
+      steps.push_back({router_.NameOf(step.plan), step});
     return steps;
   }
 

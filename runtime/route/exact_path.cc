@@ -10,26 +10,27 @@ namespace {
 
 class ExactAggregation : public Path {
  public:
-  explicit ExactAggregation(Run& run) : run_(run), plan_(*run.plan.aggregation()) {}
+  ExactAggregation(Run& run, TableCopy& source)
+      : run_(run), source_(source), plan_(*source.plan().aggregation()) {}
 
   Forecast Predict() override {
-    const AggregateWork& work = run_.plan.work();
+    const AggregateWork& work = source_.plan().work();
     const auto all = static_cast<double>(plan_.scanned_rows);
     // A scan of unknown groups may seem on course until its last row, and then leave no answer.
     constexpr double kFewRows = 1 << 19;
-    const bool is_blind = (run_.budget.seconds || run_.budget.joules) && !run_.precise.sampler &&
-                          !run_.settings.is_forced;
+    const bool is_blind =
+        (run_.budget.seconds || run_.budget.joules) && !HasSample() && !run_.settings.is_forced;
     if (is_blind && all > kFewRows && work.MayHaveManyGroups())
       return {"a sample has to count its groups first"};
     double groups = work.GroupsAmong(all * work.density());
     if (HasSample() && work.MayHaveManyGroups() && run_.uses_clock()) {
-      const SampleReader& reader = run_.precise.sampler->reader();
+      const SampleReader& reader = source_.sampler->reader();
       const double most =
           std::min(all, plan_.grouping.is_packed ? static_cast<double>(plan_.grouping.ids) : all);
       groups =
           GroupsSeen(std::clamp(reader.ImpliedGroups(), 1.0, most), all * reader.first_density());
     }
-    const double rows = HasSample() ? run_.precise.sampler->reader().RowsToFinish() : all;
+    const double rows = HasSample() ? source_.sampler->reader().RowsToFinish() : all;
     job_ = {.rates = &work.exact(),
             .rows = rows,
             .density = work.density(),
@@ -48,10 +49,10 @@ class ExactAggregation : public Path {
     Answer answer;
     run_.Perform(job_, [&] {
       ScanCost cost;
-      const Partial all = HasSample() ? run_.precise.sampler->reader().Finish()
+      const Partial all = HasSample() ? source_.sampler->reader().Finish()
                                       : AggregateTable(plan_, nullptr, cost).passed;
       const std::vector<uint32_t> groups = ResultGroups(plan_, all);
-      run_.Spend(run_.plan.work().Shaping(static_cast<double>(groups.size())));
+      run_.Spend(source_.plan().work().Shaping(static_cast<double>(groups.size())));
       answer = ExactAnswer(plan_, all, groups, run_.settings.with_intervals);
     });
     answer.info.rows_read = plan_.scanned_rows;
@@ -59,11 +60,10 @@ class ExactAggregation : public Path {
   }
 
  private:
-  bool HasSample() const {
-    return run_.precise.sampler && run_.precise.sampler->reader().rounds() > 0;
-  }
+  bool HasSample() const { return source_.sampler && source_.sampler->reader().rounds() > 0; }
 
   Run& run_;
+  TableCopy& source_;
   const AggregatePlan& plan_;
   Job job_;
 };
@@ -72,7 +72,11 @@ class ExactAggregation : public Path {
 
 std::unique_ptr<Path> MakeExactPath(Run& run) {
   if (run.plan.selection() != nullptr) return MakeExactSelection(run);
-  return std::make_unique<ExactAggregation>(run);
+  return MakeExactAggregation(run, run.precise);
+}
+
+std::unique_ptr<Path> MakeExactAggregation(Run& run, TableCopy& source) {
+  return std::make_unique<ExactAggregation>(run, source);
 }
 
 }  // namespace circa

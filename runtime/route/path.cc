@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/stored_sample.h"
+
 namespace circa {
 
 std::span<const PathKind> PathKinds() {
@@ -18,6 +20,11 @@ std::span<const PathKind> PathKinds() {
       {"leading rows", MakeLeadingRowsPath},
   };
   return kKinds;
+}
+
+std::string PathName(const QueryPlan& plan, size_t path) {
+  if (path < PathKinds().size()) return std::string(PathKinds()[path].name);
+  return "sample " + plan.table().samples[path - PathKinds().size()]->record.name;
 }
 
 namespace {

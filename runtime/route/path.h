@@ -14,6 +14,8 @@ namespace circa {
 inline constexpr std::string_view kFailsOnDamage =
     "an expression fails on the values that it reads";
 
+inline constexpr std::string_view kSpentElsewhere = "the budget has gone to another sample";
+
 // One way to answer one running query. The router asks every path for its forecast, lets the best
 // take a step, and asks again.
 class Path {
@@ -37,11 +39,16 @@ std::span<const PathKind> PathKinds();
 inline constexpr size_t kLastResort = 0;
 inline constexpr size_t kExactPath = 1;
 
+// After those comes a path for each of the table's stored samples.
+std::string PathName(const QueryPlan& plan, size_t path);
+
 // Why no approximate plan can serve the query, from that copy, if none can.
 std::string_view ObstacleToBounds(const Run& run, const TableCopy& source);
 
 std::unique_ptr<Path> MakeStatisticsPath(Run& run);
 std::unique_ptr<Path> MakeExactPath(Run& run);
+std::unique_ptr<Path> MakeExactAggregation(Run& run, TableCopy& source);
+std::unique_ptr<Path> MakeStoredPath(Run& run, size_t sample);
 std::unique_ptr<Path> MakeSamplePath(Run& run, TableCopy& source, bool is_coarse);
 std::unique_ptr<Path> MakePlanesPath(Run& run, TableCopy& source, bool is_narrow);
 std::unique_ptr<Path> MakeExactSelection(Run& run);

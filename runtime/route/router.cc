@@ -10,15 +10,17 @@
 namespace circa {
 namespace {
 
-std::optional<size_t> PathNamed(std::string_view name) {
+size_t PathCount(const QueryPlan& plan) { return PathKinds().size() + plan.table().samples.size(); }
+
+std::optional<size_t> PathNamed(const QueryPlan& plan, std::string_view name) {
   if (name.empty()) return std::nullopt;
-  const auto found = std::ranges::find(PathKinds(), name, &PathKind::name);
-  if (found != PathKinds().end()) return found - PathKinds().begin();
+  std::vector<std::string> names;
+  for (size_t i = 0; i < PathCount(plan); ++i) {
+    if (names.emplace_back(PathName(plan, i)) == name) return i;
+  }
   if (name == kSeekPlan || name == kRarePlan)
     throw Error(
         fmt::format("cannot force the plan {:?}: no table of the query has an index", name));
-  std::vector<std::string_view> names;
-  for (const PathKind& kind : PathKinds()) names.push_back(kind.name);
   throw Error(
       fmt::format("there is no plan {:?}. The plans are: {}", name, fmt::join(names, ", ")));
 }
@@ -41,12 +43,14 @@ Router::Router(const QueryPlan& plan, RunSettings settings, std::string_view for
                const Machine& machine)
     : meter_(meter),
       run_(plan, WithForce(settings, forced), meter, machine),
-      forced_(PathNamed(forced)),
-      forecasts_(PathKinds().size()),
-      has_lost_(PathKinds().size()),
+      forced_(PathNamed(plan, forced)),
+      forecasts_(PathCount(plan)),
+      has_lost_(PathCount(plan)),
       next_report_(run_.budget.interval.value_or(0)) {
-  paths_.reserve(PathKinds().size());
+  paths_.reserve(PathCount(plan));
   for (const PathKind& kind : PathKinds()) paths_.push_back(kind.make(run_));
+  for (size_t i = 0; i < plan.table().samples.size(); ++i)
+    paths_.push_back(MakeStoredPath(run_, i));
 }
 
 Demand Router::Predict() {
@@ -72,7 +76,7 @@ std::optional<Answer> Router::Advance(size_t path) {
   if (run_.steps().empty()) planned_at_ = meter_.Elapsed();
   try {
     std::optional<Answer> answer = paths_[path]->Advance();
-    if (answer) answer->info.plan = PathKinds()[path].name;
+    if (answer) answer->info.plan = NameOf(path);
     return answer;
   } catch (const Interrupted&) {
     if (meter_.halt() == Halt::kCancelled) throw;
@@ -135,7 +139,7 @@ std::string_view Router::BindingLimit() const {
 void Router::RefuseForced() const {
   const std::string_view obstacle = forecasts_[*forced_].obstacle;
   const std::string message =
-      fmt::format("cannot force the plan \"{}\": {}", PathKinds()[*forced_].name, obstacle);
+      fmt::format("cannot force the plan \"{}\": {}", NameOf(*forced_), obstacle);
   if (obstacle != kFailsOnDamage) throw Error(message);
   QueryInfo info = Describe({}).info;
   for (const StepRecord& step : steps()) info.rows_read += static_cast<uint64_t>(step.rows);
@@ -182,9 +186,18 @@ Answer Router::Describe(Answer answer) const {
     if (source->sampler && !source->sampler->limited_by().empty())
       info.limited_by = source->sampler->limited_by();
   }
+  for (const auto& [number, source] : run_.samples) {
+    if (source.sampler && NameOf(PathKinds().size() + number) == info.plan)
+      info.limited_by = source.sampler->limited_by();
+  }
+  if (!run_.samples.empty()) {
+    double rows = 0;
+    for (const StepRecord& step : steps()) rows += step.rows;
+    info.rows_read = std::min(static_cast<uint64_t>(rows), info.rows_total);
+  }
   // The plan that answers says which bits have to be held.
   const auto answers = [&](const StepRecord& step) {
-    return step.is_round() && PathKinds()[step.plan].name == info.plan;
+    return step.is_round() && NameOf(step.plan) == info.plan;
   };
   const auto last = std::find_if(steps().rbegin(), steps().rend(), answers);
   if (last != steps().rend() && last->storage) AddStorage(*last->storage, info);
@@ -208,8 +221,9 @@ std::vector<Router::Verdict> Router::Survey() {
       moved = true;
       const std::optional<Answer> answer = Advance(i);
       if (answer) {
-        TableCopy& source =
-            answer->info.plan.ends_with("approximate memory") ? run_.approximate : run_.precise;
+        TableCopy& source = i >= PathKinds().size() ? run_.samples.at(i - PathKinds().size())
+                            : answer->info.plan.ends_with("approximate memory") ? run_.approximate
+                                                                                : run_.precise;
         const Forecast done{.error = source.sampler ? source.sampler->ErrorAt(0) : 0,
                             .meets_target = answer->info.is_final};
         if (answer->info.is_final) ended[i] = done;

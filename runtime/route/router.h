@@ -37,6 +37,7 @@ class Router {
   // In place of Next: takes just the small first steps of each path, and says what they foretell.
   std::vector<Verdict> Survey();
 
+  std::string NameOf(size_t path) const { return PathName(run_.plan, path); }
   const std::vector<StepRecord>& steps() const { return run_.steps(); }
 
   // When it first began to read, by the meter's clock.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -73,6 +74,10 @@ class Run {
   // The budget of rows. It is infinite if it covers all that have to be scanned.
   double most_rows() const { return most_rows_; }
 
+  // Of the chance of failure, for each copy's sampler. Any one of them may give the answer, also
+  // after another has come close, so their shares have to add up.
+  double RiskShare() const { return settings.is_forced ? 1 : 1.0 / (1 + plan.SamplesTried()); }
+
   // For when no job is expected to fit. If much time is left, trying one loses nothing, so it
   // lowers the expected times and returns true.
   bool Relax();
@@ -101,6 +106,10 @@ class Run {
   double pause = kInfinity;
   TableCopy precise{plan, false};
   TableCopy approximate{plan, true};
+  std::map<size_t, TableCopy> samples;  // the stored ones that have been opened, by number
+  // With stored samples: the copy on which a limit is being spent, so that no lesser answer
+  // follows.
+  const TableCopy* spender = nullptr;
 
  private:
   void Record(const Job& job, double began, bool is_finished);

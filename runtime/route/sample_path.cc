@@ -59,6 +59,7 @@ class SamplePath : public Path {
     constexpr uint64_t kFewestRows = 1 << 16;
     if (!obstacle_.empty()) return obstacle_;
     if (const auto obstacle = ObstacleToBounds(run_, source_); !obstacle.empty()) return obstacle;
+    if (run_.spender != nullptr && run_.spender != &source_) return kSpentElsewhere;
     if (run_.budget.confidence >= 1 && !run_.is_limited())
       return "CONFIDENCE 100% needs sure bounds";
     if (HasPilot() && !is_coarse_ && !source_.is_approximate() && reader().level() != nullptr)
@@ -92,7 +93,7 @@ class SamplePath : public Path {
       obstacle_ = "the statistics give no range for an argument";
       return std::nullopt;
     }
-    source_.sampler.emplace(sample, run_.settings.seed, source_.plan().damage());
+    source_.sampler.emplace(sample, run_.settings.seed, source_.plan().damage(), run_.RiskShare());
     const RoundFitter fitter = Fitter();
     if (run_.is_limited())
       source_.sampler->roster().FollowUpTo(std::min(fitter.MostGroups(), kMostFirstGroups));
@@ -233,6 +234,7 @@ class SamplePath : public Path {
     Job job = Fitter().JobFor(draft_);
     job.is_small = is_first;
     if (run_.is_limited() && !is_first) sampler.roster().FollowUpTo(Fitter().MostGroups());
+    if (!is_first && aim_.finish.empty() && !run_.samples.empty()) run_.spender = &source_;
     wish_.reset();
     std::optional<Answer> answer;
     run_.Perform(job, [&] {
@@ -252,7 +254,7 @@ class SamplePath : public Path {
         answer = Final();
       } else if (run_.is_limited() || run_.settings.is_forced ||
                  (run_.settings.streams && !is_first)) {
-        answer = SoFar();
+        answer = sampler.SoFarUnlessFailing();
       }
     });
     return answer;
@@ -263,14 +265,6 @@ class SamplePath : public Path {
     Answer answer = ExactAnswer(plan(), all, ResultGroups(plan(), all), true);
     answer.info.rows_read = plan().scanned_rows;
     return answer;
-  }
-
-  std::optional<Answer> SoFar() {
-    try {
-      return source_.sampler->SoFar();
-    } catch (const Error&) {
-      return std::nullopt;  // a later estimate may do
-    }
   }
 
   std::optional<Answer> Final() {

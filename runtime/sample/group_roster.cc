@@ -39,11 +39,12 @@ uint64_t RowsOf(const Partial& partial) {
 
 }  // namespace
 
-GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count)
+GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count,
+                         double risk_share)
     : plan_(plan),
       reader_(reader),
       all_count_(all_count),
-      unspent_alpha_(1 - plan.plan.query.budget.confidence),
+      unspent_alpha_((1 - plan.plan.query.budget.confidence) * risk_share),
       tracked_candidates_(plan.strata.size()),
       open_strata_(plan.strata.size()) {
   const BoundQuery& query = plan.plan.query;
@@ -53,7 +54,7 @@ GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader, boo
   others_alpha_ = unspent_alpha_ * kSideShare;
   unspent_alpha_ -= others_alpha_;
   if (query.budget.groups_above > 0) {
-    passing_rows_.emplace(others_alpha_ / 2, plan.tier_rates.size());
+    passing_rows_.emplace(others_alpha_ / 2);
     unspent_alpha_ -= others_alpha_;
   }
 }
@@ -162,7 +163,8 @@ void GroupRoster::Retire(std::span<const size_t> settled) {
   const Partial& total = reader_.total();
   uint64_t spared = 0;
   for (const size_t i : settled) spared += *total.Group(tracked_[i].slot());
-  if (wanted_.empty() && 2 * spared < RowsOf(total)) return;
+  // In a stored sample it spares whole strata.
+  if (wanted_.empty() && plan_.stored == nullptr && 2 * spared < RowsOf(total)) return;
   wanted_.resize(static_cast<size_t>(plan_.plan.grouping.ids), 1);
   for (const size_t i : settled) {
     tracked_[i].Retire();

@@ -16,7 +16,8 @@ namespace circa {
 class GroupRoster {
  public:
   // If `all_count`, every group has to meet the budget, so the small ones take the most reading.
-  GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count);
+  GroupRoster(const SamplePlan& plan, const SampleReader& reader, bool all_count,
+              double risk_share);
 
   // Takes in the round that the reader has just read. Each group bets on its own horizon, if it has
   // one, and otherwise on the common one.

@@ -64,8 +64,7 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
 
 TotalTracker GroupTracker::NewTracker(const Total& total) const {
   const bool by_ranges = plan_->plan.query.budget.method == Method::kHoeffding && !total.is_rank;
-  return {alpha_, plan_->tier_rates.size(),
-          by_ranges ? Inequality::kHoeffding : Inequality::kBernstein};
+  return TotalTracker(alpha_, by_ranges ? Inequality::kHoeffding : Inequality::kBernstein);
 }
 
 ClassicalTracker* GroupTracker::Classical(size_t aggregate) {

@@ -18,16 +18,6 @@ constexpr double kFarthest = 8;
 // A pilot of less than this share is too little to give up on.
 constexpr double kFairShare = 1.0 / 512;
 
-// The least level from `low` to `high` that suffices, to within a few percent. `high` suffices.
-template <typename Suffices>
-double LeastLevel(double low, double high, const Suffices& suffices) {
-  while (high > low * 1.04) {
-    const double middle = std::sqrt(low * high);
-    (suffices(middle) ? high : low) = middle;
-  }
-  return high;
-}
-
 double ShareTaken(const SamplePlan& plan, const SampleReader& reader) {
   return 1 - reader.unread() / static_cast<double>(plan.plan.scanned_rows);
 }

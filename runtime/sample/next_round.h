@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,16 @@ struct NextRound {
   double passed = 0;
   double swept = 0;
 };
+
+// The least level from `low` to `high` that suffices, to within a few percent. `high` suffices.
+template <typename Suffices>
+double LeastLevel(double low, double high, const Suffices& suffices) {
+  while (high > low * 1.04) {
+    const double middle = std::sqrt(low * high);
+    (suffices(middle) ? high : low) = middle;
+  }
+  return high;
+}
 
 // The first round, which only finds means, variances and groups.
 NextRound PilotRound(const SamplePlan& plan);

@@ -7,6 +7,8 @@
 
 #include "expression/quantile.h"
 #include "runtime/sample/pools.h"
+#include "runtime/stored/bias.h"
+#include "storage/stored_sample.h"
 
 namespace circa {
 namespace {
@@ -87,7 +89,8 @@ void AssignTiers(SamplePlan& sample) {
   constexpr double kHighestRate = 1 << 20;
   for (size_t s = 0; s < widths.size(); ++s) {
     const double rate = std::exp2(std::round(std::log2(std::min(widths[s], kHighestRate))));
-    const auto tier = std::ranges::find(sample.tier_rates, rate);
+    const auto tier = sample.stored != nullptr ? sample.tier_rates.end()
+                                               : std::ranges::find(sample.tier_rates, rate);
     sample.strata[s].tier = tier - sample.tier_rates.begin();
     if (tier == sample.tier_rates.end()) sample.tier_rates.push_back(rate);
   }
@@ -113,6 +116,9 @@ void ListStrata(SamplePlan& sample) {
                                  ? Bounds::Point(1)
                                  : RangeOf(*measure.argument, columns).bounds);
   }
+  const ExpressionPtr bias = sample.stored != nullptr
+                                 ? BindBias(sample.stored->record.bias, plan.table().fields)
+                                 : nullptr;
   for (const Piece& piece : plan.scanned) {
     narrow(plan.program.zones().OfSegment(piece.segment));
     const bool one_whole_group = plan.filter.VerdictOn(piece.segment) == Verdict::kAll &&
@@ -122,6 +128,8 @@ void ListStrata(SamplePlan& sample) {
     for (const Measure& measure : plan.measures.list) {
       MeasureRange& range = stratum.measures.emplace_back(
           RangeIn(plan, measure, piece.segment, columns, one_whole_group));
+      if (IsBias(measure.argument, bias))
+        range.values = Intersect(range.values, sample.stored->biases[piece.segment]);
       // Fourth powers of the values' differences must neither overflow nor vanish.
       const double size = measure.moments && !range.values.empty() ? range.values.Magnitude() : 0;
       if (size > 1e50 || (size > 0 && size < 1e-50)) stratum.is_bounded = range.is_bounded = false;
@@ -198,15 +206,17 @@ bool SamplePlan::IsMostlyBounded() const {
   return unbounded * 16 < plan.scanned_rows;
 }
 
-SamplePlan::SamplePlan(const AggregatePlan& aggregate_plan) : plan(aggregate_plan) {
+SamplePlan::SamplePlan(const AggregatePlan& aggregate_plan, const StoredSample* stored_sample)
+    : plan(aggregate_plan), stored(stored_sample) {
   ListStrata(*this);
   AssignTiers(*this);
   ListTotals(*this);
   RankStrata(*this);
-  ListKins(*this);
+  if (stored == nullptr) ListKins(*this);
   // Following a group through a round takes as long as scanning this many rows.
   const uint64_t upkeep = 3000 + 40 * ExpectedPools(*this) * totals.size();
   most_groups = std::clamp<uint64_t>(plan.scanned_rows / 10 / upkeep, 8, 2048);
+  if (stored != nullptr) most_groups = std::max(most_groups, 2 * strata.size());
 }
 
 }  // namespace circa

@@ -11,6 +11,8 @@
 
 namespace circa {
 
+struct StoredSample;
+
 // What is known beforehand of one measure in one stratum, over the rows that count for it.
 struct MeasureRange {
   Bounds values = Bounds::Point(1);  // empty if no row counts
@@ -53,7 +55,9 @@ struct AggregateTotals {
 
 // What sampling an aggregation needs beyond scanning it. Immutable.
 struct SamplePlan {
-  explicit SamplePlan(const AggregatePlan& aggregate_plan);
+  // `stored_sample` is the one whose table the plan reads, or null.
+  explicit SamplePlan(const AggregatePlan& aggregate_plan,
+                      const StoredSample* stored_sample = nullptr);
 
   // Strata without bounds are read whole, which in a sample takes longer than in a scan.
   bool IsMostlyBounded() const;
@@ -61,6 +65,8 @@ struct SamplePlan {
   size_t rows_measure() const { return plan.measures.list.size(); }
 
   const AggregatePlan& plan;
+  // If set, strata may run out before their rows do, and each is the tier of its own number.
+  const StoredSample* stored;
   std::vector<Stratum> strata;
   // Strata that are so alike that a round may add them up together. Each has the ranges of them
   // all. There are none if the rows' own weights are needed.

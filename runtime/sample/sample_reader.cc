@@ -30,8 +30,8 @@ SampleReader::SampleReader(const SamplePlan& sample, uint64_t seed, const Precis
   for (const Stratum& stratum : sample.strata) {
     const Segment& segment = *sample.plan.table().segments[stratum.segment];
     const size_t starts = RoundUp(segment.blocks(), grain) / grain;
-    cursors_.push_back(
-        {Below(RandomAt(seed, segment.id), starts) * grain, segment.blocks(), segment.rows});
+    cursors_.push_back({Below(RandomAt(seed, segment.id), starts) * grain, segment.blocks(),
+                        segment.rows, segment.omitted});
     tier_rows_[stratum.tier] += segment.rows;
     unread_ += segment.rows;
   }
@@ -41,6 +41,8 @@ SampleReader::SampleReader(const SamplePlan& sample, uint64_t seed, const Precis
 
 double SampleReader::RateOf(size_t tier, double level) const {
   const double rate = level * sample_.tier_rates[tier];
+  if (sample_.stored != nullptr && cursors_[tier].omitted > 0)
+    return std::min(rate, Available(tier) / Unread(tier));
   return rate > 0.5 ? 1 : rate;  // the rest costs less than its uncertainty would
 }
 
@@ -52,6 +54,11 @@ double SampleReader::RowsAt(double level) const {
 }
 
 double SampleReader::WeightAt(size_t tier, double horizon) const {
+  if (sample_.stored != nullptr) {
+    // One round reaches its horizon. A stratum that has run out can narrow nothing.
+    const double rate = RateOf(tier, horizon);
+    return rate == 1 ? 0 : 1 / std::max(rate, 1e-30);
+  }
   const bool ends = RateOf(tier, std::min(horizon, kLargestLevel)) == 1;
   return ends ? 0 : 1 / (horizon * sample_.tier_rates[tier]);
 }
@@ -81,15 +88,24 @@ uint32_t SampleReader::RowsOf(const Arc& arc) const {
 }
 
 Draft SampleReader::DraftRound(double level, const std::vector<bool>& finish) const {
+  std::vector<double> rates(cursors_.size());
+  for (size_t i = 0; i < rates.size(); ++i) {
+    // Even a level of 0 takes a block.
+    rates[i] =
+        !finish.empty() && finish[i] ? 1 : std::max(RateOf(sample_.strata[i].tier, level), 1e-30);
+  }
+  return DraftAt(rates);
+}
+
+Draft SampleReader::DraftAt(std::span<const double> rates) const {
   Draft draft{std::vector<size_t>(cursors_.size())};
   for (size_t i = 0; i < cursors_.size(); ++i) {
     const Cursor& cursor = cursors_[i];
-    const Stratum& stratum = sample_.strata[i];
-    if (cursor.blocks == 0) continue;
-    const double rate = !finish.empty() && finish[i] ? 1 : RateOf(stratum.tier, level);
-    auto blocks = std::max<size_t>(std::ceil(rate * cursor.rows / kBlockRows), 1);
+    const Segment& segment = *sample_.plan.table().segments[sample_.strata[i].segment];
+    if (cursor.blocks == 0 || rates[i] == 0) continue;
+    auto blocks = std::max<size_t>(std::ceil(rates[i] * cursor.rows / kBlockRows), 1);
     // The last block may hold a single row, whose weight would be huge.
-    if (cursor.next + blocks >= sample_.plan.table().segments[stratum.segment]->blocks()) ++blocks;
+    if (segment.omitted == 0 && cursor.next + blocks >= segment.blocks()) ++blocks;
     draft.blocks[i] = std::min(RoundUp(blocks, GrainOf(sample_.plan)), cursor.blocks);
     draft.rows += RowsOf(NextBlocks(i, draft.blocks[i]));
     ++draft.strata;
@@ -122,13 +138,13 @@ std::span<const StratumSample> SampleReader::ReadRound(const Draft& draft, Wante
   untouched_ = 0;
   for (size_t i = 0; i < cursors_.size(); ++i) {
     Cursor& cursor = cursors_[i];
-    if (cursor.blocks == 0) continue;
+    if (cursor.rows == 0) continue;
     const Segment& segment = *sample_.plan.table().segments[sample_.strata[i].segment];
     Take& take = takes_.emplace_back(i, cursor.rows);
     if (const size_t blocks = draft.rows > 0 ? draft.blocks[i] : 0; blocks > 0) {
       const uint32_t rows = RowsOf(arcs[i] = NextBlocks(i, blocks));
       cursor = {(cursor.next + blocks) % segment.blocks(), cursor.blocks - blocks,
-                cursor.rows - rows};
+                cursor.rows - rows, cursor.omitted};
       tier_rows_[sample_.strata[i].tier] -= take.rows = rows;
     }
     if (cursor.rows == segment.rows) {

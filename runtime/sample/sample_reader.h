@@ -40,6 +40,8 @@ class SampleReader {
 
   // Some rows of every stratum that has any left, and all of those that `finish` flags.
   Draft DraftRound(double level, const std::vector<bool>& finish) const;
+  // That share of each stratum, in whole blocks, as far as it is stored.
+  Draft DraftAt(std::span<const double> rates) const;
   // Takes a stratum out of a draft.
   void LeaveOut(size_t stratum, Draft& draft) const;
   // Passes over the rows of groups that are not wanted. The samples, which cover each stratum that
@@ -59,6 +61,10 @@ class SampleReader {
   // All rows read so far, and the segments that statistics answer.
   const Partial& total() const { return total_; }
   double Unread(size_t stratum) const { return cursors_[stratum].rows; }
+  // Those of them that are stored.
+  double Available(size_t stratum) const {
+    return cursors_[stratum].rows - cursors_[stratum].omitted;
+  }
   double unread() const { return unread_; }
   // The least share that has been read of any stratum but those untouched, and the rows of those.
   double ShareRead() const { return share_read_; }
@@ -86,6 +92,7 @@ class SampleReader {
     size_t next = 0;
     size_t blocks = 0;
     uint32_t rows = 0;
+    uint32_t omitted = 0;  // of those
   };
   // Blocks that may wrap round the end of their segment. The second piece may be empty.
   using Arc = std::array<Piece, 2>;

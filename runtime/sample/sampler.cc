@@ -8,11 +8,12 @@
 
 namespace circa {
 
-Sampler::Sampler(const SamplePlan& plan, uint64_t seed, const PrecisionLevel* damage)
+Sampler::Sampler(const SamplePlan& plan, uint64_t seed, const PrecisionLevel* damage,
+                 double risk_share)
     : plan_(plan),
       reader_(plan, seed, damage),
       judge_(plan.plan.query),
-      roster_(plan, reader_, !judge_.MayDismiss()) {}
+      roster_(plan, reader_, !judge_.MayDismiss(), risk_share) {}
 
 void Sampler::Read(const Draft& draft) { samples_ = reader_.ReadRound(draft, roster_.wanted()); }
 
@@ -117,6 +118,20 @@ double Sampler::ErrorAt(double level, size_t most_asked) {
   return judge_.WidestError(bounds);
 }
 
+double Sampler::ErrorAt(std::span<const double> levels) {
+  std::vector<GroupBounds> bounds(levels.size());
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    const GroupTracker& group = roster_.tracked()[i];
+    group.BoundsAt(group.is_retired() ? 0 : levels[i], bounds[i]);
+  }
+  return bounds.empty() ? kInfinity : judge_.WidestError(bounds);
+}
+
+const Judge& Sampler::JudgeOfEstimates() {
+  Frame(true);
+  return judge_;
+}
+
 bool Sampler::Tolerates(const PrecisionLevel& precision, double error) {
   // The drift may take this share of the error, which costs about twice that in rows.
   constexpr double kDriftShare = 1.0 / 24;
@@ -146,6 +161,14 @@ std::optional<Answer> Sampler::Final() {
     return Estimate(listed_, true);
   } catch (const Error&) {
     return std::nullopt;  // only the exact values may raise an error
+  }
+}
+
+std::optional<Answer> Sampler::SoFarUnlessFailing() {
+  try {
+    return SoFar();
+  } catch (const Error&) {
+    return std::nullopt;  // a later estimate may do
   }
 }
 

@@ -17,8 +17,10 @@ namespace circa {
 // no more use once any of its own methods is interrupted.
 class Sampler {
  public:
-  // With `damage`, all values drift by it.
-  Sampler(const SamplePlan& plan, uint64_t seed, const PrecisionLevel* damage = nullptr);
+  // With `damage`, all values drift by it. It may use `risk_share` of the query's chance of
+  // failure.
+  Sampler(const SamplePlan& plan, uint64_t seed, const PrecisionLevel* damage = nullptr,
+          double risk_share = 1);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
 
@@ -44,14 +46,20 @@ class Sampler {
   std::optional<Answer> Final();
   // An interim answer. Throws Error if an expression fails on an estimate.
   Answer SoFar();
+  std::optional<Answer> SoFarUnlessFailing();
   // Names the value that has asked for the most rows.
   const std::string& limited_by() const { return limited_by_; }
+  void set_limited_by(std::string value) { limited_by_ = std::move(value); }
 
   // The round that is expected to meet the error budget.
   NextRound Aim(const RoundCosts& costs);
   // As Judge::WidestError: now, or as expected after a round of a level above 0.
   // The groups are followed in no special order, so `most_asked` of them stand for all.
   double ErrorAt(double level, size_t most_asked = SIZE_MAX);
+  // The same with a level for each group.
+  double ErrorAt(std::span<const double> levels);
+  // For predictions. It holds until the next call of another method.
+  const Judge& JudgeOfEstimates();
   // Whether the precision takes little of the error budget or, without one, of that error.
   bool Tolerates(const PrecisionLevel& precision, double error);
 

@@ -18,27 +18,30 @@ void AddScaled(Spread& sum, Spread part, double weight) {
 
 }  // namespace
 
+TotalTracker::Tier& TotalTracker::TierOf(const Observation& seen) {
+  const size_t number = seen.sample->shape->tier;
+  const auto tier = std::ranges::lower_bound(tiers_, number, {}, &Tier::number);
+  return tier != tiers_.end() && tier->number == number ? *tier : *tiers_.insert(tier, {number});
+}
+
 void TotalTracker::Summarise(std::span<const Observation> observations) {
-  const auto tier_of = [&](const Observation& seen) -> Tier& {
-    return tiers_[seen.sample->shape->tier];
-  };
-  for (Tier& tier : tiers_) tier = {tier.guess, tier.spread};
+  for (Tier& tier : tiers_) tier = {tier.number, tier.guess, tier.spread};
   for (const Observation& seen : observations) {
     if (seen.sample->rows == 0) continue;
-    Tier& tier = tier_of(seen);
+    Tier& tier = TierOf(seen);
     tier.unread += seen.sample->unread;
     tier.drawn += seen.sample->rows;
     tier.mean += seen.sample->unread * seen.hits * seen.mean / seen.sample->rows;
   }
   for (Tier& tier : tiers_) tier.mean /= std::max(tier.unread, 1.0);
   for (const Observation& seen : observations) {
-    Tier& tier = tier_of(seen);
+    Tier& tier = TierOf(seen);
     if (seen.sample->rows > 0) tier.mean_square += SquaresAround(seen, tier.mean) / tier.drawn;
   }
 }
 
-std::pair<double, double> TotalTracker::Outlook(const Observation& seen) const {
-  const Tier* like = &tiers_[seen.sample->shape->tier];
+std::pair<double, double> TotalTracker::Outlook(const Observation& seen) {
+  const Tier* like = &TierOf(seen);
   if (seen.sample->rows > 0) {
     const double guess = seen.range.Clamp(like->mean);
     return {guess, SquaresAround(seen, guess) / seen.sample->rows};
@@ -54,9 +57,8 @@ void TotalTracker::Bet(const SampleReader& reader, double known,
   thread_local std::vector<Draw> draws;
   draws.clear();
   for (const Observation& seen : observations) {
-    const double guess = seen.sample->rows == 0
-                             ? Outlook(seen).first
-                             : seen.range.Clamp(tiers_[seen.sample->shape->tier].guess);
+    const double guess =
+        seen.sample->rows == 0 ? Outlook(seen).first : seen.range.Clamp(TierOf(seen).guess);
     draws.push_back({seen.sample->unread, seen.sample->rows, seen.range, guess,
                      seen.hits * seen.mean, SquaresAround(seen, guess), seen.sample->skew});
     if (seen.sample->skew > 0)
@@ -65,12 +67,13 @@ void TotalTracker::Bet(const SampleReader& reader, double known,
   }
   Spread now;
   Spread at_horizon;
-  for (size_t i = 0; i < tiers_.size(); ++i) {
-    if (tiers_[i].drawn == 0) continue;
-    const double weight = tiers_[i].unread / tiers_[i].drawn;
-    AddScaled(now, tiers_[i].spread, weight);
-    AddScaled(at_horizon, tiers_[i].spread,
-              std::min(weight, std::max(reader.WeightAt(i, horizon), 1 / (1 + 8 * horizon))));
+  for (const Tier& tier : tiers_) {
+    if (tier.drawn == 0) continue;
+    const double weight = tier.unread / tier.drawn;
+    AddScaled(now, tier.spread, weight);
+    AddScaled(
+        at_horizon, tier.spread,
+        std::min(weight, std::max(reader.WeightAt(tier.number, horizon), 1 / (1 + 8 * horizon))));
   }
   last_bet_ = sequence_.Update(
       known, draws, is_started_ ? sequence_.PredictHalfWidth(at_horizon) : 0, now.variance);
@@ -88,7 +91,7 @@ void TotalTracker::Update(const SampleReader& reader, double known,
   Bounds rest = Bounds::Point(0);
   Bounds values = Bounds::Point(0);
   for (const Observation& seen : observations) {
-    Tier& tier = tiers_[seen.sample->shape->tier];
+    Tier& tier = TierOf(seen);
     const double left = seen.sample->unread - seen.sample->rows;
     const auto [guess, mean_square] = Outlook(seen);
     tier.guess = tier.drawn > 0 ? tier.mean : guess;
@@ -112,9 +115,9 @@ Bounds TotalTracker::BoundsAt(const SampleReader& reader, double level) const {
   if (!is_finite_) return {};
   if (level == 0) return sequence_.bounds();
   Spread spread;
-  for (size_t i = 0; i < tiers_.size(); ++i) {
-    const double weight = reader.WeightAt(i, level);
-    if (weight > 0) AddScaled(spread, tiers_[i].spread, weight);
+  for (const Tier& tier : tiers_) {
+    const double weight = reader.WeightAt(tier.number, level);
+    if (weight > 0) AddScaled(spread, tier.spread, weight);
   }
   const double half_width =
       spread.reach == 0 && spread.variance == 0 ? 0 : sequence_.PredictHalfWidth(spread);

@@ -25,8 +25,8 @@ struct Observation {
 // them.
 class TotalTracker {
  public:
-  TotalTracker(double alpha, size_t tiers, Inequality inequality = Inequality::kBernstein)
-      : sequence_(alpha, inequality), tiers_(tiers) {}
+  explicit TotalTracker(double alpha, Inequality inequality = Inequality::kBernstein)
+      : sequence_(alpha, inequality) {}
 
   // `known` covers all rows read. The bet aims at what a round of level `horizon` would achieve;
   // the first round of a tracker bets nothing. At most `most_hits` of the unread rows count.
@@ -42,6 +42,7 @@ class TotalTracker {
  private:
   // Estimated from the latest round, over the rows that are still unread.
   struct Tier {
+    size_t number = 0;
     double guess = 0;
     Spread spread;  // of a round that takes each row with a weight of 1
     // Of the strata that the round drew from.
@@ -51,14 +52,16 @@ class TotalTracker {
     double mean_square = 0;  // of the distance from that mean
   };
 
+  // Adds it if it is new.
+  Tier& TierOf(const Observation& seen);
   void Summarise(std::span<const Observation> observations);
   // What the round suggests of a stratum's mean, and of its rows' squared distances from that.
-  std::pair<double, double> Outlook(const Observation& seen) const;
+  std::pair<double, double> Outlook(const Observation& seen);
   void Bet(const SampleReader& reader, double known, std::span<const Observation> observations,
            double horizon);
 
   TotalSequence sequence_;
-  std::vector<Tier> tiers_;
+  std::vector<Tier> tiers_;  // those that may hold the group, by number
   Bounds sure_;
   double last_bet_ = 0;
   bool is_started_ = false;
