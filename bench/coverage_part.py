@@ -7,6 +7,7 @@ import pyarrow as pa
 from bench import (
     coverage_joins,
     coverage_samplers,
+    coverage_samples,
     coverage_seeks,
     coverage_subqueries,
     coverage_walks,
@@ -26,6 +27,7 @@ _SCENARIOS = [
     *coverage_subqueries.SCENARIOS,
     *coverage_walks.SCENARIOS,
     *coverage_seeks.SCENARIOS,
+    *coverage_samples.SCENARIOS,
 ]
 
 

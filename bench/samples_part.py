@@ -62,7 +62,11 @@ def _run_circa(settings: Settings, sample: str | None, truths: dict[str, Answer]
     if sample:
         seconds = db.sql(f"CREATE SAMPLE s ON retail {sample}").info["seconds"]
         (shown,) = pa.table(db.sql("SHOW SAMPLES")).to_pylist()
-        found.upkeep = [f"{shown['share']:.2%}", number(shown["bytes"] / 1e6), milliseconds(seconds)]
+        found.upkeep = [
+            f"{shown['share']:.2%}",
+            number(shown["bytes"] / 1e6),
+            milliseconds(seconds),
+        ]
     seeds = count()
     for name, sql in _QUERIES.items():
         text = f"{sql} ERROR WITHIN {_ERROR:.0%}"

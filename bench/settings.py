@@ -17,6 +17,7 @@ _PARTS = (
     "reports",
     "walks",
     "seek",
+    "samples",
     "bits",
     "planner",
     "cancel",

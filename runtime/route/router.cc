@@ -61,11 +61,17 @@ Demand Router::Predict() {
   } else if (run_.shows_rounds()) {
     demand.patience = 0;
   }
-  for (size_t i = 0; i < paths_.size(); ++i) {
+  // Stored samples come first, since the table's own sample gives way to them.
+  run_.stored_outlook = {};
+  for (size_t turn = 0; turn < paths_.size(); ++turn) {
+    const size_t i = (turn + PathKinds().size()) % paths_.size();
     run_.TurnTo(i);
     forecasts_[i] = forced_ && i != forced_ ? Forecast{"another plan is forced"}
                     : has_lost_[i]          ? Forecast{"it fell behind"}
                                             : paths_[i]->Predict();
+    if (i < PathKinds().size() || !forecasts_[i].obstacle.empty()) continue;
+    run_.stored_outlook.can_go_on = true;
+    run_.stored_outlook.meets_target |= forecasts_[i].meets_target;
   }
   demand.allowance = run_.Left();
   return demand;

@@ -110,6 +110,11 @@ class Run {
   // With stored samples: the copy on which a limit is being spent, so that no lesser answer
   // follows.
   const TableCopy* spender = nullptr;
+  // What any of them has just forecast.
+  struct {
+    bool can_go_on = false;
+    bool meets_target = false;
+  } stored_outlook;
 
  private:
   void Record(const Job& job, double began, bool is_finished);

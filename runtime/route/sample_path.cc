@@ -123,6 +123,8 @@ class SamplePath : public Path {
     if (is_coarse_ && !precision_ && !ChoosePrecision()) return {obstacle_};
     const RoundFitter fitter = Fitter();
     if (const NextRound* wish = Wish()) {
+      if (wish->is_exploring && run_.stored_outlook.meets_target)
+        return {"a stored sample is more promising"};
       const Forecast forecast = PredictWish(*wish, fitter);
       if (Fits(forecast, run_.Left().Share(0.8, 0.9, 1)) && draft_.rows > 0) return forecast;
     }
@@ -176,6 +178,10 @@ class SamplePath : public Path {
   }
 
   Forecast PredictSpending(const RoundFitter& fitter) {
+    // Its forecast would say nothing of the groups that it has not seen.
+    if (run_.stored_outlook.can_go_on && !source_.sampler->roster().is_complete() &&
+        run_.spender == nullptr)
+      return {"a stored sample reaches more groups"};
     Allowance all = fitter.Room().Share(0.9, 0.95, 1);
     const double rows = fitter.MostRows(all);
     const auto read = static_cast<double>(reader().cost().rows);

@@ -124,7 +124,8 @@ double Sampler::ErrorAt(std::span<const double> levels) {
     const GroupTracker& group = roster_.tracked()[i];
     group.BoundsAt(group.is_retired() ? 0 : levels[i], bounds[i]);
   }
-  return bounds.empty() ? kInfinity : judge_.WidestError(bounds);
+  return bounds.empty() || bounds.size() < roster_.tracked().size() ? kInfinity
+                                                                    : judge_.WidestError(bounds);
 }
 
 const Judge& Sampler::JudgeOfEstimates() {

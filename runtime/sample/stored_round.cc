@@ -33,10 +33,10 @@ double StoredRounds::Weight(size_t stratum) const {
   return reader_.Unread(stratum) * plan_.tier_rates[stratum];
 }
 
-double StoredRounds::Lowest(size_t group) const {
-  double heaviest = 1;
-  for (const size_t i : strata_[group]) heaviest = std::max(heaviest, Weight(i));
-  return std::min(kBlockRows / heaviest, kAll);
+double StoredRounds::LevelFor(size_t group, double cap) const {
+  double weight = 1;
+  for (const size_t i : strata_[group]) weight += Weight(i);
+  return std::min(cap / weight, kAll);
 }
 
 void StoredRounds::Raise(std::vector<double>& levels, size_t group, double level) const {
@@ -94,16 +94,11 @@ bool StoredRounds::ServeOthers(std::vector<double>& levels, std::vector<bool>& s
   return true;
 }
 
-StoredRound StoredRounds::Budgeted() {
-  const Judge& judge = sampler_.JudgeOfEstimates();
-  std::vector<double> levels(plan_.strata.size());
-  std::vector<bool> stuck(plan_.strata.size());
-  // Bets without an aim are small, and so cost little later on.
-  NextRound aim{.horizon = kAll, .own_horizons = std::vector<double>(strata_.size(), kAll)};
-  aim.gives_up = !ServeOthers(levels, stuck, judge);
-  if (!roster_.is_complete()) aim.limited_by = "the list of groups";
+bool StoredRounds::ServeEach(std::vector<double>& levels, std::vector<bool>& stuck,
+                             const Judge& judge, NextRound& aim) const {
+  const auto is_whole = [&](size_t stratum) { return reader_.RateOf(stratum, kAll) == 1; };
   GroupBounds bounds;
-  double neediest = 0;
+  double most_rows = 0;
   for (size_t group = 0; group < strata_.size(); ++group) {
     const GroupTracker& tracker = roster_.tracked()[group];
     const auto suffices = [&](double level) {
@@ -112,20 +107,58 @@ StoredRound StoredRounds::Budgeted() {
     };
     Checkpoint();
     if (tracker.is_retired() || suffices(0)) continue;
-    if (!aim.gives_up && neediest == 0) aim.limited_by = judge.Obstacle(bounds);
-    if (!strata_[group].empty() && suffices(kAll)) {
-      const double level = aim.own_horizons[group] = LeastLevel(Lowest(group), kAll, suffices);
-      neediest = std::max(neediest, level);
+    std::string obstacle = judge.Obstacle(bounds);
+    double rows = kInfinity;
+    if (!strata_[group].empty() &&
+        (suffices(kAll) || std::ranges::all_of(strata_[group], is_whole))) {
+      const double level = aim.own_horizons[group] =
+          LeastLevel(LevelFor(group, kBlockRows), kAll, suffices);
       Raise(levels, group, level * kSurplus);
-    } else if (std::ranges::all_of(strata_[group],
-                                   [&](size_t i) { return reader_.RateOf(i, kAll) == 1; }) &&
-               !tracker.is_exact()) {
-      Raise(levels, group, kAll);
+      rows = level / LevelFor(group, 1);
     } else {
-      aim.gives_up = true;
       for (const size_t i : strata_[group]) stuck[i] = true;
     }
+    if (rows > most_rows) aim.limited_by = std::move(obstacle);
+    most_rows = std::max(most_rows, rows);
   }
+  return most_rows < kInfinity;
+}
+
+// Where one value rests on several groups, they all get the least cap that suffices.
+bool StoredRounds::ServeTogether(std::vector<double>& levels, const Judge& judge,
+                                 NextRound& aim) const {
+  constexpr double kNoCap = 0x1p60;
+  std::vector<GroupBounds> bounds(strata_.size());
+  const auto suffices = [&](double cap) {
+    Checkpoint();
+    for (size_t group = 0; group < bounds.size(); ++group)
+      roster_.tracked()[group].BoundsAt(LevelFor(group, cap), bounds[group]);
+    std::string obstacle = judge.JointObstacle(bounds);
+    if (obstacle.empty()) return true;
+    aim.limited_by = std::move(obstacle);
+    return false;
+  };
+  if (!suffices(kNoCap)) return false;
+  const double cap = LeastLevel(kBlockRows, kNoCap, suffices);
+  for (size_t group = 0; group < bounds.size(); ++group) {
+    aim.own_horizons[group] = LevelFor(group, cap);
+    Raise(levels, group, aim.own_horizons[group] * kSurplus);
+  }
+  return true;
+}
+
+StoredRound StoredRounds::Budgeted() {
+  const Judge& judge = sampler_.JudgeOfEstimates();
+  std::vector<double> levels(plan_.strata.size());
+  std::vector<bool> stuck(plan_.strata.size());
+  // Bets without an aim are small, and so cost little later on.
+  NextRound aim{.horizon = kAll, .own_horizons = std::vector<double>(strata_.size(), kAll)};
+  aim.gives_up = !ServeOthers(levels, stuck, judge);
+  if (!roster_.is_complete()) aim.limited_by = "the list of groups";
+  const bool is_served =
+      judge.is_joint() ? ServeTogether(levels, judge, aim) : ServeEach(levels, stuck, judge, aim);
+  aim.gives_up = aim.gives_up || !is_served;
+  if (judge.is_joint() && !is_served) stuck.assign(stuck.size(), true);
   if (aim.gives_up && reader_.rounds() == 1 && std::ranges::count(stuck, true) > 0) {
     constexpr double kFairShare = 1.0 / 256;
     for (size_t i = 0; i < levels.size(); ++i) {
@@ -141,9 +174,7 @@ StoredRound StoredRounds::Capped(double cap) const {
   std::vector<double> levels(plan_.strata.size());
   NextRound aim{.horizon = kAll};
   for (size_t group = 0; group < strata_.size(); ++group) {
-    double weight = 1;
-    for (const size_t i : strata_[group]) weight += Weight(i);
-    Raise(levels, group, aim.own_horizons.emplace_back(std::min(cap / weight, kAll)));
+    Raise(levels, group, aim.own_horizons.emplace_back(LevelFor(group, cap)));
   }
   for (size_t i = 0; i < levels.size(); ++i) {
     if (roster_.open_strata()[i] && levels[i] == 0) levels[i] = cap / Weight(i);

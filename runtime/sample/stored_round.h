@@ -30,8 +30,14 @@ class StoredRounds {
   // `levels` is by stratum.
   void Raise(std::vector<double>& levels, size_t group, double level) const;
   bool ServeOthers(std::vector<double>& levels, std::vector<bool>& stuck, const Judge& judge) const;
+  // Both return whether the stored rows suffice.
+  bool ServeEach(std::vector<double>& levels, std::vector<bool>& stuck, const Judge& judge,
+                 NextRound& aim) const;
+  bool ServeTogether(std::vector<double>& levels, const Judge& judge, NextRound& aim) const;
+  // The level at which a group has about that many rows.
+  double LevelFor(size_t group, double cap) const;
   Draft DraftAt(const std::vector<double>& levels) const;
-  double Lowest(size_t group) const;
+
   double Weight(size_t stratum) const;
 
   Sampler& sampler_;

@@ -44,13 +44,13 @@ def test_error_takes_about_what_it_needs(db, bias):
     table = orders(300_000)
     db.load("t", table)
     sizes = []
-    for error in (0.2, 0.05):
+    for error in (0.1, 0.03):
         db.sql("DROP SAMPLE IF EXISTS s")
         db.sql(f"CREATE SAMPLE s ON t STRATIFIED BY shop {bias} WITH SIZE 90% ERROR {error:.0%}")
         assert error / 2 < shown(db)["expected_error"] <= error
         sizes.append(shown(db)["share"])
         check(db, table, "SELECT shop, sum(price) FROM t WHERE f > 0 GROUP BY 1", error)
-    assert sizes[0] < sizes[1] < 0.5
+    assert sizes[0] < sizes[1] < 0.6
 
 
 def test_many_strata_are_merged_within_the_size(db):
@@ -88,8 +88,10 @@ def test_every_type_survives_in_a_whole_sample(db):
     }
     db.load("t", pa.table(columns))
     for key in values:
-        db.sql(f"CREATE SAMPLE by_{key} ON t STRATIFIED BY {key}, {'i' if key != 'i' else 'd'}"
-               " WITH SIZE 100%")
+        db.sql(
+            f"CREATE SAMPLE by_{key} ON t STRATIFIED BY {key}, {'i' if key != 'i' else 'd'}"
+            " WITH SIZE 100%"
+        )
         keys = ", ".join(values)
         sql = f"SELECT {keys}, count(*) AS n FROM t GROUP BY ALL ORDER BY ALL"
         found = db.sql(f"{sql} ERROR WITHIN 0%", plan=f"sample by_{key}")
@@ -177,7 +179,10 @@ def test_a_query_of_a_column_that_it_lacks_reads_the_table(db):
         ("BIASED BY note WITH SIZE 10%", 'cannot bias a sample by "note"'),
         ("BIASED BY di WITH SIZE 10%", 'cannot bias a sample by "di": .*"di"'),
         ("BIASED BY id) + (id WITH SIZE 10%", "expected WITH SIZE"),
-        ("BIASED BY ln(id - 9) WITH SIZE 10%", 'cannot draw sample "bad": .*logarithm'),
+        (
+            "BIASED BY id * id * id * id * id WITH SIZE 10%",
+            'cannot draw sample "bad": .*[Oo]verflow',
+        ),
     ],
 )
 def test_a_failed_creation_changes_nothing(tmp_path, clauses, message):
@@ -193,10 +198,10 @@ def test_an_append_that_a_sample_cannot_take_changes_nothing(tmp_path):
     db = circa.connect(tmp_path)
     db.load("t", pa.table({"x": range(1, 50_001)}))
     db.sql("CREATE SAMPLE fine ON t BIASED BY x WITH SIZE 10%")
-    db.sql("CREATE SAMPLE s ON t BIASED BY ln(x) WITH SIZE 10%")
+    db.sql("CREATE SAMPLE s ON t BIASED BY x * x WITH SIZE 10%")
     before = rows_of(db, "SHOW SAMPLES"), set(tmp_path.iterdir())
     with pytest.raises(circa.Error, match='cannot draw sample "s"'):
-        db.append("t", pa.table({"x": range(-50_000, 0)}))
+        db.append("t", pa.table({"x": range(2**40, 2**40 + 50_000)}))
     assert (rows_of(db, "SHOW SAMPLES"), set(tmp_path.iterdir())) == before
     assert rows_of(db, "SELECT count(*) AS n FROM t") == [{"n": 50_000}]
 

@@ -142,23 +142,30 @@ def test_statistics_and_whole_strata_are_exact(plain, table, sql):
     assert holds(answer(result), exact_answer(table, sql, 1), 0)
 
 
-@pytest.mark.parametrize("rare", [7, 1000, 2.5, "rare", None])
+@pytest.mark.parametrize("rare", [7, 11, 2.5, "rare", None])
 def test_a_row_that_the_sample_lacks_is_not_lost(rare):
     """A bin's range, step, texts and NULLs are those of all its rows."""
     common = ["a", "z"] if isinstance(rare, str) else [0, 10]
     values = common * 100_000
     values[123_456] = rare
-    table = pa.table({"k": np.zeros(len(values), int), "x": values})
+    table = pa.table({"k": np.zeros(len(values), int), "f": np.arange(len(values)), "x": values})
     db = connect(table, "CREATE SAMPLE s ON t STRATIFIED BY k WITH SIZE 1024")
     others = f"x IS NULL OR x NOT IN {tuple(common)}"
     for sql in (
-        "SELECT x, count(*) FROM t WHERE k = 0 GROUP BY x",
-        f"SELECT k, count(*) FROM t WHERE {others} GROUP BY k",
+        "SELECT x, sum(f % 5) FROM t WHERE k = 0 GROUP BY x",
+        f"SELECT k, sum(f % 5) FROM t WHERE {others} GROUP BY k",
     ):
         truth = exact_answer(table, sql, 1)
         assert holds(answer(db.sql(f"{sql} ERROR WITHIN 20%")), truth, 0.2)
         forced = db.sql(f"{sql} ERROR WITHIN 20%", plan="sample s")
         assert listed_hold(answer(forced), truth, forced.info["all_groups"])
+
+
+def test_a_rollup_reads_the_sample(plain, table):
+    sql = "SELECT shop, grouping(shop), sum(quantity * price) FROM t GROUP BY ROLLUP (shop)"
+    result = plain.sql(f"{sql} ERROR WITHIN 10%")
+    assert "sample s" in result.info["plan"]
+    assert holds(answer(result, 2), exact_answer(table, sql, 2), 0.1)
 
 
 def test_a_limit_is_shared_among_the_groups(plain, table):
