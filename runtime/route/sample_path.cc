@@ -12,6 +12,8 @@ namespace {
 // The first round may yet give way to an exact scan.
 constexpr size_t kMostFirstGroups = 4096;
 
+constexpr std::string_view kOutdone = "a stored sample is more promising";
+
 class SamplePath : public Path {
  public:
   // A coarse one takes over after the first round, and reads only the top planes of its rows.
@@ -66,6 +68,9 @@ class SamplePath : public Path {
       return "its rounds dropped planes";
     if (is_coarse_ && run_.budget.method != Method::kDefault) return "METHOD reads all planes";
     if (run_.settings.is_forced) return {};
+    // With groups, a pilot may read all the heads, which takes longer than that sample's answer.
+    if (!HasPilot() && run_.stored_outlook.meets_target && !plan().query.keys.empty())
+      return kOutdone;
     if (plan().scanned_rows < kFewestRows && !run_.is_limited())
       return "there are too few rows for bounds to pay";
     if (is_coarse_ && (!HasPilot() || (reader().rounds() > 1 && reader().level() == nullptr)))
@@ -123,8 +128,7 @@ class SamplePath : public Path {
     if (is_coarse_ && !precision_ && !ChoosePrecision()) return {obstacle_};
     const RoundFitter fitter = Fitter();
     if (const NextRound* wish = Wish()) {
-      if (wish->is_exploring && run_.stored_outlook.meets_target)
-        return {"a stored sample is more promising"};
+      if (wish->is_exploring && run_.stored_outlook.meets_target) return {kOutdone};
       const Forecast forecast = PredictWish(*wish, fitter);
       if (Fits(forecast, run_.Left().Share(0.8, 0.9, 1)) && draft_.rows > 0) return forecast;
     }

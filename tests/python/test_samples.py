@@ -188,3 +188,19 @@ def test_answers_do_not_depend_on_the_threads(table):
     results = [connect(table, BIASED, threads=n).sql(f"{WEIGHT} ERROR WITHIN 10%") for n in (1, 3)]
     assert results[0].info["plan"] == "sample s"
     assert pa.table(results[0]).equals(pa.table(results[1]))
+
+
+def test_a_bias_may_be_null_or_not_finite():
+    random = np.random.default_rng(0)
+    x = random.lognormal(0, 1, 300_000)
+    k = random.integers(3, size=len(x))
+    x[[5, 6]], k[[5, 6]] = [np.nan, np.inf], [0, 1]
+    table = pa.table({"k": k, "x": pa.array(x, mask=np.arange(len(x)) % 4 == 0), "f": k[::-1]})
+    db = connect(table, "CREATE SAMPLE s ON t STRATIFIED BY k BIASED BY x WITH SIZE 30%")
+    sql = "SELECT k, sum(x) FROM t WHERE f < 2 OR x > 1e9 GROUP BY k"
+    found, truth = answer(db.sql(f"{sql} ERROR WITHIN 10%")), exact_answer(table, sql, 1)
+    np.testing.assert_allclose(found.values[0], truth.values[0], rtol=0.1)
+    assert np.isnan(found.values[0, 0])
+    check = sql.replace("f < 2 OR x > 1e9", "k = 2 AND f < 2")
+    result = db.sql(f"{check} ERROR WITHIN 10%", plan="sample s")
+    assert holds(answer(result), exact_answer(table, check, 1), 0.1)
