@@ -103,6 +103,17 @@ class Coverage:
     share_read: float = 0  # on average
 
 
+def _load_anew(
+    db: circa.Database, tables: Tables, declarations: tuple[str, ...], seed: int
+) -> None:
+    for stored in db.tables():
+        db.drop(stored.name)
+    for name, table in _by_name(tables).items():
+        db.load(name, table, seed=seed)
+    for declaration in declarations:
+        db.sql(declaration)
+
+
 def measure_coverage(
     tables: Tables,
     sql: str,
@@ -111,19 +122,16 @@ def measure_coverage(
     runs: int,
     threads: int = 0,
     declarations: tuple[str, ...] = (),
+    runs_per_load: int = 1,
 ) -> dict[float, Coverage]:
-    """Runs the query at each error. Every run has a load seed and a query seed of its own."""
+    """Runs the query at each error. Every run has a query seed of its own, and every load a seed."""
     truth = exact_answer(tables, sql, keys)
     found = {error: Coverage(runs) for error in errors}
     rows = max(map(len, _by_name(tables).values()))
     db = circa.connect(threads=threads)
     for run in range(runs):
-        for stored in db.tables():
-            db.drop(stored.name)
-        for name, table in _by_name(tables).items():
-            db.load(name, table, seed=run)
-        for declaration in declarations:
-            db.sql(declaration)
+        if run % runs_per_load == 0:
+            _load_anew(db, tables, declarations, seed=run)
         for error, coverage in found.items():
             result = db.sql(f"{sql} ERROR WITHIN {error * 100:g}%", seed=runs + run)
             coverage.misses += not holds(to_answer(pa.table(result), keys), truth, error)

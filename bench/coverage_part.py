@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from bench import (
     coverage_joins,
+    coverage_reports,
     coverage_samplers,
     coverage_samples,
     coverage_seeks,
@@ -13,7 +14,6 @@ from bench import (
     coverage_walks,
 )
 from bench.coverage_cases import CASES, Coverage, measure_coverage
-from bench.coverage_reports import REPORT_CASES
 from bench.markdown import Outcome, Target, print_table
 from bench.settings import Settings
 
@@ -22,9 +22,11 @@ _RUNS = 1000
 _ERRORS = [0.05, 0.01]
 _CONFIDENCE = 0.95
 _SCENARIO_ROWS = 1_500_000
+_RUNS_PER_LOAD = 10
 _SCENARIOS = [
     *coverage_joins.SCENARIOS,
     *coverage_subqueries.SCENARIOS,
+    *coverage_reports.SCENARIOS,
     *coverage_walks.SCENARIOS,
     *coverage_seeks.SCENARIOS,
     *coverage_samples.SCENARIOS,
@@ -33,7 +35,7 @@ _SCENARIOS = [
 
 def _tables(settings: Settings) -> Iterator[tuple[str, pa.Table, str, int, bool]]:
     rows = max(round(_ROWS * settings.datasets.scale), 1)
-    for case in CASES + REPORT_CASES:
+    for case in CASES:
         yield case.name, case.table(rows), case.sql, case.keys, case.easy
     if settings.datasets.provide("retail"):
         retail = settings.datasets.open("retail", ["Quantity", "UnitPrice"]).read_all()
@@ -79,6 +81,7 @@ def run_scenarios(settings: Settings) -> Outcome:
             _runs(settings),
             settings.threads,
             each.declarations,
+            _RUNS_PER_LOAD,
         )
         for each in _SCENARIOS
     }

@@ -1,6 +1,10 @@
 """Reports whose values rest on many groups at once, on the tables of the plain cases."""
 
-from bench.coverage_cases import CASES, Case
+from functools import partial
+
+import pyarrow as pa
+
+from bench.coverage_cases import CASES, Case, Scenario
 
 _VALUES = {case.name: case.values for case in CASES}
 _FROM = "FROM t WHERE f < 7 GROUP BY"
@@ -42,4 +46,15 @@ REPORT_CASES = [
         keys=1,
         easy=False,
     ),
+]
+
+
+def _enlarged(case: Case, rows: int) -> pa.Table:
+    """Many groups have to be narrow at once, which takes more rows than a plain query."""
+    return case.table(4 * rows)
+
+
+SCENARIOS = [
+    Scenario(f"report: {case.name}", partial(_enlarged, case), case.sql, case.keys)
+    for case in REPORT_CASES
 ]
