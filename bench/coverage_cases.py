@@ -124,7 +124,7 @@ def measure_coverage(
     declarations: tuple[str, ...] = (),
     runs_per_load: int = 1,
 ) -> dict[float, Coverage]:
-    """Runs the query at each error. Every run has a query seed of its own, and every load a seed."""
+    """Runs the query at each error. Each run and each load has a seed of its own."""
     truth = exact_answer(tables, sql, keys)
     found = {error: Coverage(runs) for error in errors}
     rows = max(map(len, _by_name(tables).values()))

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import pyarrow as pa
@@ -68,9 +69,12 @@ def _run_circa(settings: Settings, sample: str | None, truths: dict[str, Answer]
             milliseconds(seconds),
         ]
     seeds = count()
+
+    def bounded(sql: str) -> circa.Result:
+        return db.sql(f"{sql} ERROR WITHIN {_ERROR:.0%}", seed=next(seeds))
+
     for name, sql in _QUERIES.items():
-        text = f"{sql} ERROR WITHIN {_ERROR:.0%}"
-        timing, results = measure(lambda text=text: db.sql(text, seed=next(seeds)))
+        timing, results = measure(partial(bounded, sql))
         found.seconds[name] = timing.median
         found.runs += len(results)
         answers = (to_answer(pa.table(result), 1) for result in results)
