@@ -86,7 +86,11 @@ class RoundPlanner {
   }
   bool IsAffordable() const {
     const double early = costs_.per_passed * EarlyPassed();
-    return CostAt(round_.horizon) + early + other_costs_ < allowance_;
+    // Rounds through most of the table gain little at best, so they need a wide margin. Once groups
+    // have been passed over, an exact answer would have to make up for them.
+    const bool is_long =
+        roster_.wanted().empty() && reader_.RowsToReach(round_.horizon) > 0.7 * reader_.unread();
+    return CostAt(round_.horizon) + early + other_costs_ < allowance_ * (is_long ? 0.6 : 1);
   }
 
   template <typename Flagged>
