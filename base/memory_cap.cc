@@ -11,6 +11,7 @@ namespace circa {
 namespace {
 
 std::string Size(double bytes) {
+  if (bytes < 0x1p20) return fmt::format("{:.0f} bytes", bytes);
   return bytes < 0x1p30 ? fmt::format("{:.4g} MiB", bytes / 0x1p20)
                         : fmt::format("{:.4g} GiB", bytes / 0x1p30);
 }

@@ -20,11 +20,22 @@ struct Numbering {
   Buffer<uint64_t> firsts;    // by left place: its first pair; and last, the number of pairs
   bool has_unmatched = false;
 
+  // The left places of the pairs `first + offsets[i]`. The searches move in step, so that none
+  // waits for its own loads.
+  void LeftsOf(uint64_t first, std::span<const uint32_t> offsets, CodeRange among,
+               uint32_t* lefts) const {
+    std::fill_n(lefts, offsets.size(), among.first);
+    for (size_t count = among.last - among.first + 1; count > 1; count -= count / 2) {
+      const auto half = static_cast<uint32_t>(count / 2);
+      for (size_t i = 0; i < offsets.size(); ++i)
+        lefts[i] += half & -static_cast<uint32_t>(firsts[lefts[i] + half] <= first + offsets[i]);
+    }
+  }
+
   uint32_t LeftOf(uint64_t pair, CodeRange among) const {
-    const uint64_t* first = firsts.data() + among.first;
-    for (size_t left = among.last - among.first + 1; left > 1; left -= left / 2)
-      first += first[left / 2] <= pair ? left / 2 : 0;
-    return static_cast<uint32_t>(first - firsts.data());
+    uint32_t left = 0;
+    LeftsOf(pair, std::array{0U}, among, &left);
+    return left;
   }
 };
 
@@ -62,8 +73,10 @@ class PairLink : public SegmentLink {
     if (is_shuffled_) {
       std::iota(places, places + count, first_row);
       Permute(id_, reach.rows, {places, count});
-      for (uint32_t& place : std::span(places, count))
-        place = place_of(first_pair_ + place, numbering.LeftOf(first_pair_ + place, lefts_));
+      std::array<uint32_t, kTileRows> lefts;
+      numbering.LeftsOf(first_pair_, {places, count}, lefts_, lefts.data());
+      for (size_t row = 0; row < count; ++row)
+        places[row] = place_of(first_pair_ + places[row], lefts[row]);
       return;
     }
     const uint64_t begin = first_pair_ + first_row;
@@ -113,15 +126,16 @@ std::shared_ptr<Numbering> NumberPairs(const KeyIndex& left, const Prober& probe
 
 Expansion::Expansion(const std::shared_ptr<const Table>& table, const ExpressionPtr& filter,
                      const std::vector<ExpressionPtr>& probes,
-                     const std::shared_ptr<const KeyIndex>& index, bool is_outer, bool is_shuffled,
-                     DerivedCache& cache)
+                     const std::shared_ptr<const KeyIndex>& index, bool is_outer,
+                     const PairDemand& demand, DerivedCache& cache)
     : left{KeyIndex::Of(table, {}, filter, cache)}, right{index} {
   left.lineage.text = "left";
   right.lineage.text = "right";
   const auto numbering =
       NumberPairs(*left.index, Prober(table, probes, *index), *index, is_outer, cache);
   auto made = std::make_shared<Table>();
-  made->rows = numbering->firsts.back();
+  made->rows = std::min(numbering->firsts.back(), demand.wanted);
+  const bool is_shuffled = demand.shuffles && demand.shuffles(made->rows);
   // Any column takes at least a bit of each row.
   cache.Reserve(static_cast<double>(made->rows) / 8,
                 fmt::format("the {} rows of a many-to-many join", made->rows));

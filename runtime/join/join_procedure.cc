@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "circa/error.h"
 #include "expression/rewrite.h"
 #include "runtime/join/join_tree.h"
 #include "runtime/procedure/deferred_procedure.h"
 #include "runtime/procedure/scan_procedure.h"
+#include "runtime/route/path.h"
+#include "runtime/walk/walk_choice.h"
 #include "runtime/walk/walk_procedure.h"
 #include "runtime/workers.h"
 
@@ -67,13 +70,13 @@ void LowerKeys(const BoundQuery& query, JoinTree& tree, BoundQuery& flat) {
 }
 
 // The same query, as a scan of the root and what is attached to it.
-ProcedurePtr Flatten(const BoundQuery& query, const JoinOrder& order, const Budget& budget,
-                     bool is_shuffled, const Compiler& compiler) {
+ProcedurePtr Flatten(const BoundQuery& query, const JoinOrder& order, const Pairing& pairing,
+                     const std::function<Budget()>& budget, const Compiler& compiler) {
   BoundQuery flat = query;
-  flat.budget = budget;
+
   uint64_t bytes = 0;
   compiler.workers->Run(compiler.workers->count(), [&] {
-    JoinTree tree(query, order, is_shuffled, *compiler.cache);
+    JoinTree tree(query, order, pairing, *compiler.cache);
     flat.filter = tree.Filter();
     for (Aggregate& aggregate : flat.aggregates) {
       aggregate.argument = tree.Lower(aggregate.argument);
@@ -96,7 +99,56 @@ ProcedurePtr Flatten(const BoundQuery& query, const JoinOrder& order, const Budg
         RefuseForMemory("the result of a join", least, compiler.cache->limit());
     }
   });
+  flat.budget = budget();
   return std::make_shared<ScanProcedure>(std::move(flat), compiler, bytes);
+}
+
+// For rows in an order that no sample may rely on.
+class Unsampled : public Procedure {
+ public:
+  explicit Unsampled(ProcedurePtr scan) : scan_(std::move(scan)) {}
+
+  std::unique_ptr<Execution> Start(const Request& request) const override {
+    Request exact = request;
+    exact.forced = PathKinds()[kExactPath].name;
+    return scan_->Start(exact);
+  }
+
+ private:
+  ProcedurePtr scan_;
+};
+
+// With much to spare, since the forecast is rough.
+bool HasRoomFor(const Work& work, uint64_t rows, const Budget& left, const Machine& machine) {
+  constexpr double kMargin = 2.5;
+  const Cost cost = CostModel(machine.speeds, machine.profile).On(work, machine.workers.count());
+  return rows <= left.rows.value_or(rows) &&
+         kMargin * cost.seconds <= left.seconds.value_or(kInfinity) &&
+         kMargin * cost.joules <= left.joules.value_or(kInfinity);
+}
+
+// Until the pairs are counted nothing bounds an answer, so a limit can only end the query.
+void CountWithin(std::optional<double> seconds, std::optional<uint64_t> rows,
+                 uint64_t earlier_pairs, const Request& request,
+                 const std::function<void()>& work) {
+  const auto refuse = [] {
+    throw Error(
+        "cannot keep to the limit: the pairs of this many-to-many join have to be counted first, "
+        "which needs more. Raise the limit, or ask only for count, sum and avg of an inner join");
+  };
+  if (earlier_pairs > rows.value_or(earlier_pairs)) refuse();
+  // A late answer is of more use than none, if it is late by a moment.
+  constexpr double kGrace = 0.05;
+  Meter meter(request.meter.cancel());
+  meter.SetLimits(seconds.value_or(kInfinity) + kGrace, kInfinity);
+  meter.Begin({}, std::nullopt);
+  try {
+    const WatchScope scope(&meter);
+    work();
+  } catch (const Interrupted&) {
+    if (meter.halt() != Halt::kTime) throw;
+    refuse();
+  }
 }
 
 }  // namespace
@@ -105,7 +157,7 @@ ProcedurePtr CompileJoin(BoundQuery query, const Compiler& compiler) {
   JoinOrder order;
   compiler.workers->Run(compiler.workers->count(),
                         [&] { order = JoinOrder(query, *compiler.cache); });
-  if (!order.multiplies()) return Flatten(query, order, query.budget, false, compiler);
+  if (!order.multiplies()) return Flatten(query, order, {}, [&] { return query.budget; }, compiler);
   if (query.is_aggregation && (query.budget.error || query.budget.is_limited()))
     return CompileWalks(std::move(query), std::move(order), compiler);
   return CompilePairs(std::move(query), std::move(order), compiler);
@@ -115,12 +167,21 @@ ProcedurePtr CompilePairs(BoundQuery query, JoinOrder order, const Compiler& com
   // The pairs are a result, so each run finds them anew.
   return Defer([query = std::move(query), order = std::move(order), compiler](
                    Parts& parts, const Request& request) {
-    Budget budget = parts.Left(query.budget, query.relations[order.root].table->rows);
-    // Shuffled pairs take longer to read, so they are only for a run that may end early.
-    const bool is_shuffled =
-        budget.is_limited() || request.settings.streams || request.settings.is_forced;
-    if (!is_shuffled) budget.error.reset();
-    return Flatten(query, order, budget, is_shuffled, compiler);
+    const auto left = [&] {
+      return parts.Left(query.budget, query.relations[order.root].table->rows);
+    };
+    bool is_shuffled = false;
+    const Pairing pairing{
+        [&](uint64_t pairs) {
+          return is_shuffled = request.settings.streams || request.settings.is_forced ||
+                               !HasRoomFor(ExactJoinWork(query, order, static_cast<double>(pairs)),
+                                           pairs, left(), request.machine);
+        },
+        [&](uint64_t pairs, const std::function<void()>& work) {
+          CountWithin(query.budget.seconds, left().rows, pairs, request, work);
+        }};
+    ProcedurePtr scan = Flatten(query, order, pairing, left, compiler);
+    return is_shuffled ? scan : std::make_shared<Unsampled>(std::move(scan));
   });
 }
 

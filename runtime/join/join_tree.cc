@@ -5,7 +5,8 @@
 #include "circa/error.h"
 #include "expression/build.h"
 #include "expression/rewrite.h"
-#include "runtime/join/expansion.h"
+#include "runtime/answer.h"
+
 #include "runtime/join/join_synopsis.h"
 
 namespace circa {
@@ -23,7 +24,7 @@ ExpressionPtr MarkInput(const Relation& relation) {
 
 }  // namespace
 
-JoinTree::JoinTree(const BoundQuery& query, const JoinOrder& order, bool is_shuffled,
+JoinTree::JoinTree(const BoundQuery& query, const JoinOrder& order, const Pairing& pairing,
                    DerivedCache& cache)
     : query_(query),
       cache_(cache),
@@ -35,7 +36,7 @@ JoinTree::JoinTree(const BoundQuery& query, const JoinOrder& order, bool is_shuf
   for (const JoinStep& step : order.steps) {
     held_[step.index->lineage().text] = step.index->bytes();
     nodes_[step.relation].is_outer = query.relations[step.relation].kind != JoinKind::kInner;
-    step.multiplies ? Multiply(step, is_shuffled) : Join(step);
+    step.multiplies ? Multiply(step, order, pairing) : Join(step);
     is_joined_[step.relation] = true;
   }
 }
@@ -85,7 +86,7 @@ void JoinTree::Join(const JoinStep& step) {
     conditions_.insert(conditions_.begin(), MarkInput(query_.relations[step.relation]));
 }
 
-void JoinTree::Multiply(const JoinStep& step, bool is_shuffled) {
+void JoinTree::Multiply(const JoinStep& step, const JoinOrder& order, const Pairing& pairing) {
   std::vector<ExpressionPtr> ready;
   std::erase_if(conditions_, [&](const ExpressionPtr& condition) {
     const auto is_joined = [&](size_t relation) { return is_joined_[relation]; };
@@ -107,14 +108,22 @@ void JoinTree::Multiply(const JoinStep& step, bool is_shuffled) {
         MakeCall("not", {MarkInput(query_.relations[step.relation])}, {});
     conditions_.insert(conditions_.begin(), MakeCall("or", {is_alone, step.residual}, {}));
   }
-  Expansion expansion(Snapshot(), AllOf(std::move(ready)), probes, step.index, right.is_outer,
-                      is_shuffled, cache_);
+  PairDemand demand;
+  const std::span later(&step + 1, order.steps.data() + order.steps.size());
+  if (std::ranges::none_of(later, &JoinStep::multiplies)) demand.shuffles = pairing.shuffles;
+  if (later.empty() && conditions_.empty() && !query_.is_aggregation && query_.order.empty())
+    demand.wanted = RowsReached(query_.offset, query_.limit);
+  std::optional<Expansion> expansion;
+  pairing.perform(root_ == order.root ? 0 : Snapshot()->rows, [&] {
+    expansion.emplace(Snapshot(), AllOf(std::move(ready)), probes, step.index, right.is_outer,
+                      demand, cache_);
+  });
   left.parent = right.parent = root_ = nodes_.size();
-  left.link = std::move(expansion.left);
-  right.link = std::move(expansion.right);
+  left.link = std::move(expansion->left);
+  right.link = std::move(expansion->right);
   left.is_matched = true;
   right.is_matched = !right.is_outer;
-  nodes_.push_back({WideTable(std::move(expansion.pairs))});
+  nodes_.push_back({WideTable(std::move(expansion->pairs))});
 }
 
 ExpressionPtr JoinTree::Filter() {

@@ -8,19 +8,26 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/join/expansion.h"
 #include "runtime/join/join_order.h"
 #include "runtime/join/place_codes.h"
 #include "runtime/join/place_values.h"
 
 namespace circa {
 
+struct Pairing {
+  std::function<bool(uint64_t)> shuffles;  // as in PairDemand, for the last such step
+  // Runs the work of finding one step's pairs. `pairs` are those of an earlier step that it reads.
+  std::function<void(uint64_t pairs, const std::function<void()>& work)> perform;
+};
+
 // The relations of a query, each hung from the one that it is looked up from. What the query reads
 // of them is attached to the root as it is asked for. It works on the threads of the calling arena.
 class JoinTree {
  public:
-  // With `is_shuffled`, the root can be sampled even if a step multiplies. The query must outlive
-  // it.
-  JoinTree(const BoundQuery& query, const JoinOrder& order, bool is_shuffled, DerivedCache& cache);
+  // `pairing` is for the steps that multiply. The query must outlive the tree.
+  JoinTree(const BoundQuery& query, const JoinOrder& order, const Pairing& pairing,
+           DerivedCache& cache);
 
   // An expression over the query's inputs, as one over the root. Null stays null.
   ExpressionPtr Lower(const ExpressionPtr& expression) { return Lower(expression, root_); }
@@ -54,7 +61,7 @@ class JoinTree {
 
   PartnerTest TestOf(const JoinStep& step);
   void Join(const JoinStep& step);
-  void Multiply(const JoinStep& step, bool is_shuffled);
+  void Multiply(const JoinStep& step, const JoinOrder& order, const Pairing& pairing);
   size_t ParentFor(const JoinStep& step) const;
   // Whether a row of `top` may stay with no partner in `node`.
   bool IsOptional(size_t node, size_t top) const;

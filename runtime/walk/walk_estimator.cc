@@ -120,7 +120,7 @@ ValueRange WalkEstimator::MeasureAfter(size_t number, size_t measure, double mor
     return {UnlessOverflowing(track.sum->After(more), query_.aggregates[measure].type), !is_seen};
   Bounds count = track.count->After(more);
   if (is_seen) count = {std::max(count.lo, 1.0), std::max(count.hi, 1.0)};
-  if (FunctionOf(measure) == kCount) return {count, false};
+  if (FunctionOf(measure) == kCount) return {UnlessOverflowing(count, {TypeId::kBigInt}), false};
   const Bounds extent = plan_.measures()[measure].extent;
   if (!is_seen) return {Widen(extent, 1e-9), true};
   const Bounds mean = Bounds::Point(track.centre) + track.sum->After(more) / count;

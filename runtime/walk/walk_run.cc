@@ -137,7 +137,10 @@ double WalkRun::Aim() {
         count, std::max((next_report_ - request_.meter.Elapsed()) / walk_seconds_, kFirstWalks));
   count = std::floor(std::min(count, room.walks));
 
-  const double exact = std::max(FixedSeconds(ExactWork()), is_forced ? 2.0 : 0.0);
+  // Walks that cannot converge must end even if the exact join would take for ever.
+  constexpr double kLongestSeconds = 60;
+  const double exact =
+      std::clamp(FixedSeconds(ExactWork()), is_forced ? 2.0 : 0.0, kLongestSeconds);
   const bool wins = FixedSeconds(WorkOf(walks() + needed_)) < kWinningShare * exact;
   const bool explores =
       budget_.error && walks() < kMostExploringWalks &&

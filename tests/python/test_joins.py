@@ -181,3 +181,43 @@ def test_a_result_too_large_for_the_limit_is_refused(outputs):
     with pytest.raises(circa.Error, match=r"cannot hold the result of a join.*48 MiB"):
         db.sql(f"SELECT {outputs}")
     assert db.sql("SELECT sum(a.k - b.k) FROM t a, t b WHERE a.k > 0").rows == [(4_498_500,)]
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """Each of its ten keys has 100,000 rows."""
+    rows = np.arange(1_000_000)
+    return loaded({"t": pa.table({"k": rows % 10, "x": rows % 97})}, memory_limit=1 << 30)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "count(*) FROM t a JOIN t b USING (k) JOIN t c USING (k) JOIN t d USING (k)",  # 10^21
+        "sum(a.x - b.x) FROM t a JOIN t b USING (k) JOIN t c USING (k)",  # 0
+        "a.k, b.k, count(*) FROM t a JOIN t b USING (k) JOIN t c USING (k) GROUP BY ALL",
+    ],
+)
+def test_walks_that_cannot_meet_the_budget_end_in_a_refusal(crowded, sql):
+    with pytest.raises(circa.Error, match="cannot hold"):
+        crowded.sql(f"SELECT {sql} ERROR WITHIN 10%")
+
+
+def test_a_limit_takes_only_the_first_pairs(crowded):
+    rows = crowded.sql("SELECT a.k, b.k FROM t a JOIN t b USING (k) LIMIT 3 OFFSET 2").rows
+    assert [left == right for left, right in rows] == [True] * 3
+
+
+def test_counting_the_pairs_keeps_to_a_limit(tables, crowded):
+    slow = "SELECT count(*) FROM t a LEFT JOIN t b ON a.k = b.k AND b.x > a.x + 100 WITHIN 5 ms"
+    with pytest.raises(circa.Error, match="have to be counted first"):
+        crowded.sql(slow)
+    twice = "SELECT max(x) FROM sales JOIN offers a ON product = a.item JOIN offers b ON product = b.item"
+    with pytest.raises(circa.Error, match="have to be counted first"):
+        loaded(tables).sql(f"{twice} ROWS WITHIN 1000")
+
+
+def test_pairs_that_fit_a_limit_are_read_exactly(tables):
+    result = loaded(tables).sql(f"{PAIRS} ERROR WITHIN 20% ROWS WITHIN 100000000")
+    assert result.info["guarantee"] == "exact"
+    assert holds(answer(result), exact_answer(tables, PAIRS, 0), 0)
