@@ -5,6 +5,7 @@
 #include "kernels/dispatch.h"
 #include "runtime/join/derived_cache.h"
 #include "runtime/route/calibration.h"
+#include "runtime/seek/index_maker.h"
 #include "runtime/stored/sample_maker.h"
 
 namespace circa {
@@ -36,8 +37,9 @@ uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* r
                       const LoadOptions& options) {
   uint64_t loaded = 0;
   const SampleMaker maker;
-  workers_.Run(workers_.count(),
-               [&] { loaded = catalog_->Load(table, mode, rows, options, &maker); });
+  workers_.Run(workers_.count(), [&] {
+    loaded = catalog_->Load(table, mode, rows, options, &maker, IndexMakerWithin(*cache_));
+  });
   mode == LoadMode::kAppend ? ForgetPlans() : Unplace(table);
   // After an append, the next query of the table finds what still holds.
   if (mode != LoadMode::kAppend) cache_->Renew(table, nullptr);

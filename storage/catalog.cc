@@ -126,7 +126,10 @@ struct Catalog::State {
     table->fields = entry.record.fields;
     table->segments = entry.segments;
     table->rows = entry.record.rows;
-    table->indexes = entry.record.indexes;
+    for (StoredIndex& index : entry.record.indexes) {
+      if (folder) folder->Open(index);
+      table->indexes.push_back(std::make_shared<const StoredIndex>(index));
+    }
     for (SampleRecord& sample : entry.record.samples) {
       for (SampleLayer& layer : sample.layers) {
         for (size_t i = layer.bins.size(); i < layer.files.size(); ++i)
@@ -159,10 +162,10 @@ struct Catalog::State {
     return names;
   }
 
-  // Defined below Change.
+  // Defined below Change. Returns the table that had it, if any.
   template <typename Declared>
-  void Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
-                 std::string_view name, bool if_exists);
+  std::string Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
+                        std::string_view name, bool if_exists);
 
   // Throws Error unless the table exists, or does not, as `mode` needs.
   void Check(std::string_view name, LoadMode mode) {
@@ -202,6 +205,15 @@ class Catalog::State::Change {
     if (files_) target.store = [this](const Segment& segment) { return files_->Store(segment); };
   }
 
+  // Makes the index cover the entry's segments, of which it has seen the first `kept`.
+  void Cover(StoredIndex& index, const Entry& entry, size_t kept, const IndexMaker& indexer) {
+    const TableRecord& record = entry.record;
+    const auto table =
+        std::make_shared<const Table>(record.name, record.fields, entry.segments, record.rows);
+    tbb::this_task_arena::isolate([&] { indexer(index, table, kept); });
+    if (files_) files_->Store(index);
+  }
+
   // Replaces the table by `entry`, or drops it if there is none.
   void Commit(std::optional<Entry> entry) {
     if (files_) {
@@ -230,8 +242,9 @@ class Catalog::State::Change {
 };
 
 template <typename Declared>
-void Catalog::State::Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
-                               std::string_view name, bool if_exists) {
+std::string Catalog::State::Undeclare(std::string_view kind,
+                                      std::vector<Declared> TableRecord::* list,
+                                      std::string_view name, bool if_exists) {
   // Another writer may drop it before this one has its turn.
   while (const auto table = OwnerOf(kind, name, if_exists, Names(list))) {
     Change change(*this, *table, LoadMode::kReplace);
@@ -242,8 +255,10 @@ void Catalog::State::Undeclare(std::string_view kind, std::vector<Declared> Tabl
     lock.unlock();
     TableRecord record = old.record;
     std::erase_if(record.*list, [&](const Declared& one) { return SameName(one.name, name); });
-    return change.Commit(Renew(record, old));
+    change.Commit(Renew(record, old));
+    return *table;
   }
+  return {};
 }
 
 Catalog::Catalog(const std::filesystem::path& folder)
@@ -287,7 +302,8 @@ std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
 }
 
 uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
-                       const LoadOptions& options, const LayerMaker* maker) {
+                       const LoadOptions& options, const LayerMaker* maker,
+                       const IndexMaker& indexer) {
   ArrowStream stream(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
   State::Change change(*state_, name, mode);
@@ -318,12 +334,17 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   if (!state_->folder) PlaceSegments(segments, Topology::OfMachine());
   Entry entry = Describe(old.record.name, target, std::move(segments));
   entry.record.samples = std::move(samples);
-  for (IndexDeclaration index : before.indexes) {
-    if (CarryOver(index.columns, before.fields, target.fields))
-      entry.record.indexes.push_back(std::move(index));
-  }
   const uint64_t taken = entry.record.rows - old.record.rows;
-  if (mode != LoadMode::kAppend || taken > 0) change.Commit(std::move(entry));
+  if (mode == LoadMode::kAppend && taken == 0) return 0;
+  const size_t kept =
+      std::ranges::mismatch(old.segments, entry.segments).in1 - old.segments.begin();
+  for (StoredIndex index : mode == LoadMode::kAppend ? old.record.indexes : before.indexes) {
+    if (mode != LoadMode::kAppend) index = {index.name, index.columns};
+    if (!CarryOver(index.columns, before.fields, target.fields)) continue;
+    change.Cover(index, entry, kept, indexer);
+    entry.record.indexes.push_back(std::move(index));
+  }
+  change.Commit(std::move(entry));
   return taken;
 }
 
@@ -332,7 +353,7 @@ void Catalog::Drop(std::string_view name) {
   State::Change(*state_, name, LoadMode::kAppend).Commit(std::nullopt);
 }
 
-void Catalog::CreateIndex(const Creation& creation) {
+void Catalog::CreateIndex(const Creation& creation, const IndexMaker& indexer) {
   State::Change change(*state_, creation.table, LoadMode::kAppend);
   const Entry old = state_->Draft(creation.table);
   std::vector<int> columns = PlacesOf(creation, old.record.fields);
@@ -340,11 +361,12 @@ void Catalog::CreateIndex(const Creation& creation) {
   if (!name) return;
   TableRecord record = old.record;
   record.indexes.push_back({*name, std::move(columns)});
+  change.Cover(record.indexes.back(), old, 0, indexer);
   change.Commit(Renew(record, old));
 }
 
-void Catalog::DropIndex(std::string_view name, bool if_exists) {
-  state_->Undeclare("index", &TableRecord::indexes, name, if_exists);
+std::string Catalog::DropIndex(std::string_view name, bool if_exists) {
+  return state_->Undeclare("index", &TableRecord::indexes, name, if_exists);
 }
 
 void Catalog::CreateSample(const Creation& creation, std::string bias, SampleLimit size,

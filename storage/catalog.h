@@ -10,6 +10,7 @@
 #include "circa/load.h"
 #include "storage/declared.h"
 #include "storage/sample_declaration.h"
+#include "storage/stored_index.h"
 #include "storage/table.h"
 
 namespace circa {
@@ -35,14 +36,16 @@ class Catalog {
   std::vector<std::shared_ptr<const Table>> Snapshots() const;
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
-  // A table with samples needs `maker`.
+  // A table with samples needs `maker`, and one with indexes `indexer`.
   uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
-                const LoadOptions& options, const LayerMaker* maker = nullptr);
+                const LoadOptions& options, const LayerMaker* maker = nullptr,
+                const IndexMaker& indexer = {});
   void Drop(std::string_view name);
 
   // An index lasts through appends, and through a replacement of its table that has its columns.
-  void CreateIndex(const Creation& creation);
-  void DropIndex(std::string_view name, bool if_exists);
+  void CreateIndex(const Creation& creation, const IndexMaker& indexer);
+  // Returns the name of its table, which is empty if there was no such index.
+  std::string DropIndex(std::string_view name, bool if_exists);
   // So does a sample. It is drawn on the threads of the calling arena.
   void CreateSample(const Creation& creation, std::string bias, SampleLimit size,
                     const LayerMaker& maker);

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/parallel.h"
 #include "circa/error.h"
 #include "storage/record.h"
 #include "storage/segment_file.h"
@@ -21,11 +22,13 @@ constexpr std::string_view kDraftName = "circa.manifest.new";
 constexpr std::string_view kLockName = "circa.lock";
 
 std::string SegmentName(uint64_t number) { return fmt::format("{:012}.circa-segment", number); }
+std::string LayerName(uint64_t number) { return fmt::format("{:012}.circa-index", number); }
 
-std::optional<uint64_t> SegmentNumber(const std::string& name) {
+std::optional<uint64_t> FileNumber(const std::string& name) {
   uint64_t number = 0;
   std::from_chars(name.data(), name.data() + name.size(), number);
-  return name == SegmentName(number) ? std::optional(number) : std::nullopt;
+  return name == SegmentName(number) || name == LayerName(number) ? std::optional(number)
+                                                                  : std::nullopt;
 }
 
 void TransferList(auto& record, auto& items) {
@@ -43,6 +46,17 @@ void TransferSample(auto& record, auto& sample) {
   });
 }
 
+void TransferIndex(auto& record, auto& index) {
+  record(index.name, index.split.rows, index.split.least_common, index.split.least_rare);
+  TransferList(record, index.columns);
+  record.List(index.layers, [&](auto& layer) { record(layer.file); });
+  TransferList(record, index.split.common);
+  record.List(index.split.parts, [&](auto& part) {
+    record(part.end);
+    TransferList(record, part.files);
+  });
+}
+
 void Transfer(auto& record, auto& manifest) {
   record(manifest.next_file);
   record.List(manifest.tables, [&](auto& table) {
@@ -51,15 +65,29 @@ void Transfer(auto& record, auto& manifest) {
     TransferList(record, table.files);
   });
   if (!record.Continues()) return;
-  for (auto& table : manifest.tables) {
-    record.List(table.indexes, [&](auto& index) {
-      record(index.name);
-      TransferList(record, index.columns);
-    });
-  }
+  for (auto& table : manifest.tables)
+    record.List(table.indexes, [&](auto& index) { TransferIndex(record, index); });
   if (!record.Continues()) return;
   for (auto& table : manifest.tables)
     record.List(table.samples, [&](auto& sample) { TransferSample(record, sample); });
+}
+
+std::unordered_set<uint64_t> ListedFiles(const Manifest& manifest) {
+  std::unordered_set<uint64_t> listed;
+  const auto add = [&](const std::vector<SegmentFileId>& files) {
+    for (const SegmentFileId& file : files) listed.insert(file.number);
+  };
+  for (const TableRecord& table : manifest.tables) {
+    add(table.files);
+    for (const StoredIndex& index : table.indexes) {
+      for (const StoredIndex::Layer& layer : index.layers) listed.insert(layer.file.number);
+      for (const RareSplit::Part& part : index.split.parts) add(part.files);
+    }
+    for (const SampleRecord& sample : table.samples) {
+      for (const SampleLayer& layer : sample.layers) add(layer.files);
+    }
+  }
+  return listed;
 }
 
 // None if the folder is missing.
@@ -134,6 +162,17 @@ std::shared_ptr<const Segment> Folder::OpenSegment(SegmentFileId id) const {
   return OpenSegmentFile(path_ / SegmentName(id.number), id);
 }
 
+void Folder::Open(StoredIndex& index) const {
+  for (StoredIndex::Layer& layer : index.layers) {
+    if (layer.arrays == nullptr)
+      layer.arrays = OpenArraysFile(path_ / LayerName(layer.file.number), layer.file);
+  }
+  for (RareSplit::Part& part : index.split.parts) {
+    for (size_t i = part.segments.size(); i < part.files.size(); ++i)
+      part.segments.push_back(OpenSegment(part.files[i]));
+  }
+}
+
 FolderChange::FolderChange(const fs::path& folder, FileWriter& writer)
     : folder_(folder), writer_(writer) {
   CreateDurably(folder_, writer_);
@@ -151,11 +190,34 @@ FolderChange::FolderChange(const fs::path& folder, FileWriter& writer)
 
 FolderChange::~FolderChange() { RemoveOrphans(); }
 
-std::shared_ptr<const Segment> FolderChange::Store(const Segment& segment) {
+uint64_t FolderChange::NewNumber() {
   uint64_t number = next_file_++;
-  while (Exists(folder_ / SegmentName(number))) number = next_file_++;
+  while (Exists(folder_ / SegmentName(number)) || Exists(folder_ / LayerName(number)))
+    number = next_file_++;
+  return number;
+}
+
+std::shared_ptr<const Segment> FolderChange::Store(const Segment& segment) {
+  const uint64_t number = NewNumber();
   const fs::path path = folder_ / SegmentName(number);
   return OpenSegmentFile(path, {number, WriteSegmentFile(writer_, path, segment)});
+}
+
+void FolderChange::Store(StoredIndex& index) {
+  for (StoredIndex::Layer& layer : index.layers) {
+    if (layer.arrays->is_mapped()) continue;
+    const uint64_t number = NewNumber();
+    const fs::path path = folder_ / LayerName(number);
+    layer.file = {number, WriteArraysFile(writer_, path, *layer.arrays)};
+    layer.arrays = OpenArraysFile(path, layer.file);
+  }
+  ParallelFor(index.split.parts.size(), [&](size_t number) {
+    RareSplit::Part& part = index.split.parts[number];
+    for (size_t i = part.files.size(); i < part.segments.size(); ++i) {
+      part.segments[i] = Store(*part.segments[i]);
+      part.files.push_back(part.segments[i]->image->file);
+    }
+  });
 }
 
 void FolderChange::Commit(std::vector<TableRecord> tables) {
@@ -190,18 +252,10 @@ void FolderChange::Install(const Manifest& manifest) {
 }
 
 void FolderChange::RemoveOrphans() noexcept try {
-  std::unordered_set<uint64_t> listed;
-  for (const TableRecord& table : manifest_.tables) {
-    for (const SegmentFileId& file : table.files) listed.insert(file.number);
-    for (const SampleRecord& sample : table.samples) {
-      for (const SampleLayer& layer : sample.layers) {
-        for (const SegmentFileId& file : layer.files) listed.insert(file.number);
-      }
-    }
-  }
+  const std::unordered_set<uint64_t> listed = ListedFiles(manifest_);
   std::vector<fs::path> orphans;
   for (const std::string& name : NamesIn(folder_)) {
-    const std::optional<uint64_t> number = SegmentNumber(name);
+    const std::optional<uint64_t> number = FileNumber(name);
     if (number ? listed.contains(*number) : name != kDraftName) continue;
     const fs::path path = folder_ / name;
     if (!fs::is_regular_file(fs::symlink_status(path))) continue;

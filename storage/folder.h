@@ -1,4 +1,5 @@
-// A database folder: immutable segment files, and a manifest that lists those of each table.
+// A database folder: immutable files of segments and indexes, and a manifest that lists those of
+// each table.
 #pragma once
 
 #include <atomic>
@@ -12,6 +13,7 @@
 #include "circa/types.h"
 #include "storage/files.h"
 #include "storage/segment_image.h"
+#include "storage/stored_index.h"
 #include "storage/stored_sample.h"
 
 namespace circa {
@@ -23,7 +25,7 @@ struct TableRecord {
   uint64_t bytes = 0;
   uint64_t runs = 0;                 // as in RunTarget
   std::vector<SegmentFileId> files;  // one for each segment
-  std::vector<IndexDeclaration> indexes;
+  std::vector<StoredIndex> indexes;
   std::vector<SampleRecord> samples;
 
   bool operator==(const TableRecord&) const = default;
@@ -47,6 +49,8 @@ class Folder {
   std::optional<Manifest> ReadIfChanged();
 
   std::shared_ptr<const Segment> OpenSegment(SegmentFileId id) const;
+  // Maps those of its files that it has not mapped.
+  void Open(StoredIndex& index) const;
 
  private:
   std::filesystem::path path_;
@@ -55,7 +59,7 @@ class Folder {
 };
 
 // One change to a folder, which it creates if need be, under the writer's lock. At its end it
-// removes the segment files that the manifest does not list.
+// removes the files that the manifest does not list.
 class FolderChange {
  public:
   FolderChange(const std::filesystem::path& folder, FileWriter& writer);
@@ -65,10 +69,13 @@ class FolderChange {
 
   // Writes a segment to a new file, and returns it as mapped from there. Thread-safe.
   std::shared_ptr<const Segment> Store(const Segment& segment);
+  // The same for what an index has in memory.
+  void Store(StoredIndex& index);
   // Makes these the folder's tables, durably. If it throws, the folder keeps the old ones.
   void Commit(std::vector<TableRecord> tables);
 
  private:
+  uint64_t NewNumber();
   void Install(const Manifest& manifest);
   void RemoveOrphans() noexcept;
 

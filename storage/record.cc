@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/types.h"
 #include "circa/error.h"
 #include "storage/checksums.h"
 
@@ -37,6 +38,13 @@ RecordWriter::RecordWriter() { Put(Header{}); }
 void RecordWriter::Put(const std::string& text) {
   Put(uint64_t{text.size()});
   bytes_ += text;
+}
+
+void RecordWriter::Put(const Value& value) {
+  (*this)(value.type(), value.is_null());
+  if (value.is_null()) return;
+  if (IsText(value.type())) return Put(value.text());
+  IsReal(value.type()) ? Put(value.real()) : Put(value.integer());
 }
 
 uint64_t RecordWriter::checksum() const {
@@ -74,6 +82,21 @@ void RecordReader::Get(std::string& text) {
   Get(size);
   const ByteSpan bytes = Take(size);
   text.assign(bytes.begin(), bytes.end());
+}
+
+void RecordReader::Get(Value& value) {
+  const auto read = [&](auto field) {
+    Get(field);
+    return field;
+  };
+  const Type type = read(Type());
+  if (read(false)) {
+    value = Value::Null(type);
+  } else if (IsText(type)) {
+    value = Value::Text(read(std::string()));
+  } else {
+    value = IsReal(type) ? Value::Real(read(0.0), type) : Value::Integer(read(Int128{0}), type);
+  }
 }
 
 ByteSpan RecordReader::Take(size_t count) {

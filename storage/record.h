@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "circa/value.h"
 #include "storage/files.h"
 
 namespace circa {
@@ -49,6 +50,7 @@ class RecordWriter {
     bytes_.append(reinterpret_cast<const char*>(&field), sizeof(field));
   }
   void Put(const std::string& text);
+  void Put(const Value& value);
 
   std::string bytes_;
 };
@@ -82,6 +84,7 @@ class RecordReader {
     std::memcpy(&field, Take(sizeof(field)).data(), sizeof(field));
   }
   void Get(std::string& text);
+  void Get(Value& value);
   ByteSpan Take(size_t count);
 
   std::filesystem::path file_;

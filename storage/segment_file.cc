@@ -1,10 +1,8 @@
 #include "storage/segment_file.h"
 
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "base/types.h"
 #include "storage/record.h"
 
 namespace circa {
@@ -16,42 +14,54 @@ size_t PaddingAfter(size_t record_bytes) {
   return -record_bytes % kPageBytes;
 }
 
-void Transfer(RecordWriter& record, const Value& value) {
-  record(value.type(), value.is_null());
-  if (value.is_null()) return;
-  if (IsText(value.type())) return record(value.text());
-  IsReal(value.type()) ? record(value.real()) : record(value.integer());
-}
-
-void Transfer(RecordReader& record, Value& value) {
-  Type type;
-  bool is_null = false;
-  const auto read = [&](auto field) {
-    record(field);
-    return field;
-  };
-  record(type, is_null);
-  if (is_null) {
-    value = Value::Null(type);
-  } else if (IsText(type)) {
-    value = Value::Text(read(std::string()));
-  } else {
-    value = IsReal(type) ? Value::Real(read(0.0), type) : Value::Integer(read(Int128{0}), type);
-  }
-}
-
 void Transfer(auto& record, auto& segment, auto& image, auto& checksums) {
   record(segment.id, segment.rows, segment.is_head, image.head_rows, image.run_text_bytes);
   record.List(segment.columns, [&](auto& chunk) {
     record(chunk.encoding, chunk.digits, chunk.base, chunk.step, chunk.max_code, chunk.codes.width,
-           chunk.dictionary.size, chunk.null_count, chunk.code_sum, chunk.real_sum);
-    Transfer(record, chunk.min);
-    Transfer(record, chunk.max);
+           chunk.dictionary.size, chunk.null_count, chunk.code_sum, chunk.real_sum, chunk.min,
+           chunk.max);
   });
   record.List(image.columns, [&](auto& column) { record(column.string_bytes); });
   record.List(checksums, [&](auto& checksum) { record(checksum); });
   if (record.Continues()) record(segment.omitted);
 }
+
+void TransferArrays(auto& record, auto& sizes, auto& checksums) {
+  record.List(sizes, [&](auto& size) { record(size); });
+  record.List(checksums, [&](auto& checksum) { record(checksum); });
+}
+
+uint64_t Write(FileWriter& writer, const std::filesystem::path& path, RecordWriter& record,
+               ByteSpan data) {
+  const ByteSpan metadata = record.Finish();
+  writer.Write(path, {metadata, std::vector<uint8_t>(PaddingAfter(metadata.size())), data});
+  writer.Sync(path);
+  return record.checksum();
+}
+
+// A file that the manifest lists, with its verified metadata.
+struct ListedFile {
+  ListedFile(const std::filesystem::path& at, SegmentFileId id)
+      : path(at), file(Map(at)), record(at, file->bytes()) {
+    if (record.checksum() != id.checksum)
+      RefuseDamagedFile(path, "it is not the file that the manifest lists");
+  }
+
+  static std::shared_ptr<const MappedFile> Map(const std::filesystem::path& path) {
+    std::shared_ptr<const MappedFile> file = MappedFile::Open(path);
+    if (file == nullptr) RefuseDamagedFile(path, "it is missing");
+    return file;
+  }
+
+  void ExpectData(size_t size) const {
+    if (file->bytes().size() != record.size() + PaddingAfter(record.size()) + size)
+      RefuseDamagedFile(path, "it does not have the size that its metadata gives");
+  }
+
+  const std::filesystem::path& path;
+  std::shared_ptr<const MappedFile> file;
+  RecordReader record;
+};
 
 }  // namespace
 
@@ -61,35 +71,42 @@ uint64_t WriteSegmentFile(FileWriter& writer, const std::filesystem::path& path,
   const std::vector<uint64_t> checksums = ChunkVerifier::Compute(image);
   RecordWriter record;
   Transfer(record, segment, *segment.image, checksums);
-  const ByteSpan metadata = record.Finish();
-  writer.Write(path, {metadata, std::vector<uint8_t>(PaddingAfter(metadata.size())), image});
-  writer.Sync(path);
-  return record.checksum();
+  return Write(writer, path, record, image);
 }
 
 std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path,
                                                SegmentFileId id) {
-  const std::shared_ptr<const MappedFile> file = MappedFile::Open(path);
-  if (file == nullptr) RefuseDamagedFile(path, "it is missing");
-  RecordReader record(path, file->bytes());
-  if (record.checksum() != id.checksum) {
-    RefuseDamagedFile(path, "it is not the file that the manifest lists");
-  }
+  ListedFile listed(path, id);
   auto segment = std::make_shared<Segment>();
   auto image = std::make_shared<SegmentImage>();
   std::vector<uint64_t> checksums;
-  Transfer(record, *segment, *image, checksums);
+  Transfer(listed.record, *segment, *image, checksums);
   image->Arrange(*segment);
-  if (file->bytes().size() != record.size() + PaddingAfter(record.size()) + image->size) {
-    RefuseDamagedFile(path, "it does not have the size that its metadata gives");
-  }
-  const ByteSpan bytes = file->bytes().last(image->size);
+  listed.ExpectData(image->size);
+  const ByteSpan bytes = listed.file->bytes().last(image->size);
   image->Attach(bytes.data(), *segment);
-  image->owner = file;
+  image->owner = listed.file;
   image->verifier.emplace(path, bytes, std::move(checksums));
   image->file = id;
   segment->image = std::move(image);
   return segment;
+}
+
+uint64_t WriteArraysFile(FileWriter& writer, const std::filesystem::path& path,
+                         const Arrays& arrays) {
+  const std::vector<uint64_t> checksums = ChunkVerifier::Compute(arrays.bytes());
+  RecordWriter record;
+  TransferArrays(record, arrays.sizes(), checksums);
+  return Write(writer, path, record, arrays.bytes());
+}
+
+std::shared_ptr<const Arrays> OpenArraysFile(const std::filesystem::path& path, SegmentFileId id) {
+  ListedFile listed(path, id);
+  std::vector<uint64_t> sizes;
+  std::vector<uint64_t> checksums;
+  TransferArrays(listed.record, sizes, checksums);
+  listed.ExpectData(Arrays::BytesFor(sizes));
+  return std::make_shared<const Arrays>(std::move(sizes), path, listed.file, std::move(checksums));
 }
 
 }  // namespace circa

@@ -1,11 +1,12 @@
 // A segment file is a record of the segment's metadata and chunk checksums, padding to a whole
-// page, and the segment's image.
+// page, and the segment's image. A file of arrays has the same form.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 
+#include "storage/arrays.h"
 #include "storage/files.h"
 #include "storage/segment.h"
 #include "storage/segment_image.h"
@@ -18,5 +19,10 @@ uint64_t WriteSegmentFile(FileWriter& writer, const std::filesystem::path& path,
 
 // Maps the file and verifies its metadata. Throws Error if it is missing, damaged or not `id`.
 std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path, SegmentFileId id);
+
+// The same for arrays.
+uint64_t WriteArraysFile(FileWriter& writer, const std::filesystem::path& path,
+                         const Arrays& arrays);
+std::shared_ptr<const Arrays> OpenArraysFile(const std::filesystem::path& path, SegmentFileId id);
 
 }  // namespace circa

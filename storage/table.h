@@ -13,15 +13,7 @@
 namespace circa {
 
 class Domain;
-
-// A list of columns that CREATE INDEX has declared. The index itself is derived on demand.
-struct IndexDeclaration {
-  std::string name;
-  std::vector<int> columns;
-
-  bool operator==(const IndexDeclaration&) const = default;
-};
-
+struct StoredIndex;
 struct StoredSample;
 
 // An immutable snapshot of a table. Every change makes a new one, which shares segments with the
@@ -32,7 +24,7 @@ struct Table {
   // In input order. A head directly follows its body.
   std::vector<std::shared_ptr<const Segment>> segments;
   uint64_t rows = 0;
-  std::vector<IndexDeclaration> indexes;
+  std::vector<std::shared_ptr<const StoredIndex>> indexes;
   std::vector<std::shared_ptr<const StoredSample>> samples;
 
   // If columns were attached to make this table: the one that it shares its leading columns with.

@@ -32,13 +32,10 @@ class KeyIndex {
                                                   const std::vector<ExpressionPtr>& keys,
                                                   DerivedCache& cache);
 
-  // One without a filter that is never cached, so that its owner may drop the rows' places.
+  // One without a filter that is never cached.
   static std::unique_ptr<KeyIndex> Unshared(const std::shared_ptr<const Table>& table,
                                             const std::vector<ExpressionPtr>& keys,
                                             DerivedCache& cache);
-  // Frees what PlacesIn and ForEachBatch read. Its bytes stay reserved, for the owner's inverse of
-  // it.
-  void DropRowPlaces() { row_places_ = Buffer<uint32_t>(); }
 
   const std::shared_ptr<const Table>& table() const { return table_; }
   const Lineage& lineage() const { return lineage_; }

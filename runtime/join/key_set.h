@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/types.h"
@@ -15,6 +16,27 @@ namespace circa {
 
 // One vector for each part of a key, with at most a tile of rows.
 using KeyColumns = std::span<const Vector* const>;
+
+class KeyWriter;
+
+// Makes one word of each key whose integers lie within some ranges.
+struct KeyPacking {
+  struct Part {
+    int64_t least = 0;
+    uint64_t span = 0;  // the greatest less the least
+  };
+
+  // A key outside the ranges becomes `count`.
+  void Pack(KeyColumns keys, size_t rows, uint64_t* packed) const;
+
+  std::vector<Part> parts;
+  uint64_t count = 1;  // of the keys within them
+};
+
+// For keys that do not pack: strings that are equal just if they are, and which `writer` owns.
+const std::string_view* BytesOfKeys(KeyColumns keys, size_t rows, KeyWriter& writer);
+// Sets the entry of each key that has a NULL to `none`.
+void MissNullKeys(KeyColumns keys, std::span<uint32_t> entries, uint32_t none);
 
 // Numbers the distinct keys of a table from 0. Integers that lie close together are ranked in a
 // bitmap, and other keys are hashed. Once sealed it is immutable, and safe to share.
@@ -46,22 +68,20 @@ class KeySet {
   };
   Reach ReachOf(std::span<const std::optional<IntegerRange>> ranges) const;
 
- private:
-  struct Part {
-    int64_t least = 0;
-    uint64_t span = 0;  // the greatest less the least
-  };
+  // What it is made of. Either it is ranked, or it hashes words or bytes.
+  bool is_packed() const { return is_packed_; }
+  const KeyPacking& packing() const { return packing_; }
+  std::span<const RankedSet::Run> runs() const { return runs_; }
+  const GroupIndex& hashed() const { return hashed_; }
 
-  // A key outside the ranges becomes `packed_keys_`.
-  void Pack(KeyColumns keys, size_t rows, uint64_t* packed) const;
+ private:
   uint32_t KeysBelow(uint64_t packed) const;
   // Hashed keys have all numbers below their count.
   RankedSet Ranks() const;
 
-  std::vector<Part> parts_;
+  KeyPacking packing_;
   bool is_packed_ = true;
   bool is_ranked_ = false;
-  uint64_t packed_keys_ = 1;
   Buffer<RankedSet::Run> runs_;  // empty if every packed key occurs
   GroupIndex hashed_{0};
   size_t text_bytes_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/row_limit.h"
+
 namespace circa {
 
 void Parts::Open(ProcedurePtr procedure, const RunSettings& settings, std::string_view label) {
@@ -50,8 +52,8 @@ Budget Parts::Left(Budget budget, uint64_t rows_total, double share) const {
   const auto rest = [&](double limit, double used) { return std::max(limit - used, 0.0) * share; };
   if (budget.seconds) budget.seconds = rest(*budget.seconds, request_.meter.Elapsed());
   if (budget.joules) budget.joules = rest(*budget.joules, spent.joules);
-  if (const auto row_share = std::exchange(budget.row_share, std::nullopt))
-    budget.rows = std::floor(*row_share * static_cast<double>(rows_total) * (1 + 1e-15));
+  if (budget.row_share) budget.rows = static_cast<uint64_t>(RowLimit(budget, rows_total));
+  budget.row_share.reset();
   if (budget.rows) {
     budget.rows =
         static_cast<uint64_t>(rest(static_cast<double>(std::min(*budget.rows, uint64_t{1} << 62)),

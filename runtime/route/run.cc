@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/row_limit.h"
+
 namespace circa {
 namespace {
 
@@ -35,9 +37,7 @@ Run::Run(const QueryPlan& query_plan, const RunSettings& run_settings, Meter& me
       current_(machine.speeds, machine.profile),
       objective_(budget.joules && !budget.seconds ? Objective::kEnergy : budget.objective),
       pacer_(fixed_, current_, uses_clock() ? plan.experience().Recall() : std::vector<Pace>()) {
-  double rows = budget.rows ? static_cast<double>(*budget.rows) : kInfinity;
-  if (budget.row_share)
-    rows = std::floor(*budget.row_share * static_cast<double>(plan.table().rows) * (1 + 1e-15));
+  const double rows = RowLimit(budget, plan.table().rows);
   // The statistics of the precise copy may spare rows that the approximate one has to read.
   if (rows < RowsToScan(plan) ||
       (settings.is_forced && rows < kInfinity && plan.has_twin() && rows < RowsToScan(plan.twin())))

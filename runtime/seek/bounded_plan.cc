@@ -116,12 +116,12 @@ class Chase {
 
   std::optional<RelationAccess> ByOneIndex(size_t relation, const Equalities& equalities) const {
     std::optional<RelationAccess> best;
-    for (const IndexDeclaration& declaration : query_.relations[relation].table->indexes)
-      KeepLeast(Through(declaration, relation, equalities), best);
+    for (const auto& declaration : query_.relations[relation].table->indexes)
+      KeepLeast(Through(*declaration, relation, equalities), best);
     return best;
   }
 
-  std::optional<RelationAccess> Through(const IndexDeclaration& declaration, size_t relation,
+  std::optional<RelationAccess> Through(const StoredIndex& declaration, size_t relation,
                                         const Equalities& equalities) const {
     const Relation& target = query_.relations[relation];
     IndexProbe probe{&declaration};
@@ -145,8 +145,7 @@ class Chase {
       probe.parts.push_back(std::move(part));
     }
     if (compiler_ != nullptr) {
-      probe.index =
-          SeekIndex::Of(target.table, declaration.columns, *compiler_->cache, *compiler_->workers);
+      probe.index = SeekIndex::Of(target.table, declaration, *compiler_->cache);
       keys *= static_cast<double>(probe.index->fan_out());
     }
     return RelationAccess{relation, {std::move(probe)}, keys};

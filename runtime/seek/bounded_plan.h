@@ -20,7 +20,7 @@ struct KeyPart {
 
 // Every combination of its parts' values is looked up. Parts from one relation vary together.
 struct IndexProbe {
-  const IndexDeclaration* declaration = nullptr;
+  const StoredIndex* declaration = nullptr;
   std::shared_ptr<const SeekIndex> index;
   std::vector<KeyPart> parts;
 };
@@ -36,7 +36,7 @@ struct RelationAccess {
 };
 
 struct BoundedPlan {
-  // Every relation is stored, and the tables must outlive it. If the query is bounded, it builds
+  // Every relation is stored, and the tables must outlive it. If the query is bounded, it opens
   // the indexes that can serve.
   BoundedPlan(const BoundQuery& query, const Compiler& compiler);
 

@@ -5,9 +5,33 @@
 #include <mutex>
 
 #include "base/paced.h"
+#include "runtime/join/key_index.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
+namespace {
+
+std::shared_ptr<const Table> SliceOf(const Table& table, size_t begin, size_t end) {
+  auto slice = std::make_shared<Table>(table.name, table.fields);
+  slice->segments.assign(table.segments.data() + begin, table.segments.data() + end);
+  for (const auto& segment : slice->segments) slice->rows += segment->rows;
+  return slice;
+}
+
+void ListRows(const KeyIndex& index, std::span<uint32_t> starts, std::span<uint32_t> rows) {
+  uint32_t start = 0;
+  for (size_t i = 0; i < starts.size(); ++i)
+    starts[i] = std::exchange(start, start + index.table()->segments[i]->rows);
+  ForEachInParallel(starts.size(), [&](size_t segment) {
+    uint32_t row = starts[segment];
+    PacedForEach(index.PlacesIn(segment), [&, none = index.places()](uint32_t place) {
+      if (place != none) rows[place] = row;
+      ++row;
+    });
+  });
+}
+
+}  // namespace
 
 std::vector<ExpressionPtr> ColumnInputs(const Table& table, std::span<const int> columns) {
   std::vector<ExpressionPtr> inputs;
@@ -15,80 +39,76 @@ std::vector<ExpressionPtr> ColumnInputs(const Table& table, std::span<const int>
   return inputs;
 }
 
-std::shared_ptr<const Table> SliceOf(const Table& table, size_t begin, size_t end) {
-  auto slice = std::make_shared<Table>();
-  slice->name = table.name;
-  slice->fields = table.fields;
-  slice->segments.assign(table.segments.data() + begin, table.segments.data() + end);
-  for (const auto& segment : slice->segments) slice->rows += segment->rows;
-  return slice;
-}
+std::shared_ptr<const Arrays> IndexLayer::Make(const Table& table, std::span<const int> columns,
+                                               std::span<const IndexLayer> below, size_t end,
+                                               DerivedCache& cache) {
+  const size_t begin = below.empty() ? 0 : below.back().end();
+  const std::vector<ExpressionPtr> inputs = ColumnInputs(table, columns);
+  const auto index = KeyIndex::Unshared(SliceOf(table, begin, end), inputs, cache);
+  Counts counts{begin, index->table()->rows, index->places(), index->entries(), index->fan_out()};
+  if (!below.empty()) CountKeys(*index, inputs, below, counts);
 
-IndexLayer::IndexLayer(const Table& table, std::span<const int> columns, const Stack& below,
-                       size_t end, DerivedCache& cache)
-    : begin_(below.empty() ? 0 : below.back()->end()),
-      keys_(KeyIndex::Unshared(SliceOf(table, begin_, end), ColumnInputs(table, columns), cache)),
-      distinct_keys_(keys_->entries()),
-      fan_out_(keys_->fan_out()) {
-  if (!below.empty()) CountKeys(ColumnInputs(table, columns), below);
-  const Lease both_ways = cache.Reserve(static_cast<double>(rows() * sizeof(uint32_t)), "an index");
-  ListRows();
-  keys_->DropRowPlaces();
-}
-
-void IndexLayer::ListRows() {
-  uint32_t start = 0;
-  for (const auto& segment : keys_->table()->segments)
-    starts_.push_back(std::exchange(start, start + segment->rows));
-  rows_.resize(keys_->places());
-  PacedTouch(std::span(rows_));
-  ForEachInParallel(starts_.size(), [&](size_t segment) {
-    uint32_t row = starts_[segment];
-    PacedForEach(keys_->PlacesIn(segment), [&, none = keys_->places()](uint32_t place) {
-      if (place != none) rows_[place] = row;
-      ++row;
-    });
+  const size_t firsts = index->is_unique() ? 0 : size_t{index->entries()} + 1;
+  std::vector<uint64_t> sizes = LayerKeys::SizesFor(index->keys());
+  sizes.insert(sizes.end(), {sizeof(Counts), (end - begin) * sizeof(uint32_t),
+                             firsts * sizeof(uint32_t), counts.places * sizeof(uint32_t)});
+  const Lease lease = cache.Reserve(static_cast<double>(Arrays::BytesFor(sizes)), "an index");
+  const auto arrays = std::make_shared<Arrays>(std::move(sizes));
+  LayerKeys::Write(index->keys(), *arrays);
+  arrays->Fill<Counts>(kCounts)[0] = counts;
+  PacedFor(firsts, [&, out = arrays->Fill<uint32_t>(kFirsts)](uint32_t entry) {
+    out[entry] = index->FirstPlace(entry);
   });
+  ListRows(*index, arrays->Fill<uint32_t>(kStarts), arrays->Fill<uint32_t>(kRows));
+  return arrays;
 }
 
-// A key may have rows in several layers, so each of this one's is looked up in the others.
-void IndexLayer::CountKeys(const std::vector<ExpressionPtr>& inputs, const Stack& below) {
-  distinct_keys_ = below.back()->distinct_keys();
-  fan_out_ = below.back()->fan_out();
-  const KeyReader reader(*keys_->table(), inputs);
+// A key may have rows in several layers, so each of the new one's is looked up in the others.
+void IndexLayer::CountKeys(const KeyIndex& index, const std::vector<ExpressionPtr>& inputs,
+                           std::span<const IndexLayer> below, Counts& counts) {
+  counts.distinct_keys = below.back().distinct_keys();
+  counts.fan_out = below.back().fan_out();
+  const KeyReader reader(*index.table(), inputs);
   std::mutex mutex;
-  keys_->ForEachBatch(reader.program, [&](Batch& batch, const uint32_t* places) {
+  index.ForEachBatch(reader.program, [&](Batch& batch, const uint32_t* places) {
     const std::vector<const Vector*> values = reader.Read(batch);
     std::array<uint32_t, kTileRows> entries;
     std::array<uint64_t, kTileRows> earlier{};
-    for (const auto& layer : below) {
-      layer->keys().keys().Find(values, batch.size(), entries.data());
+    for (const IndexLayer& layer : below) {
+      layer.keys().Find(values, batch.size(), entries.data());
       for (size_t row = 0; row < batch.size(); ++row)
-        earlier[row] += layer->keys().RowsOf(entries[row]);
+        earlier[row] += layer.PlacesOf(entries[row]).count;
     }
-    keys_->keys().Find(values, batch.size(), entries.data());
+    index.keys().Find(values, batch.size(), entries.data());
     uint64_t added = 0;
     uint64_t most = 0;
     for (size_t row = 0; row < batch.size(); ++row) {
-      added += earlier[row] == 0 && places[row] == keys_->FirstPlace(entries[row]) ? 1 : 0;
-      most = std::max(most, earlier[row] + keys_->RowsOf(entries[row]));
+      added += earlier[row] == 0 && places[row] == index.FirstPlace(entries[row]) ? 1 : 0;
+      most = std::max(most, earlier[row] + index.RowsOf(entries[row]));
     }
     const std::scoped_lock lock(mutex);
-    distinct_keys_ += added;
-    fan_out_ = std::max(fan_out_, most);
+    counts.distinct_keys += added;
+    counts.fan_out = std::max(counts.fan_out, most);
   });
 }
 
-bool IndexLayer::IsPartOf(const Table& table) const {
-  return end() <= table.segments.size() &&
-         std::ranges::equal(keys_->table()->segments,
-                            std::span(table.segments).subspan(begin_, end() - begin_));
+IndexLayer::IndexLayer(std::shared_ptr<const Arrays> arrays)
+    : arrays_(std::move(arrays)),
+      keys_(*arrays_),
+      counts_(arrays_->At<Counts>(kCounts, 0)),
+      starts_(arrays_->Read<uint32_t>(kStarts)) {}
+
+IndexLayer::Places IndexLayer::PlacesOf(uint32_t entry) const {
+  if (entry == keys_.size()) return {};
+  if (counts_.places == keys_.size()) return {entry, 1};
+  const std::span firsts = arrays_->Read<uint32_t>(kFirsts, entry, 2);
+  return {firsts[0], firsts[1] - firsts[0]};
 }
 
 RowId IndexLayer::RowAt(uint32_t place) const {
-  const uint32_t row = rows_[place];
+  const uint32_t row = arrays_->At<uint32_t>(kRows, place);
   const size_t segment = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
-  return {static_cast<uint32_t>(begin_ + segment), row - starts_[segment]};
+  return {static_cast<uint32_t>(counts_.begin + segment), row - starts_[segment]};
 }
 
 }  // namespace circa

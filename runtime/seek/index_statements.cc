@@ -2,6 +2,8 @@
 
 #include "runtime/declare/declare.h"
 #include "runtime/engine.h"
+#include "runtime/join/derived_cache.h"
+#include "runtime/seek/index_maker.h"
 #include "runtime/seek/seek_index.h"
 
 namespace circa {
@@ -9,28 +11,27 @@ namespace {
 
 using Snapshots = std::vector<std::shared_ptr<const Table>>;
 
-// With the rows of its rare values, so that no query has to wait for those.
-std::shared_ptr<const SeekIndex> BuildWhole(const std::shared_ptr<const Table>& table,
-                                            const std::vector<int>& columns, Engine& engine) {
-  auto index = SeekIndex::Of(table, columns, engine.cache(), engine.workers());
-  if (index->rare_values().rows() > 0) index->rare_values().Rows(engine.cache(), engine.workers());
-  return index;
+uint64_t BytesOf(const RareSplit& split) {
+  uint64_t bytes = 0;
+  for (const RareSplit::Part& part : split.parts) {
+    for (const auto& segment : part.segments) bytes += segment->image->size;
+  }
+  return bytes;
 }
 
-Listing ShowIndexes(const Snapshots& tables, Engine& engine) {
+Listing ShowIndexes(const Snapshots& tables) {
   using enum TypeId;
   Listing listing{{"name", kVarchar},         {"table", kVarchar},          {"columns", kVarchar},
                   {"distinct_keys", kBigInt}, {"largest_fan_out", kBigInt}, {"rare_rows", kBigInt},
                   {"bytes", kBigInt}};
   const auto count = [](uint64_t number) { return Value::Integer(static_cast<int64_t>(number)); };
   for (const auto& table : tables) {
-    for (const IndexDeclaration& declared : table->indexes) {
-      const auto index = BuildWhole(table, declared.columns, engine);
-      const RareValues& rare = index->rare_values();
-      listing.AddRow({Value::Text(declared.name), Value::Text(table->name),
-                      Value::Text(ColumnList(*table, declared.columns)),
-                      count(index->distinct_keys()), count(index->fan_out()), count(rare.rows()),
-                      count(index->bytes() + index->rare_rows().bytes())});
+    for (const auto& stored : table->indexes) {
+      const SeekIndex index(table, *stored);
+      listing.AddRow({Value::Text(stored->name), Value::Text(table->name),
+                      Value::Text(ColumnList(*table, stored->columns)),
+                      count(index.distinct_keys()), count(index.fan_out()),
+                      count(stored->split.rows), count(index.bytes() + BytesOf(stored->split))});
     }
   }
   return listing;
@@ -42,18 +43,16 @@ Listing DeclareIndex(const Declaration& declaration, Engine& engine) {
   Catalog& catalog = engine.catalog();
   if (declaration.verb == Declaration::Verb::kShow)
     return ShowIndexes(declaration.table.empty() ? catalog.Snapshots()
-                                                 : Snapshots{catalog.Find(declaration.table)},
-                       engine);
+                                                 : Snapshots{catalog.Find(declaration.table)});
   if (declaration.verb == Declaration::Verb::kDrop) {
-    catalog.DropIndex(declaration.name, declaration.is_lenient);
-    for (const auto& table : catalog.Snapshots()) SeekIndex::DropUndeclared(table, engine.cache());
+    // The cache would keep the snapshot that has the index.
+    engine.cache().Renew(catalog.DropIndex(declaration.name, declaration.is_lenient), nullptr);
   } else {
-    // An index that cannot be built is not declared.
-    const Creation creation{declaration.name, declaration.table, declaration.columns,
-                            declaration.is_lenient};
-    const std::shared_ptr<const Table> table = catalog.Find(creation.table);
-    BuildWhole(table, PlacesOf(creation, table->fields), engine);
-    catalog.CreateIndex(creation);
+    engine.workers().Run(engine.workers().count(), [&] {
+      catalog.CreateIndex(
+          {declaration.name, declaration.table, declaration.columns, declaration.is_lenient},
+          IndexMakerWithin(engine.cache()));
+    });
   }
   engine.ForgetPlans();
   return {};

@@ -7,8 +7,7 @@ namespace circa {
 
 class Engine;
 
-// Carries out CREATE INDEX, DROP INDEX or SHOW INDEXES. The first and the last build what they
-// name.
+// Carries out CREATE INDEX, DROP INDEX or SHOW INDEXES.
 Listing DeclareIndex(const Declaration& declaration, Engine& engine);
 
 }  // namespace circa

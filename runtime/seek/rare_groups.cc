@@ -1,8 +1,8 @@
 #include "runtime/seek/rare_groups.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "planner/row_limit.h"
 #include "runtime/aggregate/aggregate_plan.h"
 #include "runtime/estimate/judge.h"
 #include "runtime/seek/equalities.h"
@@ -74,12 +74,6 @@ BoundQuery WithRowCount(BoundQuery query) {
 
 }  // namespace
 
-double RowLimit(const Budget& budget, uint64_t rows) {
-  if (budget.row_share)
-    return std::floor(*budget.row_share * static_cast<double>(rows) * (1 + 1e-15));
-  return budget.rows ? static_cast<double>(*budget.rows) : kInfinity;
-}
-
 const SeekIndex* IndexOfRareFilter(const BoundQuery& query, const BoundedPlan& plan) {
   if (query.relations.size() > 1 || plan.accesses.empty() || plan.accesses[0].probes.size() != 1)
     return nullptr;
@@ -99,26 +93,25 @@ RarePlan::RarePlan(const BoundQuery& query, const BoundedPlan& plan, const Compi
   obstacle = "a placed table is read where it is";
   if (!compiler.replicas.empty()) return;
   if (const SeekIndex* index = IndexOfRareFilter(query, plan)) {
-    const auto rows = index->rare_values().Rows(*compiler.cache, *compiler.workers);
+    const auto rows = index->rare_values().table();
     obstacle = "the zone maps spare most rows anyway";
     if (is_forced || RowsInReach(*rows, plan.accesses[0]) < RowsInReach(*table, plan.accesses[0]))
       procedure = CompileOnRareRows(WithRowCount(query), rows, compiler);
     return;
   }
   obstacle = "the query neither groups by an indexed column nor picks only its rare values";
-  for (const IndexDeclaration& declaration : table->indexes) {
+  for (const auto& declaration : table->indexes) {
     const auto is_indexed = [&](const ExpressionPtr& key) {
-      return key->op == Op::kInput && declaration.columns == std::vector{key->index};
+      return key->op == Op::kInput && declaration->columns == std::vector{key->index};
     };
     if (std::ranges::none_of(query.keys, is_indexed)) continue;
     obstacle = ObstacleToSplit(query, is_forced);
     if (!obstacle.empty()) return;
-    const auto index =
-        SeekIndex::Of(table, declaration.columns, *compiler.cache, *compiler.workers);
+    const auto index = SeekIndex::Of(table, *declaration, *compiler.cache);
     const RareValues& rare = index->rare_values();
     obstacle = "the table is small, or no few values hold most of its rows";
     if (rare.rows() == 0) continue;
-    const auto rows = rare.Rows(*compiler.cache, *compiler.workers);
+    const auto rows = rare.table();
     const double rare_rows = RowsToScan(query, *rows);
     obstacle = rare_rows > RowLimit(query.budget, table->rows)
                    ? "it needs more rows than the budget allows"

@@ -7,9 +7,6 @@
 
 namespace circa {
 
-// The most rows that a query may read, whose largest table has `rows`.
-double RowLimit(const Budget& budget, uint64_t rows);
-
 // If the query has one table, and its filter lets only rare values of an index pass: that index.
 const SeekIndex* IndexOfRareFilter(const BoundQuery& query, const BoundedPlan& plan);
 

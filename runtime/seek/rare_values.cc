@@ -8,7 +8,6 @@
 #include "expression/evaluate.h"
 #include "expression/node.h"
 #include "expression/rewrite.h"
-
 #include "runtime/seek/seek_index.h"
 
 namespace circa {
@@ -35,13 +34,12 @@ std::vector<Frequency> FrequentValues(const SeekIndex& index) {
   // A value that has its share of the table has that share of some layer.
   std::vector<RowId> examples;
   uint64_t nulls = table.rows;
-  for (const auto& layer : index.layers()) nulls -= layer->keys().places();
+  for (const auto& layer : index.layers()) nulls -= layer.places();
   if (index.fan_out() * kMostCommon + nulls < table.rows / 2) return {};
   for (const auto& layer : index.layers()) {
-    const KeyIndex& keys = layer->keys();
-    PacedFor(keys.entries(), [&](uint32_t entry) {
-      if (keys.RowsOf(entry) * kCommonDivisor >= layer->rows())
-        examples.push_back(layer->RowAt(keys.FirstPlace(entry)));
+    PacedFor(layer.keys().size(), [&](uint32_t entry) {
+      const auto [place, rows] = layer.PlacesOf(entry);
+      if (rows * kCommonDivisor >= layer.rows()) examples.push_back(layer.RowAt(place));
     });
   }
   const std::vector<Vector> values = index.reader().Fetch(index.columns(), examples).columns;
@@ -59,7 +57,10 @@ std::vector<Frequency> FrequentValues(const SeekIndex& index) {
   return frequencies;
 }
 
-ExpressionPtr IsAmong(const ExpressionPtr& input, std::span<const Value> values) {
+}  // namespace
+
+ExpressionPtr IsAmong(const Table& table, int column, std::span<const Value> values) {
+  const ExpressionPtr input = MakeInput(column, table.fields[column].type);
   std::vector<ExpressionPtr> items = {input};
   for (const Value& value : values) {
     if (!value.is_null()) items.push_back(MakeConstant(value));
@@ -72,14 +73,13 @@ ExpressionPtr IsAmong(const ExpressionPtr& input, std::span<const Value> values)
                   : AllOf({MakeCall("not", {is_null}, {}), is_listed});
 }
 
-}  // namespace
-
-RareValues::RareValues(const SeekIndex& index) : index_(index) {
+RareSplit ChooseSplit(const SeekIndex& index) {
   const Table& table = index.table();
-  if (index.columns().size() > 1 || table.rows < kFewestRows) return;
+  if (index.columns().size() > 1 || table.rows < kFewestRows) return {};
   const std::vector<Frequency> frequent = FrequentValues(index);
   // The split that reads least: all rare rows, and a sample that serves the smallest common value.
   double least_cost = kInfinity;
+  RareSplit split;
   size_t count = 0;
   uint64_t rest = table.rows;
   for (size_t i = 0; i < frequent.size(); ++i) {
@@ -90,24 +90,30 @@ RareValues::RareValues(const SeekIndex& index) : index_(index) {
     if (i >= kMostCommon || is_tied || rest * kRareDivisor > table.rows || cost >= least_cost)
       continue;
     least_cost = cost;
-    rows_ = rest;
+    split.rows = rest;
     count = i + 1;
   }
-  if (rows_ == 0) return;
-  least_common_ = frequent[count - 1].rows;
-  if (rest == 0) least_rare_ = frequent.back().rows;
-  for (size_t i = 0; i < count; ++i) common_.push_back(frequent[i].value);
-  is_common_ = IsAmong(ColumnInputs(table, index.columns())[0], common_);
+  if (split.rows == 0) return {};
+  split.least_common = frequent[count - 1].rows;
+  if (rest == 0) split.least_rare = frequent.back().rows;
+  for (size_t i = 0; i < count; ++i) split.common.push_back(frequent[i].value);
+  return split;
+}
+
+RareValues::RareValues(const Table& table, const StoredIndex& index)
+    : column_(index.columns[0]), split_(index.split) {
+  if (split_.rows == 0) return;
+  is_common_ = IsAmong(table, column_, split_.common);
+  table_ = std::make_shared<Table>("", table.fields);
+  for (const RareSplit::Part& part : split_.parts)
+    std::ranges::copy(part.segments, std::back_inserter(table_->segments));
+  table_->rows = split_.rows;
 }
 
 bool RareValues::AreRare(const Vector& values) const {
-  const std::vector<const Vector*> inputs(index_.columns()[0] + 1, &values);
+  const std::vector<const Vector*> inputs(column_ + 1, &values);
   const Vector flags = Evaluate(*is_common_, inputs, values.size);
   return std::ranges::count(flags.integers, 0) == std::ssize(flags.integers);
-}
-
-std::shared_ptr<const Table> RareValues::Rows(DerivedCache& cache, Workers& workers) const {
-  return index_.rare_rows().Of(index_.table(), common_, is_common_, cache, workers);
 }
 
 }  // namespace circa

@@ -2,47 +2,45 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "base/vector.h"
 #include "expression/expression.h"
-#include "storage/table.h"
+#include "storage/stored_index.h"
 
 namespace circa {
 
-class DerivedCache;
 class SeekIndex;
-class Workers;
 
-// Splits the values of an indexed column into a few common ones and the rest, whose rows are kept
-// together as a table of their own. NULL counts as a value. The split follows from the data alone.
-// Immutable.
+// The split of the index's values that reads least, without its parts. NULL counts as a value. It
+// follows from the data alone.
+RareSplit ChooseSplit(const SeekIndex& index);
+
+// Over the table's columns: whether that one has one of the values. It is never NULL.
+ExpressionPtr IsAmong(const Table& table, int column, std::span<const Value> values);
+
+// An index's split as queries see it. Immutable.
 class RareValues {
  public:
-  // The index must outlive it.
-  explicit RareValues(const SeekIndex& index);
+  RareValues(const Table& table, const StoredIndex& index);
 
   // It is 0 if the column has no split that helps, and then the rest means nothing.
-  uint64_t rows() const { return rows_; }
-  // Over the table's columns. It is never NULL.
+  uint64_t rows() const { return split_.rows; }
   const ExpressionPtr& is_common() const { return is_common_; }
-  uint64_t common_values() const { return common_.size(); }
-  // The fewest rows that a common value has, and that a rare one may have.
-  uint64_t least_common() const { return least_common_; }
-  uint64_t least_rare() const { return least_rare_; }
+  uint64_t common_values() const { return split_.common.size(); }
+  uint64_t least_common() const { return split_.least_common; }
+  uint64_t least_rare() const { return split_.least_rare; }
   // Whether none of these values of the column is common.
   bool AreRare(const Vector& values) const;
 
-  // All columns of the rare values' rows, as they were loaded. The first call copies them.
-  std::shared_ptr<const Table> Rows(DerivedCache& cache, Workers& workers) const;
+  // All columns of the rare values' rows, as they were loaded.
+  std::shared_ptr<const Table> table() const { return table_; }
 
  private:
-  const SeekIndex& index_;
-  uint64_t rows_ = 0;
+  int column_;
+  RareSplit split_;
   ExpressionPtr is_common_;
-  std::vector<Value> common_;
-  uint64_t least_common_ = 0;
-  uint64_t least_rare_ = 1;
+  std::shared_ptr<Table> table_;
 };
 
 }  // namespace circa

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "planner/row_limit.h"
 #include "runtime/seek/rare_groups.h"
 #include "runtime/seek/seek_work.h"
 

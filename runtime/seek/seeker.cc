@@ -152,7 +152,7 @@ std::vector<RowId> Seeker::RowsOf(const RelationAccess& access) const {
              [&](uint32_t position) { rows.push_back({segment, position}); });
   for (size_t i = 0; i < found.matches.size() && !found.is_whole; ++i) {
     for (const SeekIndex::Match& match : found.matches[i]) {
-      const IndexLayer& layer = *access.probes[i].index->layers()[match.layer];
+      const IndexLayer& layer = access.probes[i].index->layers()[match.layer];
       PacedFor(match.rows,
                [&](uint32_t row) { rows.push_back(layer.RowAt(match.first_place + row)); });
     }
