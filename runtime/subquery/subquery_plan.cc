@@ -24,6 +24,13 @@ void RoundDown(std::optional<double>& limit) {
   limit = std::floor(*limit / step) * step;
 }
 
+// Of stored tables, with nothing that has to run before it.
+bool IsPlainJoin(const BoundQuery& query) {
+  return query.relations.size() > 1 && query.subqueries.empty() &&
+         std::ranges::all_of(query.relations,
+                             [](const Relation& relation) { return relation.table != nullptr; });
+}
+
 }  // namespace
 
 const AggregatePlan* AggregationOf(const Procedure& procedure) {
@@ -45,8 +52,10 @@ SubqueryPlan::SubqueryPlan(BoundQuery query, Compiler compiler)
     const ProcedurePtr exact = Inner(i, {.objective = query_.budget.objective});
     const AggregatePlan* scan = AggregationOf(*exact);
     if (scan != nullptr && scan->scanned.empty()) may_estimate_[i] = false;
-    may_gain_.push_back(may_estimate_[i] && scan != nullptr &&
-                        scan->scanned_rows >= kFewestRowsToSample);
+    // A join that is not one scan multiplies its rows, so even small tables may take long.
+    may_gain_.push_back(may_estimate_[i] &&
+                        (scan != nullptr ? scan->scanned_rows >= kFewestRowsToSample
+                                         : IsPlainJoin(*query_.subqueries[i])));
   }
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/route/path.h"
 #include "runtime/subquery/inner_runs.h"
 #include "runtime/subquery/subquery_plan.h"
+#include "runtime/walk/walk_run.h"
 
 namespace circa::subquery {
 namespace {
@@ -132,6 +133,24 @@ class SubqueryExecution : public Execution {
             verdicts[kExactPath].forecast.price};
   }
 
+  // Of random walks on a join. They are forced, since a survey would else make the join's pairs.
+  Prices WalkPricesOf(const ProcedurePtr& procedure) const {
+    Request forced = request_;
+    forced.forced = kWalkPlanName;
+    RunSettings settings = AttemptSettings();
+    settings.is_forced = true;
+    Parts trial(forced);
+    try {
+      trial.Open(procedure, settings);
+      const std::vector<PlanVerdict> verdicts = trial.Survey();
+      if (verdicts.front().plan != kWalkPlanName) return {};
+      return {FixedSeconds(verdicts.front().forecast.work),
+              FixedSeconds(verdicts.back().forecast.work)};
+    } catch (const Error&) {
+      return {};  // walks cannot estimate it
+    }
+  }
+
   // Nothing if it is not expected to pay.
   std::optional<Answer> Try(const Attempt& attempt) {
     constexpr double kShareOfLimits = 0.5;
@@ -141,9 +160,13 @@ class SubqueryExecution : public Execution {
         ErrorBudget{.relative = (relative > 0 ? relative : kSomeError) * attempt.error},
         attempt.risk / 2, kShareOfLimits};
     double saving = 0;
+    bool walks = false;
     for (size_t i = 0; i < plan_.count(); ++i) {
       if (inner_.values()[i] != nullptr) continue;
-      const Prices prices = PricesOf(inner_.ProcedureFor(i, allotment));
+      const ProcedurePtr inner = inner_.ProcedureFor(i, allotment);
+      const bool is_join = AggregationOf(*inner) == nullptr && plan_.may_gain(i);
+      const Prices prices = is_join ? WalkPricesOf(inner) : PricesOf(inner);
+      walks = walks || is_join;
       spent_ += prices.chosen;
       saving += prices.exact;
     }
@@ -158,7 +181,9 @@ class SubqueryExecution : public Execution {
     budget.error = wanted;
     budget.interval.reset();
     SubqueryPlan::Part part = plan_.Enveloped(inner_.values(), findings_.ranges, budget);
-    const Prices prices = PricesOf(part.procedure);
+    Prices prices = PricesOf(part.procedure);
+    // An envelope without a price is still worth a try against all the pairs of a join.
+    if (walks && AggregationOf(*part.procedure) == nullptr) prices.chosen = 0;
     // The envelope has about twice the aggregates of the query.
     if (prices.chosen > saving / 2 ||
         spent_ + prices.chosen > kMostWaste * (saving + prices.exact / 2))

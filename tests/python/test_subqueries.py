@@ -1,5 +1,6 @@
 """Scalar subqueries under budgets, against DuckDB. The exact cases are in tests/sql."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -126,3 +127,30 @@ def test_explain_lists_the_plans_of_each_part(db):
         chosen = [row for row in rows if row["chosen"]]
         assert [row["plan"] for row in chosen] == [f"subquery: {plan}", plan]
         assert all(row["rows_read"] > 0 for row in chosen)
+
+
+@pytest.mark.parametrize("outer", ["t", "t JOIN kinds USING (k)"])
+def test_a_join_too_large_to_make_is_walked(outer):
+    rows = 1_000_000
+    k, x = np.arange(rows) % 10, np.arange(rows) % 97
+    db = circa.connect(memory_limit=10**9)
+    db.load("t", pa.table({"k": k, "x": x}))
+    db.load("kinds", pa.table({"k": np.arange(20) % 10}))
+    threshold = np.mean([x[k == key].mean() ** 2 for key in range(10)]) / 50
+    truth = (x > threshold).sum() * (1 if outer == "t" else 2)
+    inner = "SELECT avg(a.x * b.x) / 50 FROM t a JOIN t b USING (k)"
+    result = db.sql(f"SELECT count(*) FROM {outer} WHERE x > ({inner}) ERROR WITHIN 5%", seed=1)
+    ((value, low, high),) = result.rows
+    assert result.info["budget_met"]
+    assert low <= truth <= high
+    assert value == pytest.approx(truth, rel=0.05)
+
+
+@pytest.mark.parametrize("aggregate", ["max", "avg"])
+def test_a_join_that_walks_cannot_speed_up_is_exact(aggregate):
+    db = circa.connect()
+    db.load("t", pa.table({"k": [1, 1, 2, 2], "x": [1, 2, 3, 4]}))
+    inner = f"SELECT {aggregate}(a.x + b.x) / 2 FROM t a JOIN t b USING (k)"
+    result = db.sql(f"SELECT count(*) FROM t WHERE x < ({inner}) ERROR WITHIN 5%")
+    assert result.rows == [({"max": 3, "avg": 2}[aggregate],) * 3]
+    assert result.info["guarantee"] == "exact"
