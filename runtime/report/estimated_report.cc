@@ -80,7 +80,7 @@ Attendance EstimatedReport::Attend(const std::vector<LevelBounds>& levels) const
 
 std::vector<bool> EstimatedReport::AreSmall(const std::vector<LevelBounds>& levels) const {
   std::vector<bool> are_small(shown_.end - shown_.begin);
-  if (!plan_.row_count) return are_small;
+  if (!plan_.row_count || plan_.query.budget.groups_above == 0) return are_small;
   const auto counts = [&](const LevelBounds& level) {
     return std::span(level.aggregates[*plan_.row_count]).first(level.groups);
   };
@@ -154,11 +154,39 @@ std::string EstimatedReport::Obstacle(std::vector<LevelBounds> scanned) const {
   return Find(std::move(scanned)).obstacle;
 }
 
+void EstimatedReport::Withhold(std::vector<bool> lacks_groups, std::span<const uint32_t> shown,
+                               std::span<const size_t> groups, std::vector<Vector>& inputs) const {
+  const BoundQuery& query = plan_.query;
+  for (size_t level = plan_.scans; level < plan_.levels.size(); ++level)
+    lacks_groups.push_back(lacks_groups[plan_.levels[level].source.value()]);
+  std::vector<bool> is_partial;  // by row before HAVING
+  bool lacks_rows = false;
+  for (const size_t level : plan_.level_of_set) {
+    is_partial.insert(is_partial.end(), groups[level], level >= plan_.scans && lacks_groups[level]);
+    lacks_rows = lacks_rows || lacks_groups[level];
+  }
+  for (size_t input = query.keys.size(); input < inputs.size(); ++input) {
+    if (!ReadsAggregate(*MakeInput(static_cast<int>(input), inputs[input].type), query)) continue;
+    PacedFor(shown.size(), [&](size_t row) {
+      if (input >= FirstWindow(query) ? lacks_rows : is_partial[kept_[shown[row]]])
+        inputs[input].SetNull(row);
+    });
+  }
+}
+
 Answer EstimatedReport::Result(std::vector<LevelBounds> scanned) const {
+  std::vector<bool> lacks_groups;
+  std::vector<size_t> groups;
+  for (size_t level = 0; level < plan_.levels.size(); ++level) {
+    if (level < plan_.scans) lacks_groups.push_back(scanned[level].lacks_groups);
+    groups.push_back(level < plan_.scans ? scanned[level].groups
+                                         : rows_.mergers[level].parts.size());
+  }
   const Findings findings = Find(std::move(scanned));
   const auto shown = std::span(ordering_->rows()).subspan(shown_.begin, shown_.end - shown_.begin);
   std::vector<Vector> inputs;
   for (const Vector& input : rows_.inputs) inputs.push_back(input.Take(shown));
+  Withhold(std::move(lacks_groups), shown, groups, inputs);
   Shape shape(plan_.query, false);
   shape.having = nullptr;
   shape.offset = 0;

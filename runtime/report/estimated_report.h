@@ -37,6 +37,10 @@ class EstimatedReport {
   std::vector<bool> AreSmall(const std::vector<LevelBounds>& levels) const;
   void JudgeOutputs(const BracketTable& shown, const std::vector<bool>& are_small,
                     Findings& findings) const;
+  // Sets to NULL the subtotals and windows in the `inputs` of the shown rows that would pass off
+  // some groups as all. `lacks_groups` is by scan, and `groups` has the size of each level.
+  void Withhold(std::vector<bool> lacks_groups, std::span<const uint32_t> shown,
+                std::span<const size_t> groups, std::vector<Vector>& inputs) const;
 
   const ReportPlan& plan_;
   ReportRows rows_;

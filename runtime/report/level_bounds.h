@@ -13,6 +13,8 @@ struct LevelBounds {
   size_t groups = 0;
   // It may have this many other groups. Each aggregate has one more bracket, which holds for them.
   double unlisted = 0;
+  // Whether those are likely to matter, so that the listed groups give no estimate of a total.
+  bool lacks_groups = false;
 };
 
 LevelBounds MergeBounds(const ReportPlan& plan, const LevelPlan& level, const Merger& merger,

@@ -16,6 +16,11 @@ bool AreRowsLinked(const BoundQuery& query);
 // Throws Error if they are too many.
 std::vector<KeyList> ChooseScans(const BoundQuery& query);
 
+// Subtotals of many sampled groups are far less precise than a sample of their own, and lack the
+// groups that it does not follow. Under a limit that may rule out the exact answer, this adds scans
+// for the coarsest such sets, as many as the limit is worth. Those with fewer groups come first.
+std::vector<KeyList> AddCoarseScans(const BoundQuery& query, std::vector<KeyList> scans);
+
 // The first of `scans` that gives a set's groups.
 size_t ScanFor(const BoundQuery& query, const KeyList& set, std::span<const KeyList> scans);
 
@@ -43,10 +48,13 @@ struct ReportPlan {
   size_t scans = 0;
   std::vector<LevelPlan> levels;  // the scans come first
   std::vector<size_t> level_of_set;
-  // The query's own, then the count of rows under GROUPS ABOVE, then what merging takes.
+  // The query's own, then the count of rows under GROUPS ABOVE or a limit, then what merging takes.
   std::vector<Aggregate> aggregates;
   std::vector<Ingredients> ingredients;  // by aggregate, if any level is merged
   std::optional<size_t> row_count;
 };
+
+// The most groups of each scan that can be bounded in a tenth of the query's time.
+size_t GroupsInTime(const ReportPlan& plan);
 
 }  // namespace circa::reports

@@ -14,17 +14,28 @@ namespace {
 
 struct ReportProcedure : Procedure {
   ReportProcedure(const BoundQuery& query, Compiler outer)
-      : plan(query, ChooseScans(query)), compiler(std::move(outer)) {
+      : keys(ChooseScans(query)), plan(query, keys), compiler(std::move(outer)) {
+    if (const std::vector<KeyList> more = AddCoarseScans(query, keys); more.size() > keys.size()) {
+      coarse.emplace(query, more);
+      // The answers of both plans' scans have the same columns.
+      coarse->aggregates = plan.aggregates;
+      coarse->ingredients = plan.ingredients;
+    }
     for (size_t scan = 0; scan < plan.scans; ++scan) {
       Checkpoint();
-      queries.push_back(ScanQuery(plan, scan));
+      queries.push_back(ScanQuery(plan, scan, share() / static_cast<double>(plan.scans)));
       scans.push_back(compiler.Compile(queries.back()));
     }
   }
 
+  // Of the limits and the risk, for the scans of `plan`. Those that `coarse` adds get as much.
+  double share() const { return coarse ? 0.5 : 1; }
+
   std::unique_ptr<Execution> Start(const Request& request) const override;
 
+  std::vector<KeyList> keys;  // by scan
   ReportPlan plan;
+  std::optional<ReportPlan> coarse;  // takes over if a limit cuts those scans short
   Compiler compiler;
   std::vector<BoundQuery> queries;  // by scan
   std::vector<ProcedurePtr> scans;
@@ -67,10 +78,13 @@ class ReportExecution : public Execution {
       const bool is_final = last.info.is_final;
       std::vector<Answer> answers = is_final ? std::move(earlier_) : earlier_;
       answers.push_back(std::move(last));
-      if (std::ranges::all_of(answers, IsExact)) return Exactly(std::move(answers));
+      if (std::ranges::all_of(answers, IsExact)) {
+        if (std::optional<Answer> exact = ExactlyInTime(answers)) return std::move(*exact);
+        return Conclude(std::move(answers));
+      }
       if (is_final) return Conclude(std::move(answers));
       try {
-        return Estimate(std::move(answers));
+        return Estimate(plan_, std::move(answers));
       } catch (const Error&) {
         continue;  // a later estimate may do
       }
@@ -82,6 +96,14 @@ class ReportExecution : public Execution {
     for (size_t scan = 0; scan < plan_.scans; ++scan) {
       parts_.Open(procedure_.scans[scan], request_.settings, Label(scan));
       std::ranges::move(parts_.Survey(), std::back_inserter(verdicts));
+    }
+    const auto estimates = [](const PlanVerdict& plan) {
+      return plan.is_chosen && plan.forecast.error > 0;
+    };
+    if (procedure_.coarse && std::ranges::any_of(verdicts, estimates)) {
+      ForEachCoarseScan(*procedure_.coarse, [&](size_t) {
+        std::ranges::move(parts_.Survey(), std::back_inserter(verdicts));
+      });
     }
     return verdicts;
   }
@@ -95,20 +117,20 @@ class ReportExecution : public Execution {
 
   // A scan that starts late gets less than its share of the time.
   ProcedurePtr InTime(size_t scan) const {
-    const std::optional<double> deadline = plan_.query.budget.seconds;
-    if (!deadline) return procedure_.scans[scan];
-    const double left = std::max(*deadline - request_.meter.Elapsed(), 0.0) /
+    if (!plan_.query.budget.seconds) return procedure_.scans[scan];
+    const double deadline = *plan_.query.budget.seconds * procedure_.share();
+    const double left = std::max(deadline - request_.meter.Elapsed(), 0.0) /
                         static_cast<double>(plan_.scans - scan);
     if (procedure_.queries[scan].budget.seconds <= left) return procedure_.scans[scan];
     BoundQuery query = procedure_.queries[scan];
-    *query.budget.seconds *= left * static_cast<double>(plan_.scans) / *deadline;
+    *query.budget.seconds *= left * static_cast<double>(plan_.scans) / deadline;
     return procedure_.compiler.Compile(std::move(query));
   }
 
-  std::vector<Groups> GroupsOf(std::vector<Answer> answers) const {
+  static std::vector<Groups> GroupsOf(const ReportPlan& plan, std::vector<Answer> answers) {
     std::vector<Groups> groups;
     for (Answer& answer : answers)
-      groups.push_back(GroupsIn(plan_, groups.size(), std::move(answer)));
+      groups.push_back(GroupsIn(plan, groups.size(), std::move(answer)));
     return groups;
   }
 
@@ -120,7 +142,7 @@ class ReportExecution : public Execution {
         answers, [](const Answer& answer) { return answer.rows > kRowsForThreads; });
     Answer answer;
     workers.Run(is_large ? workers.count() : 1, [&] {
-      ReportRows rows(plan_, GroupsOf(std::move(answers)));
+      ReportRows rows(plan_, GroupsOf(plan_, std::move(answers)));
       Shape shape(plan_.query, request_.settings.with_intervals);
       if (const ExpressionPtr having = std::exchange(shape.having, nullptr))
         rows.Keep(RowsWhere(EvaluateOn(*having, rows.inputs, rows.rows)));
@@ -132,14 +154,70 @@ class ReportExecution : public Execution {
     return answer;
   }
 
-  Answer Estimate(std::vector<Answer> answers) const {
+  // If the deadline leaves no time for that, it keeps in `answers` what an estimate has time for.
+  std::optional<Answer> ExactlyInTime(std::vector<Answer>& answers) const {
+    const size_t most = GroupsInTime(plan_);
+    if (std::ranges::all_of(answers, [&](const Answer& answer) { return answer.rows <= most; }))
+      return Exactly(std::move(answers));
+    std::vector<Answer> all = std::exchange(answers, {});
+    for (const Answer& answer : all) answers.push_back(FirstGroups(answer, most));
+    const double end = plan_.query.budget.seconds.value() * (procedure_.coarse ? 0.7 : 0.85);
+    Meter meter(request_.meter.cancel());
+    meter.SetLimits(std::max(end - request_.meter.Elapsed(), 0.0), kInfinity);
+    meter.Begin({}, std::nullopt);
+    try {
+      const WatchScope scope(&meter);
+      return Exactly(std::move(all));
+    } catch (const Interrupted&) {
+      if (meter.halt() != Halt::kTime) throw;
+      return std::nullopt;
+    }
+  }
+
+  // Opens each scan that the coarse plan adds, and then calls `take` with its number.
+  void ForEachCoarseScan(const ReportPlan& coarse, const std::function<void(size_t)>& take) {
+    constexpr double kScanning = 0.85;
+    const size_t added = coarse.scans - plan_.scans;
+    RunSettings settings = request_.settings;
+    // A plan for many groups may not serve a total.
+    settings.is_forced = settings.streams = false;
+    for (size_t scan = 0, done = 0; scan < coarse.scans; ++scan) {
+      if (std::ranges::count(procedure_.keys, coarse.levels[scan].keys) > 0) continue;
+      BoundQuery query = ScanQuery(coarse, scan, procedure_.share() / static_cast<double>(added));
+      if (const auto deadline = plan_.query.budget.seconds; deadline && !settings.explains) {
+        query.budget.seconds = std::max(kScanning * *deadline - request_.meter.Elapsed(), 0.0) /
+                               static_cast<double>(added - done);
+      }
+      parts_.Open(procedure_.compiler.Compile(std::move(query)), settings,
+                  fmt::format("subtotal {}", ++done));
+      take(scan);
+    }
+  }
+
+  // Turns the answers of the plan's scans into those of the coarse plan's.
+  std::vector<Answer> WithCoarseScans(const ReportPlan& coarse, std::vector<Answer> answers) {
+    std::vector<Answer> all(coarse.scans);
+    for (size_t scan = 0; scan < plan_.scans; ++scan)
+      all[std::ranges::find(coarse.levels, procedure_.keys[scan], &LevelPlan::keys) -
+          coarse.levels.begin()] = std::move(answers[scan]);
+    ForEachCoarseScan(coarse, [&](size_t scan) { all[scan] = parts_.Next(); });
+    return all;
+  }
+
+  Answer Estimate(const ReportPlan& plan, std::vector<Answer> answers) const {
     const Budget& budget = plan_.query.budget;
+    const size_t most = GroupsInTime(plan);
+    for (Answer& answer : answers) {
+      if (answer.rows > most) answer = FirstGroups(answer, most);
+    }
     QueryInfo info = Combined(answers, budget);
+    info.guarantee = std::max(info.guarantee, Guarantee::kDeterministic);
+    parts_.Account(info);
     std::vector<LevelBounds> bounds;
-    for (const Answer& answer : answers) bounds.push_back(BoundsIn(plan_, bounds.size(), answer));
+    for (const Answer& answer : answers) bounds.push_back(BoundsIn(plan, bounds.size(), answer));
     Answer answer;
     request_.machine.workers.Run(1, [&] {
-      answer = EstimatedReport(plan_, GroupsOf(std::move(answers))).Result(std::move(bounds));
+      answer = EstimatedReport(plan, GroupsOf(plan, std::move(answers))).Result(std::move(bounds));
     });
     info.all_groups = answer.info.all_groups;
     if (budget.error) info.budget_met = info.is_final && answer.info.budget_met;
@@ -153,10 +231,15 @@ class ReportExecution : public Execution {
   Answer Conclude(std::vector<Answer> answers) {
     const QueryInfo info = Combined(answers, plan_.query.budget);
     const bool may_go_on = info.stopped_by.empty() && !request_.settings.is_forced;
+    const ReportPlan* plan = &plan_;
+    if (procedure_.coarse && !info.stopped_by.empty()) {
+      plan = &*procedure_.coarse;
+      answers = WithCoarseScans(*plan, std::move(answers));
+    }
     std::optional<Answer> estimate;
     std::string failure;
     try {
-      estimate = Estimate(std::move(answers));
+      estimate = Estimate(*plan, std::move(answers));
     } catch (const Error& error) {
       failure = error.what();
     }
@@ -172,7 +255,9 @@ class ReportExecution : public Execution {
       again.push_back(parts_.Finish(procedure_.compiler.Compile(std::move(query)),
                                     request_.settings, Label(scan)));
     }
-    if (may_go_on && std::ranges::all_of(again, IsExact)) return Exactly(std::move(again));
+    if (may_go_on && std::ranges::all_of(again, IsExact)) {
+      if (std::optional<Answer> exact = ExactlyInTime(again)) return std::move(*exact);
+    }
     if (!estimate) {
       throw Error(
           fmt::format("the budget leaves only estimates, on which the query fails: {}. "

@@ -84,18 +84,18 @@ BoundQuery PartOf(const ReportPlan& plan, size_t scan) {
   return part;
 }
 
-Budget ShareOf(const ReportPlan& plan) {
+Budget ShareOf(const ReportPlan& plan, double share) {
   // Of the time, the rest is for making the report.
   constexpr double kScanning = 0.9;
   // Bounding more sets, round after round, takes longer than an exact scan.
   constexpr size_t kMostBoundedSets = 64;
   Budget budget = plan.query.budget;
-  const auto scans = static_cast<double>(plan.scans);
-  if (plan.scans > 1) budget.confidence = 1 - (1 - budget.confidence) / scans;
-  if (budget.seconds) *budget.seconds *= kScanning / scans;
-  if (budget.joules) *budget.joules /= scans;
-  if (budget.row_share) *budget.row_share /= scans;
-  if (budget.rows) *budget.rows /= plan.scans;
+  if (share < 1) budget.confidence = 1 - (1 - budget.confidence) * share;
+  if (budget.seconds) *budget.seconds *= kScanning * share;
+  if (budget.joules) *budget.joules *= share;
+  if (budget.row_share) *budget.row_share *= share;
+  if (budget.rows && share < 1)
+    budget.rows = static_cast<uint64_t>(static_cast<double>(*budget.rows) * share);
   // A group that is left out would be missing from its totals.
   budget.groups_above = 0;
   // A scan that is judged alone could end too early for another's rows, and have to start again.
@@ -107,8 +107,8 @@ Budget ShareOf(const ReportPlan& plan) {
   if (!budget.error) return budget;
   // This serves only the plans that do not know of the criterion. It is enough for a share.
   ErrorBudget& error = *budget.error;
-  const double share = plan.report().windows.empty() ? 1 : 0.45;
-  error = {std::max(error.relative, error.of_max) * share, error.absolute * share};
+  const double part = plan.report().windows.empty() ? 1 : 0.45;
+  error = {std::max(error.relative, error.of_max) * part, error.absolute * part};
   return budget;
 }
 
@@ -124,16 +124,37 @@ Bracket BracketAt(const Vector& values, const Vector& lower, const Vector& upper
   return {{Hull(least.range.bounds, ExactBracket(upper, row).range.bounds), values.IsNull(row)}};
 }
 
+// A sample follows its largest groups. So it has left out many if several of those are no larger
+// than an unlisted one may be, and if the keys have room for enough others.
+bool LacksGroups(const ReportPlan& plan, size_t scan, const Answer& answer, double unlisted) {
+  constexpr double kAlwaysFollowed = 2048;
+  constexpr size_t kSeveral = 8;
+  constexpr double kNegligible = 0.05;
+  if (unlisted == 0) return false;
+  if (!plan.row_count) return unlisted + static_cast<double>(answer.rows) > kAlwaysFollowed;
+  const Vector& counts =
+      answer.columns[answer.places[ValueColumn(plan, scan, answer, *plan.row_count)]];
+  const auto largest = static_cast<double>(answer.info.unlisted_group_rows);
+  double listed = 0;
+  size_t small = 0;
+  PacedFor(answer.rows, [&](size_t row) {
+    const double count = counts.IsNull(row) ? 0 : StoredAt(counts, row);
+    listed += count;
+    if (count <= largest) ++small;
+  });
+  return small >= std::min(kSeveral, answer.rows) && unlisted * largest > kNegligible * listed;
+}
+
 }  // namespace
 
-BoundQuery ScanQuery(const ReportPlan& plan, size_t scan) {
+BoundQuery ScanQuery(const ReportPlan& plan, size_t scan, double share) {
   const BoundQuery& whole = plan.query;
   BoundQuery query{
       .relations = whole.relations,
       .filter = whole.filter,
       .is_aggregation = true,
       .aggregates = plan.aggregates,
-      .budget = ShareOf(plan),
+      .budget = ShareOf(plan, share),
       .has_budget = whole.has_budget,
       .criterion = std::make_shared<ReportCriterion>(PartOf(plan, scan), plan.levels[scan].keys)};
   const auto add_output = [&](Type type) {
@@ -146,11 +167,24 @@ BoundQuery ScanQuery(const ReportPlan& plan, size_t scan) {
   return query;
 }
 
+Answer FirstGroups(const Answer& answer, size_t groups) {
+  if (answer.rows <= groups) return answer;
+  Answer first{.rows = groups, .info = answer.info, .places = answer.places};
+  const std::vector<uint32_t> rows = RowsInOrder({}, {}, answer.rows, groups);
+  for (const Vector& column : answer.columns) first.columns.push_back(column.Take(rows));
+  first.info.all_groups = false;
+  first.info.unlisted_group_rows =
+      std::max(answer.info.rows_total, answer.info.unlisted_group_rows);
+  first.info.stopped_by = "time";
+  return first;
+}
+
 LevelBounds BoundsIn(const ReportPlan& plan, size_t scan, const Answer& answer) {
   constexpr double kMostRows = 0x1p63;
   const QueryInfo& info = answer.info;
   LevelBounds bounds{.groups = answer.rows};
   if (!info.all_groups) bounds.unlisted = answer.unlisted ? answer.unlisted->groups : kMostRows;
+  bounds.lacks_groups = LacksGroups(plan, scan, answer, bounds.unlisted);
   for (size_t i = 0; i < plan.aggregates.size(); ++i) {
     const auto column = [&](size_t part) -> const Vector& {
       return answer.columns[answer.places[ValueColumn(plan, scan, answer, i) + part]];
