@@ -29,6 +29,9 @@ class GroupIndex {
   void Locate(const int64_t* keys, size_t count, uint32_t* slots) const;
   void Locate(const std::string_view* keys, size_t count, uint32_t* slots) const;
 
+  // For that many more keys.
+  void MakeRoom(size_t count);
+
  private:
   struct Entry {
     uint32_t check;  // the top of the hash
@@ -40,7 +43,6 @@ class GroupIndex {
   void Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
              const Absent& absent) const;
   size_t Insert(uint64_t word, size_t place, uint32_t check);
-  void MakeRoom(size_t count);
 
   size_t dense_slots_;
   Buffer<Entry> entries_;

@@ -83,14 +83,16 @@ bool SampleHasRepeats(const Table& table, const std::vector<ExpressionPtr>& keys
 
 std::shared_ptr<const KeyIndex> KeyIndex::Of(std::shared_ptr<const Table> table,
                                              const std::vector<ExpressionPtr>& keys,
-                                             const ExpressionPtr& filter, DerivedCache& cache) {
+                                             const ExpressionPtr& filter, DerivedCache& cache,
+                                             bool seems_unique) {
   Lineage lineage = LineageOf("index", table, keys);
   if (filter != nullptr)
     lineage += LineageOf("where", table, {filter}) + Lineage{.is_lasting = false};
   return cache.Get<KeyIndex>(lineage, [&] {
     KeyReader reader(*table, keys);
     const Predicate predicate(WithoutNullKeys(keys, filter), reader.program);
-    return std::shared_ptr<const KeyIndex>(new KeyIndex(table, lineage, reader, predicate, cache));
+    return std::shared_ptr<const KeyIndex>(
+        new KeyIndex(table, lineage, reader, predicate, cache, seems_unique));
   });
 }
 
@@ -110,12 +112,12 @@ std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const T
     return std::make_shared<const bool>(table->rows > 1 && SampleHasRepeats(*table, keys));
   });
   if (*repeats) return nullptr;
-  auto index = Of(table, keys, nullptr, cache);
+  auto index = Of(table, keys, nullptr, cache, true);
   return index->is_unique() ? index : nullptr;
 }
 
 KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
-                   const Predicate& filter, DerivedCache& cache)
+                   const Predicate& filter, DerivedCache& cache, bool seems_unique)
     : table_(std::move(table)),
       lineage_(std::move(lineage)),
       starts_{0},
@@ -132,6 +134,8 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
   };
   reserve(lease_, table_->rows * sizeof(uint32_t));
   reserve(key_lease_, keys_.bytes());
+  if (seems_unique && table_->rows < std::min<uint64_t>(cache.limit() / 64, 1 << 29))
+    keys_.Expect(table_->rows);
   for (const auto& segment : table_->segments) starts_.push_back(starts_.back() + segment->rows);
   row_places_.resize(table_->rows);
   std::atomic<uint32_t> places = 0;

@@ -25,7 +25,8 @@ class KeyIndex {
   // which may be null, read the table's columns. Throws Error if it would not fit the memory limit.
   static std::shared_ptr<const KeyIndex> Of(std::shared_ptr<const Table> table,
                                             const std::vector<ExpressionPtr>& keys,
-                                            const ExpressionPtr& filter, DerivedCache& cache);
+                                            const ExpressionPtr& filter, DerivedCache& cache,
+                                            bool seems_unique = false);
 
   // The same without a filter, if the keys are unique. Most that are not, it tells from a sample.
   static std::shared_ptr<const KeyIndex> IfUnique(const std::shared_ptr<const Table>& table,
@@ -65,7 +66,7 @@ class KeyIndex {
 
  private:
   KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
-           const Predicate& filter, DerivedCache& cache);
+           const Predicate& filter, DerivedCache& cache, bool seems_unique = false);
   void NumberInOrder();
   void SpreadOverPlaces();
 

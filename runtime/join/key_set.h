@@ -51,6 +51,10 @@ class KeySet {
   bool is_ranked() const { return is_ranked_; }
   // Gives each key, of which none is NULL, a number that Seal replaces.
   void Add(KeyColumns keys, size_t rows, uint32_t* numbers);
+  // Spares a hash table the steps of its growth.
+  void Expect(size_t keys) {
+    if (!is_ranked_) hashed_.MakeRoom(keys);
+  }
   // Takes all numbers that Add gave, and any kNone, which becomes size().
   void Seal(std::span<uint32_t> numbers);
 

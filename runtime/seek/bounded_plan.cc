@@ -174,6 +174,8 @@ std::string WhyUnbounded(const BoundQuery& query, std::span<const Demands> deman
                               [&](int peer) { return chase.IsBounded(RelationOf(query, peer)); }))
         fixed.push_back(relation.fields[input - relation.first].name);
     }
+    if (relation.table->name.empty())
+      return fmt::format("not bounded: {} is a derived table, which has no index", table);
     if (!fixed.empty())
       return fmt::format("not bounded: table {} lacks an index on {}", table,
                          fmt::join(fixed, " or "));
@@ -221,8 +223,11 @@ std::string BoundedPlan::Describe(const BoundQuery& query) const {
         fmt::format("{:.0f} of {} {}{}", access.bound, query.relations[access.relation].name,
                     names.empty() ? "by its size" : "through ", fmt::join(names, " and ")));
   }
-  return fmt::format("bounded by {:.0f} row{}: {}", bound(), bound() == 1 ? "" : "s",
-                     fmt::join(steps, ", then "));
+  const bool has_derived = std::ranges::any_of(
+      query.relations, [](const Relation& relation) { return relation.table->name.empty(); });
+  return fmt::format("bounded{} by {:.0f} row{}: {}",
+                     has_derived ? ", once its derived tables are computed," : "", bound(),
+                     bound() == 1 ? "" : "s", fmt::join(steps, ", then "));
 }
 
 }  // namespace circa

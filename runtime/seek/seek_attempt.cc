@@ -54,7 +54,12 @@ std::string_view SeekAttempt::Loss() const {
     return "it would miss the deadline";
   if (budget.joules && cost.joules > kShareOfLimit * *budget.joules)
     return "it needs more energy than the budget allows";
-  if (!request_.forced.empty() || most_rows_ < static_cast<double>(seek_.all_rows)) return {};
+  const bool is_limited = most_rows_ < static_cast<double>(seek_.all_rows);
+  if (!request_.forced.empty() || (is_limited && !budget.error && seek_.plan.bound() <= most_rows_))
+    return {};
+  // Where a scan could only be a sample, an exact answer is worth a moment more.
+  constexpr double kMoment = 1e-3;
+  if (is_limited && fixed_.On(seeker_.work(), 1).seconds < kMoment) return {};
   // A scan decodes the rows that it finds too.
   const double seeking =
       fixed_.On(Work(seeker_.work()).Add(seeker_.fetching(), -1), 1).Of(budget.objective);

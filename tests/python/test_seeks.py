@@ -348,3 +348,21 @@ def test_a_subquery_fixes_a_key_and_seeks_itself(shop):
     result = db.sql(f"{sql} ROWS WITHIN 50")
     assert result.info["guarantee"] == "exact"
     assert sorted(result.rows) == sorted(oracle.sql(sql).fetchall()) != []
+
+
+def test_explain_says_that_a_derived_table_is_outside_the_bound():
+    db = circa.connect()
+    db.load("t", pa.table({"a": np.arange(50_000) // 5, "b": np.arange(50_000) % 100}))
+    db.sql("CREATE INDEX ON t (a)")
+    sql = "SELECT count(*) FROM t JOIN (SELECT b, max(a) AS m FROM t GROUP BY b) u USING (b) WHERE a = 5"
+    (reason,) = (row[-1] for row in db.sql(f"EXPLAIN {sql}") if row[0] == "index seek")
+    assert reason.startswith("bounded, once its derived tables are computed, by 105 rows")
+
+
+def test_an_error_budget_samples_rows_that_are_too_many_to_seek():
+    db = circa.connect()
+    db.load("t", pa.table({"a": np.arange(600_000) % 2, "x": np.arange(600_000) % 1001}))
+    db.sql("CREATE INDEX ON t (a)")
+    sql = "SELECT sum(x) FROM t WHERE a = 0 ROWS WITHIN 60%"
+    assert db.sql(sql).info["plan"] == "index seek"
+    assert db.sql(f"{sql} ERROR WITHIN 5%").info["rows_read"] < 100_000
