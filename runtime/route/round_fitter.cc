@@ -66,7 +66,7 @@ size_t RoundFitter::MostGroups() const {
   return static_cast<size_t>(std::max(most, 16.0));
 }
 
-Job RoundFitter::JobFor(double rows, double strata) const {
+Job RoundFitter::JobAt(double density, double rows, double strata) const {
   const AggregateWork& work = source_.plan().work();
   const auto groups_among = [&](double passed) {
     const double expected = reader_.groups() > kTileRows / 4 && !plan_.plan.grouping.is_packed
@@ -79,9 +79,9 @@ Job RoundFitter::JobFor(double rows, double strata) const {
     // However skewed they are, new ones turn up no faster than they have so far.
     return among > 0 ? std::min(expected, seen * std::max(passed / among, 1.0)) : expected;
   };
-  const double passed = rows * density_;
+  const double passed = rows * density;
   const double groups = groups_among(static_cast<double>(reader_.cost().passed) + passed);
-  Job job{&rates_, rows, density_, reader_.StripesFor(rows, strata)};
+  Job job{&rates_, rows, density, reader_.StripesFor(rows, strata)};
   const double states = std::min(strata, static_cast<double>(ExpectedPools(plan_))) +
                         static_cast<double>(job.stripes);
   job.upkeep[Step::kRound] = job.finishing[Step::kRound] = 1;
@@ -107,9 +107,15 @@ Job RoundFitter::JobFor(double rows, double strata) const {
 bool RoundFitter::Fits(double rows, double strata, const Allowance& allowance) const {
   if (allowance.seconds == kInfinity && allowance.joules == kInfinity)
     return rows <= allowance.rows;
-  Job job = JobFor(rows, strata);
-  job.is_small = reader_.rounds() == 0;
-  return circa::Fits(run_.Foresee(job), allowance);
+  const auto fits = [&](double density, const Allowance& room) {
+    Job job = JobAt(density, rows, strata);
+    job.is_small = reader_.rounds() == 0;
+    return circa::Fits(run_.Foresee(job), room);
+  };
+  if (!fits(density_, allowance)) return false;
+  // Until a round has counted it, the density is a guess, and a round that overruns is lost.
+  return reader_.rounds() > 0 || allowance.joules == kInfinity ||
+         fits(1, {kInfinity, allowance.joules, kInfinity});
 }
 
 double RoundFitter::MostRows(const Allowance& allowance) const {
@@ -159,8 +165,17 @@ bool RoundFitter::FitPilot(NextRound& aim, Draft& draft) const {
   Allowance room = left.Share(0.25, 0.125, 0.125);
   if (plan_.plan.query.keys.empty() || run_.is_limited())
     room.rows = std::min(room.rows, kEnoughRows);
-  draft = Fit(aim.level, {}, room);
-  if (draft.rows > 0 && left.rows - draft.rows >= 0.5 * Least().rows) return false;
+  const auto leaves_a_round = [&] {
+    draft = Fit(aim.level, {}, room);
+    return draft.rows > 0 && left.rows - draft.rows >= 0.5 * Least().rows;
+  };
+  if (leaves_a_round()) return false;
+  // The round that finds a group cannot narrow its bounds, so a second is worth a dear first.
+  if (!plan_.plan.query.keys.empty()) {
+    room.joules = 0.4 * left.joules;
+    room.rows = std::max(room.rows, std::min<double>(kBlockRows, left.rows / 3));
+    if (leaves_a_round()) return false;
+  }
   room = left.Share(0.7, 0.7, 1);
   aim.horizon = LevelFor(MostRows(room));
   draft = Fit(aim.horizon, {}, room);

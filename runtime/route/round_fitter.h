@@ -16,7 +16,7 @@ class RoundFitter {
   // The groups that the budget can afford to follow.
   size_t MostGroups() const;
 
-  Job JobFor(double rows, double strata) const;
+  Job JobFor(double rows, double strata) const { return JobAt(density_, rows, strata); }
   Job JobFor(const Draft& draft) const { return JobFor(draft.rows, draft.strata); }
   // The most rows that a round over all strata can read within the allowance.
   double MostRows(const Allowance& allowance) const;
@@ -29,6 +29,8 @@ class RoundFitter {
   // Cuts the first round down to a small part of the limits. If they leave room for one round at
   // most, it makes it that one instead, and returns true.
   bool FitPilot(NextRound& aim, Draft& draft) const;
+  // A first round has to fit the energy however many of its rows pass the filter.
+  bool Fits(double rows, double strata, const Allowance& allowance) const;
   // A later round of that level, or else of as much of the room as is wise.
   Draft FitRound(double level, const std::vector<bool>& finish) const;
   Allowance Room() const;
@@ -40,7 +42,7 @@ class RoundFitter {
  private:
   // A round of that level, or else the largest that fits. It leaves strata out only if it must.
   Draft Fit(double level, const std::vector<bool>& finish, const Allowance& allowance) const;
-  bool Fits(double rows, double strata, const Allowance& allowance) const;
+  Job JobAt(double density, double rows, double strata) const;
 
   Run& run_;
   TableCopy& source_;

@@ -104,12 +104,19 @@ class SamplePath : public Path {
       source_.sampler->roster().FollowUpTo(std::min(fitter.MostGroups(), kMostFirstGroups));
     aim_ = PilotRound(sample);
     const bool is_only_round = fitter.FitPilot(aim_, draft_);
+    const bool has_groups = !plan().query.keys.empty();
+    // It would only list the groups, and leave nothing for the round that narrows their bounds.
+    if (is_only_round && has_groups && run_.stored_outlook.can_go_on) {
+      obstacle_ = kOutdone;
+      return std::nullopt;
+    }
     if (draft_.rows == 0) {
       if (!run_.Relax()) obstacle_ = "not even one block fits the budget";
       return std::nullopt;
     }
     // Without groups, the bounds of the statistics can stand in for a pilot.
-    if (is_only_round && plan().query.keys.empty()) {
+    if (is_only_round && !has_groups) {
+      if (!run_.samples.empty()) run_.spender = &source_;
       source_.sampler->Read({});
       source_.sampler->Weigh(aim_);
     }

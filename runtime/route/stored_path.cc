@@ -111,7 +111,8 @@ class StoredPath : public Path {
       round_ = StoredRounds(*source_->sampler).Pilot();
     }
     Forecast forecast = Foresee(*round_);
-    if (!Fits(forecast, run_.Left().Share(0.4, 0.4, 0.5)))
+    const Draft& draft = round_->draft;
+    if (!Fitter().Fits(draft.rows, draft.strata, run_.Left().Share(0.4, 0.4, 0.5)))
       return {"the budget is too small for its strata"};
     const AggregateWork& work = run_.plan.work();
     const auto all = static_cast<double>(run_.plan.aggregation()->scanned_rows);
