@@ -17,6 +17,7 @@ import pytest
 
 import circa
 from circa.cli import main, terminal
+from circa.cli.arguments import parse
 
 COMMAND = [sys.executable, "-m", "circa"]
 BOUNDED = "SELECT region, avg(price) FROM sales GROUP BY region ORDER BY region ERROR WITHIN 5%"
@@ -187,3 +188,23 @@ def test_demo_puts_the_exact_answer_inside_each_interval(run):
     rows = re.findall(r"^[a-z]+ +[\d.]+ +([\d.]+) to ([\d.]+) +([\d.]+) ", output, re.MULTILINE)
     assert len(rows) == 4
     assert all(float(low) <= float(exact) <= float(high) for low, high, exact in rows)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "create index on shop (item)",
+        "-- a\n/* b */ CREATE SAMPLE ON shop BIASED BY price WITH SIZE 9",
+    ],
+)
+def test_a_declaration_needs_a_stored_table(run, sql):
+    assert "Store it with `circa load`" in run("query", sql, "shop.csv", status=1).err
+    run("query", "-- create\nSELECT count(*) FROM shop", "shop.csv")
+
+
+def test_the_memory_limit_takes_units(run):
+    sizes = {"123": 123, "7B": 7, "1GB": 10**9, "512MiB": 2**29, "1.5 kb": 1500, "2TiB": 2**41}
+    for text, size in sizes.items():
+        assert parse(["query", "SELECT 1", "--memory-limit", text]).memory_limit == size
+    for text in "GB", "1iB", "1 parsec", "99999999999TB":
+        assert "memory" in run("query", "SELECT 1", "--memory-limit", text, status=1).err

@@ -1,7 +1,10 @@
 """The command line's grammar."""
 
 import argparse
+import math
+import re
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
@@ -30,6 +33,15 @@ def _typed_column(argument: str) -> tuple[str, str]:
 
 def _delimiter(argument: str) -> str:
     return "\t" if argument == r"\t" else _text(argument)
+
+
+def _size(argument: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?)b|b?)", argument.lower())
+    if match is None:
+        raise argparse.ArgumentTypeError("write it in bytes or with a unit, such as 1GB or 512MiB")
+    number, prefix, binary = match.groups()
+    unit = (1024 if binary else 1000) ** ("kmgt".index(prefix) + 1) if prefix else 1
+    return math.ceil(Fraction(number) * unit)
 
 
 def _command(name: str, description: str) -> _Parser:
@@ -115,10 +127,10 @@ def _commands() -> dict[str, _Parser]:
     )
     query.add_argument(
         "--memory-limit",
-        type=int,
+        type=_size,
         default=0,
-        metavar="BYTES",
-        help="for indexes and joins; default: half of the machine's memory",
+        metavar="SIZE",
+        help="for indexes and joins, such as 1GB or 512MiB; default: half of the machine's memory",
     )
     _add_read_options(query)
 
