@@ -81,9 +81,22 @@ class DeclarationReader : ClauseReader {
     return Peek().Is(first) && tokens_[position_ + 1].Is(second);
   }
 
-  // The expression is bound with its table, so only its end is found here.
+  // Whether the next token is the table's name before one of its columns.
+  bool IsAtQualifier() const {
+    const bool is_name = Peek().kind == TokenKind::kWord || Peek().kind == TokenKind::kName;
+    if (!is_name || !tokens_[position_ + 1].Is(".") || tokens_[position_ + 3].Is("(")) return false;
+    if (!SameName(Peek().Name(), result_.table)) {
+      source_.Fail(Peek().offset, fmt::format("BIASED BY takes columns of {}, not of {}",
+                                              Cite(result_.table), Cite(Peek().Name())));
+    }
+    return true;
+  }
+
+  // The expression is bound with its table, so only its end is found here. Its text is kept without
+  // the table's name.
   void ReadBias() {
     const size_t first = position_;
+    size_t copied = Peek().offset;
     int brackets = 0;
     while (Peek().kind != TokenKind::kEnd && !IsAt("with", "size") && !IsAt("stratified", "by") &&
            !IsAt("biased", "by")) {
@@ -91,12 +104,16 @@ class DeclarationReader : ClauseReader {
         source_.Refuse(Peek().offset, Peek().Cited() + " in BIASED BY");
       brackets += Peek().Is("(") - Peek().Is(")");
       if (brackets < 0 || (brackets == 0 && Peek().Is(","))) break;
+      if (IsAtQualifier()) {
+        result_.bias += source_.text().substr(copied, Peek().offset - copied);
+        copied = tokens_[++position_].offset + 1;
+      }
       ++position_;
     }
     if (position_ == first) Expected("an expression, as in BIASED BY price * quantity");
     const Token& last = tokens_[position_ - 1];
-    const size_t offset = tokens_[first].offset;
-    result_.bias = source_.text().substr(offset, last.offset + last.text.size() - offset);
+    result_.bias += source_.text().substr(copied, last.offset + last.text.size() - copied);
+    if (result_.bias.empty()) Expected("the name of a column");
   }
 
   void ReadSample() {

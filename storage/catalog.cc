@@ -162,6 +162,26 @@ struct Catalog::State {
     return names;
   }
 
+  // As NewName. One without a name exists only if `record` has an equal one, and otherwise gets a
+  // name that is free.
+  template <typename Declared, typename IsEqual>
+  std::optional<std::string> NameFor(std::string_view kind,
+                                     std::vector<Declared> TableRecord::* list, Creation creation,
+                                     const TableRecord& record, const IsEqual& is_equal) {
+    const std::vector<DeclaredName> taken = Names(list);
+    if (!creation.name.empty()) return NewName(kind, creation, taken);
+    if (const auto equal = std::ranges::find_if(record.*list, is_equal);
+        equal != (record.*list).end()) {
+      creation.name = equal->name;
+      return NewName(kind, creation, taken);
+    }
+    const std::string usual = NewName(kind, creation, {}).value();
+    std::string name = usual;
+    for (int number = 2; OwnerOf(kind, name, true, taken); ++number)
+      name = fmt::format("{}_{}", usual, number);
+    return name;
+  }
+
   // Defined below Change. Returns the table that had it, if any.
   template <typename Declared>
   std::string Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
@@ -357,7 +377,9 @@ void Catalog::CreateIndex(const Creation& creation, const IndexMaker& indexer) {
   State::Change change(*state_, creation.table, LoadMode::kAppend);
   const Entry old = state_->Draft(creation.table);
   std::vector<int> columns = PlacesOf(creation, old.record.fields);
-  const auto name = NewName("index", creation, state_->Names(&TableRecord::indexes));
+  const auto name =
+      state_->NameFor("index", &TableRecord::indexes, creation, old.record,
+                      [&](const StoredIndex& other) { return other.columns == columns; });
   if (!name) return;
   TableRecord record = old.record;
   record.indexes.push_back({*name, std::move(columns)});
@@ -374,7 +396,11 @@ void Catalog::CreateSample(const Creation& creation, std::string bias, SampleLim
   State::Change change(*state_, creation.table, LoadMode::kAppend);
   const Entry old = state_->Draft(creation.table);
   SampleRecord sample{{"", PlacesOf(creation, old.record.fields), std::move(bias), size}};
-  const auto name = NewName("sample", creation, state_->Names(&TableRecord::samples));
+  const auto is_equal = [&](const SampleDeclaration& other) {
+    return other.columns == sample.columns && other.bias == sample.bias && other.size == size;
+  };
+  const auto name =
+      state_->NameFor("sample", &TableRecord::samples, creation, old.record, is_equal);
   if (!name) return;
   sample.name = *name;
   maker.Check(sample, old.record.fields);

@@ -59,6 +59,8 @@ def test_an_index_follows_its_table(tmp_path, is_stored):
         ("CREATE SAMPLE s ON t BIASED BY WITH SIZE 9", "an expression"),
         ("CREATE SAMPLE s ON t BIASED BY a BIASED BY c WITH SIZE 9", "twice"),
         ("CREATE SAMPLE s ON t BIASED BY a * ? WITH SIZE 9", "in BIASED BY"),
+        ("CREATE SAMPLE s ON t BIASED BY u.a WITH SIZE 9", 'columns of "t", not of "u"'),
+        ("CREATE SAMPLE s ON t BIASED BY t.", "the name of a column"),
         ("ADVISE INDEXES", "expected SAMPLES"),
     ],
 )
@@ -75,3 +77,41 @@ def test_the_command_line_creates_and_shows(tmp_path, python):
     python("-m", "circa", "query", "CREATE INDEX i ON t (a)", "--db", tmp_path)
     shown = python("-m", "circa", "query", "SHOW INDEXES", "--db", tmp_path, "--format", "csv")
     assert shown.splitlines()[1].replace('"', "").startswith("i,t,a")
+
+
+def test_an_unnamed_index_exists_only_if_an_equal_one_does(db):
+    db.load("a_b", pa.table({"c": [1], "d": [1]}))
+    db.load("a", pa.table({"b_c": [1]}))
+    db.sql("CREATE INDEX own ON a_b (d)")
+    for target in 2 * ["a_b (c)", "a (b_c)", "a_b (D)"]:
+        db.sql(f"CREATE INDEX IF NOT EXISTS ON {target}")
+    assert sorted(indexes(db)) == [
+        ("a_b_c_index", "a_b", "c"),
+        ("a_b_c_index_2", "a", "b_c"),
+        ("own", "a_b", "d"),
+    ]
+    with pytest.raises(circa.Error, match='"a_b_c_index_2" already exists, on table "a"'):
+        db.sql("CREATE INDEX ON a (b_c)")
+
+
+def test_an_unnamed_sample_exists_only_if_an_equal_one_does(db):
+    db.load("t", ROWS)
+    for bias, size in 2 * [("a * c", 9), ("c", 9), ("c", 8), ('T.a * "t".c', 9)]:
+        db.sql(f"CREATE SAMPLE IF NOT EXISTS ON t BIASED BY {bias} WITH SIZE {size}")
+    assert [(row[0], row[3]) for row in db.sql("SHOW SAMPLES").rows] == [
+        ("t_sample", "a * c"),
+        ("t_sample_2", "c"),
+        ("t_sample_3", "c"),
+    ]
+
+
+def test_the_widest_range_of_a_stratum(db):
+    for name, top in ("fits", 2**64 - 3), ("wide", 2**64 - 2):
+        db.load(name, pa.table({"k": pa.array([0, 1, top] * 5000, pa.uint64())}))
+    db.sql("CREATE SAMPLE ON fits STRATIFIED BY k WITH SIZE 100%")
+    counts = db.sql(
+        "SELECT k, count(*) FROM fits GROUP BY k ERROR WITHIN 1%", plan="sample fits_k_sample"
+    )
+    assert sorted(row[:2] for row in counts.rows) == [(0, 5000), (1, 5000), (2**64 - 3, 5000)]
+    with pytest.raises(circa.Error, match="too wide values"):
+        db.sql("CREATE SAMPLE ON wide STRATIFIED BY k WITH SIZE 100%")
