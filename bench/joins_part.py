@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 import circa
-from bench.answers import Answer, agrees, too_many_misses
+from bench.answers import agrees, too_many_misses
 from bench.datasets import TPCH_TABLES
 from bench.markdown import Outcome, Target, milliseconds, number, print_table, times
 from bench.peers import DuckDB
@@ -28,7 +28,7 @@ class _JoinRun:
     exact: Run
     new_statement: float  # seconds, with the synopses but without a cached plan
     held: int
-    bounded: BoundedRun | None
+    bounded: BoundedRun | None = None
 
 
 def _rows(settings: Settings, queries: list[Query], table: str) -> pa.RecordBatchReader:
@@ -42,25 +42,27 @@ def _run_duckdb(settings: Settings, queries: list[Query]) -> list[Run]:
     return [time_peer(peer, query.sql("duckdb"), query) for query in queries]
 
 
-def _time_query(db: circa.Database, query: Query, truth: Answer, seeds: Iterator[int]) -> _JoinRun:
+def _time_query(db: circa.Database, query: Query, seeds: Iterator[int]) -> _JoinRun:
     sql = query.sql("circa")
     timing, results = measure(lambda: db.sql(sql))
-    unseen, _ = measure(lambda: db.sql(f"{sql} -- {next(seeds)}"))
-    bounded = run_bounded(db, query, _PERCENT, truth, seeds) if query.name in _PILOTDB_SET else None
     exact = to_run(timing, [pa.table(result) for result in results], query)
-    return _JoinRun(exact, unseen.median, results[0].info["synopsis_bytes"], bounded)
+    unseen, _ = measure(lambda: db.sql(f"{sql} -- {next(seeds)}"))
+    run = _JoinRun(exact, unseen.median, results[0].info["synopsis_bytes"])
+    if query.name in _PILOTDB_SET:
+        run.bounded = run_bounded(db, query, _PERCENT, exact.answer, seeds)
+    return run
 
 
-def _run_circa(settings: Settings, queries: list[Query], truths: list[Answer]) -> list[_JoinRun]:
+def _run_circa(settings: Settings, queries: list[Query]) -> list[_JoinRun]:
     db = circa.connect(threads=settings.threads)
     db.load("lineitem", _rows(settings, queries, "lineitem"))
     seeds = itertools.count(1)
     runs = []
-    for query, truth in zip(queries, truths, strict=True):
+    for query in queries:
         # Loading a table again drops its indexes, and all that was looked up in it.
         for table in sorted(set(TPCH_TABLES[1:]) & set(re.findall(r"\w+", query.sql("circa")))):
             db.load(table, _rows(settings, queries, table), replace=True)
-        runs.append(_time_query(db, query, truth, seeds))
+        runs.append(_time_query(db, query, seeds))
     return runs
 
 
@@ -122,7 +124,7 @@ def run(settings: Settings) -> Outcome:
     queries = [query for query in read_queries(1) if query.name in _PILOTDB_SET] + joins
     print("bench: joins", file=sys.stderr)
     peers = isolated(_run_duckdb, settings, queries)
-    own = isolated(_run_circa, settings, queries, [each.answer for each in peers])
+    own = isolated(_run_circa, settings, queries)
     runs = {q.name: (peer, each) for q, peer, each in zip(queries, peers, own, strict=True)}
     wrong = [
         f"{name}: circa disagrees with duckdb or itself"
