@@ -3,6 +3,7 @@
 
 #include "base/types.h"
 #include "circa/query.h"
+#include "planner/declaration.h"
 #include "planner/statement.h"
 #include "planner/syntax.h"
 
@@ -55,6 +56,8 @@ StatementNames InspectStatement(std::string_view sql) {
   const ParsedStatement statement = ParseStatement(sql);
   StatementNames names;
   if (!statement.table.empty()) names.tables.push_back(statement.table);
+  names.creates =
+      statement.declaration != nullptr && statement.declaration->verb == Declaration::Verb::kCreate;
   if (statement.select == nullptr) return names;
   names.has_budget = statement.select->budget.has_value();
   names.is_limited = statement.budget.is_limited();

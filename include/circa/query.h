@@ -57,6 +57,7 @@ struct StatementNames {
   bool is_limited = false;  // in time, energy or rows
   bool has_interval = false;
   bool explains = false;
+  bool creates = false;  // a sample or an index
 };
 
 // Parses `sql` without a database. Throws Error if it is malformed.

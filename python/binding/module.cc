@@ -205,7 +205,8 @@ void BindDatabase(nb::module_& module) {
       .def_ro("has_budget", &StatementNames::has_budget)
       .def_ro("is_limited", &StatementNames::is_limited)
       .def_ro("has_interval", &StatementNames::has_interval)
-      .def_ro("explains", &StatementNames::explains);
+      .def_ro("explains", &StatementNames::explains)
+      .def_ro("creates", &StatementNames::creates);
   module.def("inspect_statement", &InspectStatement);
 }
 

@@ -141,6 +141,7 @@ class StatementNames:
     is_limited: bool
     has_interval: bool
     explains: bool
+    creates: bool
 
 class Memory:
     def __init__(

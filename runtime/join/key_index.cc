@@ -88,21 +88,24 @@ std::shared_ptr<const KeyIndex> KeyIndex::Of(std::shared_ptr<const Table> table,
   Lineage lineage = LineageOf("index", table, keys);
   if (filter != nullptr)
     lineage += LineageOf("where", table, {filter}) + Lineage{.is_lasting = false};
-  return cache.Get<KeyIndex>(lineage, [&] {
-    KeyReader reader(*table, keys);
-    const Predicate predicate(WithoutNullKeys(keys, filter), reader.program);
-    return std::shared_ptr<const KeyIndex>(
-        new KeyIndex(table, lineage, reader, predicate, cache, seems_unique));
-  });
+  return cache.Get<KeyIndex>(
+      lineage, [&] { return Build(table, lineage, keys, filter, cache, seems_unique); });
 }
 
 std::unique_ptr<KeyIndex> KeyIndex::Unshared(const std::shared_ptr<const Table>& table,
                                              const std::vector<ExpressionPtr>& keys,
                                              DerivedCache& cache) {
+  return Build(table, {.is_lasting = false}, keys, nullptr, cache, false);
+}
+
+std::unique_ptr<KeyIndex> KeyIndex::Build(const std::shared_ptr<const Table>& table,
+                                          Lineage lineage, const std::vector<ExpressionPtr>& keys,
+                                          const ExpressionPtr& filter, DerivedCache& cache,
+                                          bool seems_unique) {
   KeyReader reader(*table, keys);
-  const Predicate predicate(WithoutNullKeys(keys, nullptr), reader.program);
+  const Predicate predicate(WithoutNullKeys(keys, filter), reader.program);
   return std::unique_ptr<KeyIndex>(
-      new KeyIndex(table, {.is_lasting = false}, reader, predicate, cache));
+      new KeyIndex(table, std::move(lineage), reader, predicate, cache, seems_unique));
 }
 
 std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const Table>& table,

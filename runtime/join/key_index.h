@@ -66,7 +66,11 @@ class KeyIndex {
 
  private:
   KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
-           const Predicate& filter, DerivedCache& cache, bool seems_unique = false);
+           const Predicate& filter, DerivedCache& cache, bool seems_unique);
+  static std::unique_ptr<KeyIndex> Build(const std::shared_ptr<const Table>& table, Lineage lineage,
+                                         const std::vector<ExpressionPtr>& keys,
+                                         const ExpressionPtr& filter, DerivedCache& cache,
+                                         bool seems_unique);
   void NumberInOrder();
   void SpreadOverPlaces();
 

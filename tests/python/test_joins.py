@@ -212,7 +212,9 @@ def test_counting_the_pairs_keeps_to_a_limit(tables, crowded):
     slow = "SELECT count(*) FROM t a LEFT JOIN t b ON a.k = b.k AND b.x > a.x + 100 WITHIN 5 ms"
     with pytest.raises(circa.Error, match="have to be counted first"):
         crowded.sql(slow)
-    twice = "SELECT max(x) FROM sales JOIN offers a ON product = a.item JOIN offers b ON product = b.item"
+    twice = (
+        "SELECT max(x) FROM sales, offers a, offers b WHERE product = a.item AND a.item = b.item"
+    )
     with pytest.raises(circa.Error, match="have to be counted first"):
         loaded(tables).sql(f"{twice} ROWS WITHIN 1000")
 

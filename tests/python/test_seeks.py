@@ -354,7 +354,7 @@ def test_explain_says_that_a_derived_table_is_outside_the_bound():
     db = circa.connect()
     db.load("t", pa.table({"a": np.arange(50_000) // 5, "b": np.arange(50_000) % 100}))
     db.sql("CREATE INDEX ON t (a)")
-    sql = "SELECT count(*) FROM t JOIN (SELECT b, max(a) AS m FROM t GROUP BY b) u USING (b) WHERE a = 5"
+    sql = "SELECT count(*) FROM t JOIN (SELECT DISTINCT b FROM t) u USING (b) WHERE a = 5"
     (reason,) = (row[-1] for row in db.sql(f"EXPLAIN {sql}") if row[0] == "index seek")
     assert reason.startswith("bounded, once its derived tables are computed, by 105 rows")
 

@@ -1,7 +1,6 @@
 """`circa query` and `circa load`."""
 
 import argparse
-import re
 import sys
 import time
 from pathlib import Path
@@ -13,9 +12,6 @@ from circa.cli.output import write_result
 from circa.cli.terminal import load_progress, show_stream, watch_query
 from circa.sources.paths import expand, table_name
 from circa.text import duration, printable
-
-# Past any comments. Of a statement that parses, only an index or a sample can follow.
-_CREATES = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+create\b", re.IGNORECASE | re.DOTALL)
 
 
 def load(arguments: argparse.Namespace) -> None:
@@ -48,7 +44,7 @@ def query(arguments: argparse.Namespace) -> None:
         raise Error(f'there is no table "{missing[0]}". {given}')
     if missing and len(missing) < len(names.tables):
         raise Error(f'cannot join a file to the stored table "{missing[0]}". Load the file first')
-    if not missing and _CREATES.match(arguments.sql):
+    if not missing and names.creates:
         raise Error(
             f'"{names.tables[0]}" is a file, so its index or sample would be gone when the command '
             "ends. Store it with `circa load`, and give --db DIR in place of the file"
