@@ -86,11 +86,12 @@ class RoundPlanner {
   }
   bool IsAffordable() const {
     const double early = costs_.per_passed * EarlyPassed();
-    // Rounds through most of the table gain little at best, so they need a wide margin. Once groups
-    // have been passed over, an exact answer would have to make up for them.
-    const bool is_long =
-        roster_.wanted().empty() && reader_.RowsToReach(round_.horizon) > 0.7 * reader_.unread();
-    return CostAt(round_.horizon) + early + other_costs_ < allowance_ * (is_long ? 0.6 : 1);
+    // The more of the table the rounds read, the less they can gain, so the wider their margin has
+    // to be. Once groups have been passed over, an exact answer would have to make up for them.
+    const double share = roster_.wanted().empty()
+                             ? reader_.RowsToReach(round_.horizon) / std::max(reader_.unread(), 1.0)
+                             : 0;
+    return CostAt(round_.horizon) + early + other_costs_ < allowance_ * (1 - 0.6 * share * share);
   }
 
   template <typename Flagged>
