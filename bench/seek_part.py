@@ -144,8 +144,8 @@ def _time_groups(settings: Settings, name: str, sql: str) -> tuple[list[str], fl
     rows = _group_rows(settings, table)
     db, peer = circa.connect(threads=settings.threads), DuckDB(settings.threads)
     db.load(table, rows)
-    peer.create(table, rows)
-    theirs, answers = measure(lambda: peer.session.sql(sql).to_arrow_table())
+    peer.load(table, rows.to_reader())
+    theirs, answers = min(map(measure, peer.ways(sql)), key=lambda way: way[0].median)
     truth = to_answer(answers[0], 1)
     seeds = itertools.count()
 
