@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 
+import duckdb
 import pyarrow as pa
 from duckdb_oracle import ask_duckdb, connect_duckdb, difference
 
@@ -72,24 +73,33 @@ class Writer:
         )
 
 
-def test_nested_queries_agree_with_duckdb():
-    db, oracle = circa.connect(threads=1), connect_duckdb()
-    tables = {
-        "t": pa.table({"a": [1, 2, 2, 3, None], "b": [1, None, 3, 0, 2]}),
-        "u": pa.table({"a": [1, 2, 4], "b": [2, 2, None]}),
-    }
-    for name, table in tables.items():
-        db.load(name, table)
+TABLES = {
+    "t": pa.table({"a": [1, 2, 2, 3, None], "b": [1, None, 3, 0, 2]}),
+    "u": pa.table({"a": [1, 2, 4], "b": [2, 2, None]}),
+}
+
+
+def new_oracle():
+    oracle = connect_duckdb()
+    for name, table in TABLES.items():
         oracle.register("new_rows", table).execute(f"CREATE TABLE {name} AS FROM new_rows")
-    refused = 0
+    return oracle
+
+
+def test_nested_queries_agree_with_duckdb():
+    db, oracle = circa.connect(threads=1), new_oracle()
+    for name, table in TABLES.items():
+        db.load(name, table)
+    unchecked = 0
     for seed in range(QUERIES):
         sql = Writer(seed).select(3)
         try:
-            result = db.sql(sql)
+            assert difference(db.sql(sql), ask_duckdb(oracle, sql), ordered=False) is None, sql
         except circa.Error as error:
             if REFUSAL not in str(error):
                 raise AssertionError(sql) from error
-            refused += 1
-            continue
-        assert difference(result, ask_duckdb(oracle, sql), ordered=False) is None, sql
-    assert refused < QUERIES / 10
+            unchecked += 1
+        except duckdb.InternalException:  # a fault of its own, which may leave it unusable
+            oracle = new_oracle()
+            unchecked += 1
+    assert unchecked < QUERIES / 10
