@@ -6,23 +6,16 @@
 
 #include "base/lazy.h"
 #include "base/paced.h"
+#include "storage/table_slice.h"
 
 namespace circa {
 namespace {
-
-std::shared_ptr<const Table> TableOfSegment(const Table& table, size_t segment) {
-  auto part = std::make_shared<Table>();
-  part->fields = table.fields;
-  part->segments = {table.segments[segment]};
-  part->rows = table.segments[segment]->rows;
-  return part;
-}
 
 class KeyLink : public SegmentLink {
  public:
   KeyLink(const Table& table, size_t segment, std::vector<ExpressionPtr> probes,
           std::shared_ptr<const KeyIndex> index, PartnerTest test)
-      : table_(TableOfSegment(table, segment)),
+      : table_(SliceOf(table, segment, segment + 1)),
         probes_(std::move(probes)),
         index_(std::move(index)),
         test_(std::move(test)) {

@@ -46,7 +46,7 @@ Router::Router(const QueryPlan& plan, RunSettings settings, std::string_view for
       forced_(PathNamed(plan, forced)),
       forecasts_(PathCount(plan)),
       has_lost_(PathCount(plan)),
-      next_report_(run_.budget.interval.value_or(0)) {
+      reports_(run_.budget.interval.value_or(0)) {
   paths_.reserve(PathCount(plan));
   for (const PathKind& kind : PathKinds()) paths_.push_back(kind.make(run_));
   for (size_t i = 0; i < plan.table().samples.size(); ++i)
@@ -57,7 +57,7 @@ Demand Router::Predict() {
   Demand demand{run_.objective()};
   if (run_.settings.streams && run_.budget.interval) {
     demand.patience = *run_.budget.interval;
-    run_.pause = std::max(next_report_ - meter_.Elapsed(), 0.0);
+    run_.pause = std::max(reports_.next() - meter_.Elapsed(), 0.0);
   } else if (run_.shows_rounds()) {
     demand.patience = 0;
   }
@@ -93,15 +93,7 @@ std::optional<Answer> Router::Advance(size_t path) {
   }
 }
 
-bool Router::IsDue() {
-  if (!run_.settings.streams) return false;
-  if (!run_.budget.interval) return true;
-  const double interval = *run_.budget.interval;
-  const double now = meter_.Elapsed();
-  if (now < next_report_ - interval / 4) return false;
-  next_report_ = std::max(next_report_ + interval, now + interval / 2);
-  return true;
-}
+bool Router::IsDue() { return run_.settings.streams && reports_.Take(meter_.Elapsed()); }
 
 Answer Router::Next() {
   while (!is_halted_) {

@@ -8,6 +8,7 @@
 
 #include "circa/error.h"
 #include "runtime/route/path.h"
+#include "runtime/route/report_schedule.h"
 
 namespace circa {
 
@@ -60,7 +61,7 @@ class Router {
   std::vector<bool> has_lost_;  // a race
   bool is_halted_ = false;
   std::optional<Answer> held_;  // the latest interim answer
-  double next_report_ = 0;
+  ReportSchedule reports_;
   double planned_at_ = 0;
 };
 

@@ -4,12 +4,10 @@
 #include <cmath>
 
 #include "planner/row_limit.h"
+#include "runtime/route/reference_threads.h"
 
 namespace circa {
 namespace {
-
-// Plans that have to repeat are compared on this many threads, whatever the machine has.
-constexpr int kReferenceThreads = 2;
 
 // The energy counters tick about once a millisecond.
 constexpr double kShortestMeasured = 5e-3;

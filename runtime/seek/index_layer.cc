@@ -7,16 +7,10 @@
 #include "base/paced.h"
 #include "runtime/join/key_index.h"
 #include "runtime/scan/stripes.h"
+#include "storage/table_slice.h"
 
 namespace circa {
 namespace {
-
-std::shared_ptr<const Table> SliceOf(const Table& table, size_t begin, size_t end) {
-  auto slice = std::make_shared<Table>(table.name, table.fields);
-  slice->segments.assign(table.segments.data() + begin, table.segments.data() + end);
-  for (const auto& segment : slice->segments) slice->rows += segment->rows;
-  return slice;
-}
 
 void ListRows(const KeyIndex& index, std::span<uint32_t> starts, std::span<uint32_t> rows) {
   uint32_t start = 0;

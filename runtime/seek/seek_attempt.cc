@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "planner/row_limit.h"
+#include "runtime/procedure/derived_tables.h"
+#include "runtime/route/reference_threads.h"
 #include "runtime/seek/rare_groups.h"
 #include "runtime/seek/seek_work.h"
 
@@ -14,10 +16,8 @@ SeekQuery::SeekQuery(BoundQuery bound_query, Compiler without_indexes)
     : query(std::move(bound_query)), compiler(std::move(without_indexes)), plan(query, compiler) {
   if (plan.accesses.empty()) return;
   columns = ColumnsRead(query);
-  for (const Relation& relation : query.relations) {
-    largest_table = std::max(largest_table, relation.table->rows);
-    all_rows += relation.table->rows;
-  }
+  largest_table = LargestTable(query);
+  for (const Relation& relation : query.relations) all_rows += relation.table->rows;
   const SeekIndex* rare = IndexOfRareFilter(query, plan);
   search =
       SearchWork(query, plan,
@@ -46,7 +46,6 @@ SeekAttempt::SeekAttempt(const SeekQuery& seek, const Request& request)
 std::string_view SeekAttempt::Loss() const {
   // The rest of a limit is for the query on the fetched rows, or for the plan that takes over.
   constexpr double kShareOfLimit = 0.7;
-  constexpr int kScanThreads = 2;
   const Budget& budget = seek_.query.budget;
   if (seeker_.rows() > most_rows_) return "it needs more rows than the budget allows";
   const Cost cost = current_.On(seeker_.work(), 1);
@@ -63,7 +62,7 @@ std::string_view SeekAttempt::Loss() const {
   // A scan decodes the rows that it finds too.
   const double seeking =
       fixed_.On(Work(seeker_.work()).Add(seeker_.fetching(), -1), 1).Of(budget.objective);
-  return seeking > fixed_.On(seek_.search, kScanThreads).Of(budget.objective)
+  return seeking > fixed_.On(seek_.search, kReferenceThreads).Of(budget.objective)
              ? "a scan finds the rows sooner"
              : "";
 }

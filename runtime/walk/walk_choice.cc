@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "circa/error.h"
 #include "runtime/estimate/judge.h"
+#include "runtime/route/reference_threads.h"
 #include "runtime/walk/group_census.h"
 #include "runtime/walk/walk_tally.h"
 
@@ -150,10 +151,7 @@ Work ExactJoinWork(const BoundQuery& query, const JoinOrder& order, double pairs
   return work;
 }
 
-double FixedSeconds(const Work& work) {
-  constexpr int kReferenceThreads = 2;
-  return Speeds().Seconds(work, kReferenceThreads);
-}
+double FixedSeconds(const Work& work) { return Speeds().Seconds(work, kReferenceThreads); }
 
 WalkChoice::WalkChoice(const BoundQuery& query, const JoinOrder& order, bool is_forced,
                        DerivedCache& cache)

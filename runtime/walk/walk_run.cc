@@ -34,7 +34,7 @@ WalkRun::WalkRun(const WalkedJoin& join, const WalkChoice& choice, const Request
       model_(request.machine.speeds, request.machine.profile),
       estimator_(join.query, *choice.plan, choice.most_groups),
       walk_seconds_(model_.On(choice.plan->work_per_walk(), 1).seconds),
-      next_report_(budget_.interval.value_or(0)) {
+      reports_(budget_.interval.value_or(0)) {
   const uint64_t rows_total = join.query.relations[join.order.root].table->rows;
   if (const auto rows = Parts(request).Left(budget_, rows_total).rows)
     most_rows_ = static_cast<double>(*rows);
@@ -134,7 +134,7 @@ double WalkRun::Aim() {
   if (room.limit == "time") count = std::min(count, room.walks / 2);
   if (request_.settings.streams && budget_.interval && !steps_.empty())
     count = std::min(
-        count, std::max((next_report_ - request_.meter.Elapsed()) / walk_seconds_, kFirstWalks));
+        count, std::max((reports_.next() - request_.meter.Elapsed()) / walk_seconds_, kFirstWalks));
   count = std::floor(std::min(count, room.walks));
 
   // Walks that cannot converge must end even if the exact join would take for ever.
@@ -187,12 +187,7 @@ bool WalkRun::Walk(double count) {
 }
 
 bool WalkRun::IsDue() {
-  if (!request_.settings.streams || steps_.size() < 2) return false;
-  const double interval = budget_.interval.value_or(0);
-  const double now = request_.meter.Elapsed();
-  if (now < next_report_ - interval / 4) return false;
-  next_report_ = std::max(next_report_ + interval, now + interval / 2);
-  return true;
+  return request_.settings.streams && steps_.size() >= 2 && reports_.Take(request_.meter.Elapsed());
 }
 
 std::optional<Answer> WalkRun::Next() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/procedure/procedure.h"
+#include "runtime/route/report_schedule.h"
 #include "runtime/walk/walk_choice.h"
 #include "runtime/walk/walk_estimator.h"
 
@@ -77,7 +78,7 @@ class WalkRun {
   double walk_seconds_;
   double upkeep_seconds_ = 0;
   double walked_at_ = 0;
-  double next_report_;
+  ReportSchedule reports_;
   std::vector<PlanStep> steps_;
 };
 
