@@ -27,6 +27,8 @@ struct Aggregate {
   Type type;             // of the result; a decimal sum keeps its argument's scale
   // Of a quantile, from 0 to 1. Its argument's values count in the same units as its result's.
   double fraction = 0;
+  uint32_t top = 0;             // of kTopK: how many values
+  bool is_approximate = false;  // it is called by a name that starts with approx_
 };
 
 struct OutputColumn {

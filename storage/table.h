@@ -15,6 +15,7 @@ namespace circa {
 class Domain;
 struct StoredIndex;
 struct StoredSample;
+struct StoredSynopsis;
 
 // An immutable snapshot of a table. Every change makes a new one, which shares segments with the
 // old one.
@@ -26,6 +27,7 @@ struct Table {
   uint64_t rows = 0;
   std::vector<std::shared_ptr<const StoredIndex>> indexes;
   std::vector<std::shared_ptr<const StoredSample>> samples;
+  std::vector<std::shared_ptr<const StoredSynopsis>> synopses;
 
   // If columns were attached to make this table: the one that it shares its leading columns with.
   std::shared_ptr<const Table> base;

@@ -22,6 +22,8 @@ enum class AggregateFunction : uint8_t {
   kStddevPop,
   kQuantileCont,
   kQuantileDisc,
+  kCountDistinct,
+  kTopK,  // the most frequent values
 };
 
 enum class Comparison : uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual };

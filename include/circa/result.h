@@ -64,6 +64,8 @@ struct ResultColumn {
   std::string name;
   Type type;
   ColumnRole role = ColumnRole::kValue;
+  // If set, each cell is a list of such values, which `type` spells as text.
+  std::optional<Type> element;
 };
 
 // An immutable table of answers. Copies share their data, outlive the database, and may be read
