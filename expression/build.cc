@@ -169,6 +169,11 @@ TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument)
     if (given != scalar::kInterval) return typed(given, scalar::kBigInt);
     return {MakeCall("epoch", {argument}, {}), scalar::kBigInt};
   }
+  if (function == kCountDistinct) {
+    if (given != scalar::kInterval) return typed(given, scalar::kBigInt);
+    throw Error(
+        "distinct values of an INTERVAL are not supported: take those of epoch(…), its seconds");
+  }
   if (function == kMin || function == kMax) {
     if (given != scalar::kInterval) return typed(given, given);
     throw Error("min and max of an INTERVAL are not supported: take them of epoch(…), its seconds");

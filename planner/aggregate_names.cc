@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "expression/quantile.h"
+
 namespace circa {
 namespace {
 
@@ -33,10 +35,19 @@ constexpr NamedAggregate kAggregates[] = {
     {"quantile_disc", AggregateFunction::kQuantileDisc},
     {"percentile_disc", AggregateFunction::kQuantileDisc},
     {"quantile", AggregateFunction::kQuantileDisc},
+    {"approx_count", AggregateFunction::kCount},
+    {"approx_count_star", AggregateFunction::kCount},
+    {"approx_sum", AggregateFunction::kSum},
+    {"approx_avg", AggregateFunction::kAvg},
+    {"approx_quantile", AggregateFunction::kQuantileDisc},
+    {"approx_percentile", AggregateFunction::kQuantileDisc},
+    {"approx_median", AggregateFunction::kQuantileCont},
+    {"approx_count_distinct", AggregateFunction::kCountDistinct},
+    {"approx_distinct", AggregateFunction::kCountDistinct},
 };
 
-constexpr std::string_view kUnsupportedFamilies[] = {"approx_",   "arg_m",    "covar_",
-                                                     "histogram", "kurtosis", "regr_"};
+constexpr std::string_view kUnsupportedFamilies[] = {"arg_m", "covar_", "histogram", "kurtosis",
+                                                     "regr_"};
 constexpr std::string_view kUnsupported[] = {"any_value",   "arbitrary",    "argmax",
                                              "argmin",      "array_agg",    "bit_and",
                                              "bit_or",      "bit_xor",      "bool_and",
@@ -70,8 +81,13 @@ std::vector<std::string_view> AggregateNames() {
 
 bool IsCountIf(std::string_view name) { return name == "count_if" || name == "countif"; }
 
+bool IsApproximate(std::string_view name) { return name.starts_with("approx_"); }
+
+bool IsMedian(std::string_view name) { return name == "median" || name == "approx_median"; }
+
 bool TakesFraction(std::string_view name) {
-  return name.starts_with("quantile") || IsPercentile(name);
+  const std::optional<AggregateFunction> function = FindAggregate(name);
+  return function && IsQuantile(*function) && !IsMedian(name);
 }
 
 bool IsPercentile(std::string_view name) {

@@ -17,6 +17,10 @@ std::vector<std::string_view> AggregateNames();
 // Whether it is count_if, which is the sum of a condition.
 bool IsCountIf(std::string_view name);
 
+// Whether the name allows an estimate without a budget.
+bool IsApproximate(std::string_view name);
+
+bool IsMedian(std::string_view name);
 // Whether the aggregate of that name is a quantile other than the median.
 bool TakesFraction(std::string_view name);
 // Whether it is one of those that take their values from WITHIN GROUP.

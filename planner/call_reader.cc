@@ -20,6 +20,11 @@ std::string_view GrammarFunctionName(std::string_view name) {
   return name == "btrim" ? "trim" : name;
 }
 
+bool TakesDistinct(AggregateFunction function) {
+  using enum AggregateFunction;
+  return function == kCount || function == kCountDistinct || function == kMin || function == kMax;
+}
+
 std::vector<int> ReadModifiers(const Source& source, size_t offset, const PgQuery__TypeName& type) {
   std::vector<int> modifiers;
   for (const PgQuery__Node* node : ParsedNodes(type.typmods, type.n_typmods)) {
@@ -62,11 +67,16 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
     source_.Fail(token.offset, "only percentile_cont and percentile_disc take WITHIN GROUP");
   }
   RefuseOthers(call.base, call.location,
-               {&call.funcname, &call.args, &call.agg_filter, &call.agg_star, &call.funcformat});
+               {&call.funcname, &call.args, &call.agg_filter, &call.agg_star, &call.agg_distinct,
+                &call.funcformat});
 
   Children arguments;
   ReadInto({call.args, call.n_args}, arguments);
   if (FindAggregate(name)) return ReadAggregate(call, name, std::move(arguments));
+  if (call.agg_distinct) {
+    source_.Fail(token.offset, fmt::format("{} is no aggregate, so it takes no DISTINCT{}",
+                                           Cite(name), Suggestion(name, AggregateNames())));
+  }
   if (call.agg_filter != nullptr || call.agg_star) {
     source_.Fail(token.offset, fmt::format("{} is no aggregate, so it takes neither * nor FILTER{}",
                                            Cite(name), Suggestion(name, AggregateNames())));
@@ -80,6 +90,8 @@ const Syntax* ExpressionReader::ReadCall(const PgQuery__FuncCall& call) {
 }
 
 const Syntax* ExpressionReader::ReadWindow(const PgQuery__FuncCall& call, std::string_view name) {
+  if (call.agg_distinct)
+    source_.Refuse(translation_.OffsetAt(call.location), "DISTINCT in a window function");
   RefuseOthers(
       call.base, call.location,
       {&call.funcname, &call.args, &call.agg_filter, &call.agg_star, &call.funcformat, &call.over});
@@ -117,9 +129,14 @@ const Syntax* ExpressionReader::ReadPercentile(const PgQuery__FuncCall& call,
 Syntax* ExpressionReader::ReadAggregate(const PgQuery__FuncCall& call, std::string_view name,
                                         Children arguments) {
   if (name == "count" && arguments.empty()) name = "count_star";
+  if (name == "approx_count" && arguments.empty()) name = "approx_count_star";
+  if (call.agg_distinct && !TakesDistinct(FindAggregate(name).value())) {
+    source_.Refuse(translation_.OffsetAt(call.location), fmt::format("DISTINCT in {}", name),
+                   "Aggregate a derived table that selects the DISTINCT values");
+  }
   constexpr std::string_view kTakes[] = {"no argument", "one argument",
                                          "two arguments: the values and a fraction"};
-  const size_t expected = name == "count_star" ? 0 : 1 + TakesFraction(name);
+  const size_t expected = name.ends_with("count_star") ? 0 : 1 + TakesFraction(name);
   if (arguments.size() != expected) {
     source_.Fail(translation_.OffsetAt(call.location),
                  fmt::format("{} takes {}", name, kTakes[expected]));
@@ -127,6 +144,7 @@ Syntax* ExpressionReader::ReadAggregate(const PgQuery__FuncCall& call, std::stri
   if (call.agg_filter != nullptr) arguments.push_back(Read(*call.agg_filter));
   Syntax* node = Add(kAggregate, name, call.location, std::move(arguments));
   node->has_filter = call.agg_filter != nullptr;
+  node->is_distinct = call.agg_distinct != 0;
   return node;
 }
 

@@ -71,8 +71,8 @@ class NameWriter {
           WriteAll(AggregateName(FindAggregate(node.text).value()), "(", *children[1], " ORDER BY ",
                    *children[0], node.ordering, ")");
         } else {
-          WriteAll(QuoteIfNeeded(node.text), "(", children.first(children.size() - node.has_filter),
-                   ")");
+          WriteAll(QuoteIfNeeded(node.text), node.is_distinct ? "(DISTINCT " : "(",
+                   children.first(children.size() - node.has_filter), ")");
         }
         if (node.has_filter) WriteAll(" FILTER (WHERE ", *children.back(), ")");
         return;

@@ -24,6 +24,8 @@ void Append(std::string& list, std::string_view separator, std::string_view item
 }
 
 std::string MeasureText(const QueryDescription::Measure& measure) {
+  if (measure.function == AggregateFunction::kTopK)
+    throw Error("a query description cannot ask for frequent values. Use approx_top_k in SQL");
   const bool counts_rows = measure.function == AggregateFunction::kCount && measure.column.empty();
   std::string arguments = counts_rows ? "*" : Identifier(measure.column, "a measure's column");
   if (IsQuantile(measure.function)) {
@@ -33,7 +35,9 @@ std::string MeasureText(const QueryDescription::Measure& measure) {
     }
     arguments += fmt::format(", {}", measure.fraction);
   }
-  const std::string call = fmt::format("{}({})", AggregateName(measure.function), arguments);
+  const std::string call = measure.function == AggregateFunction::kCountDistinct
+                               ? fmt::format("count(DISTINCT {})", arguments)
+                               : fmt::format("{}({})", AggregateName(measure.function), arguments);
   return measure.name.empty() ? call : call + " AS " + Quote(measure.name, '"');
 }
 

@@ -37,6 +37,24 @@ std::string NearbyFunction(const std::string& name) {
   return "";
 }
 
+// DuckDB's approx_quantile takes fewer types than its quantile_disc, and converts the others.
+Type ApproximateQuantileType(Type type) {
+  using enum TypeId;
+  switch (type.id) {
+    case kTinyInt:
+    case kUTinyInt:
+    case kUSmallInt:
+    case kUInteger:
+      return {kBigInt};
+    case kUBigInt:
+      return {kHugeInt};
+    case kFloat:
+      return {kDouble};
+    default:
+      return type;
+  }
+}
+
 [[noreturn]] void FailUnknownFunction(const std::string& name) {
   if (name == "now" || name == "today" || name == "random") {
     throw Error(
@@ -136,7 +154,12 @@ ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) 
 }
 
 ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
-  Aggregate aggregate = {.function = FindAggregate(node.text).value()};
+  // A nested SELECT has no budget, and no place for bounds.
+  Aggregate aggregate = {
+      .function = FindAggregate(node.text).value(),
+      .is_approximate = IsApproximate(node.text) && scope_.select().budget.has_value()};
+  if (node.is_distinct && aggregate.function == AggregateFunction::kCount)
+    aggregate.function = AggregateFunction::kCountDistinct;
   if (node.children.size() > (node.has_filter ? 1 : 0)) {
     aggregate.argument = BindToRows(*node.children.front(), "an aggregate");
   }
@@ -154,12 +177,15 @@ ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
       argument->op == Op::kConstant && !argument->value.is_null()) {
     aggregate.argument = nullptr;
   }
-  const bool is_median = node.text == "median";
+  const bool is_median = IsMedian(node.text);
   if (is_median) {
     aggregate.fraction = 0.5;
     if (!CanInterpolate(argument->type)) aggregate.function = AggregateFunction::kQuantileDisc;
   } else if (IsQuantile(aggregate.function)) {
     aggregate.fraction = BindFraction(node, aggregate.function);
+    if (IsApproximate(node.text))
+      aggregate.argument =
+          MakeCast(aggregate.argument, ApproximateQuantileType(argument->type), zone_);
   }
   TypedAggregate typed = source_.At(node.offset, [&] {
     return is_median ? TypeMedian(aggregate.argument)
@@ -178,7 +204,7 @@ double ExpressionBinder::BindFraction(const Syntax& quantile, AggregateFunction 
       bound->op == Op::kConstant && IsNumber(bound->type) && !bound->value.is_null();
   const double fraction = is_number ? bound->value.ToDouble() : std::nan("");
   // A negative fraction counts from the top.
-  const int least = IsPercentile(quantile.text) ? 0 : -1;
+  const int least = IsPercentile(quantile.text) || IsApproximate(quantile.text) ? 0 : -1;
   if (!(fraction >= least && fraction <= 1)) {
     source_.Fail(node.offset,
                  fmt::format("the fraction of {} must be a constant number from {} to 1",

@@ -1,4 +1,4 @@
-// The largest statement that Circa accepts. docs/sql.md states the same numbers.
+// The largest statement that Circa accepts, and its defaults. docs/sql.md states the same numbers.
 #pragma once
 
 #include <cstddef>
@@ -18,5 +18,8 @@ inline constexpr size_t kMaxGroupingSets = 4096;
 inline constexpr int kMaxWindows = 256;
 // The tables that a statement reads, and likewise its SELECTs. A table of WITH counts at each use.
 inline constexpr int kMaxTables = 64;
+
+// The relative error that an approx_ aggregate may have if the statement has no budget.
+inline constexpr double kApproximateError = 0.02;
 
 }  // namespace circa

@@ -54,7 +54,7 @@ ParsedStatement ParseStatement(std::string_view sql) {
   ParsedStatement statement;
   RunWithStackFor(depth, [&] { statement = Parse(translation, budget); });
   statement.explain = explain;
-  statement.budget = budget.value_or(Budget{});
+
   return statement;
 }
 

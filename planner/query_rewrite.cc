@@ -79,8 +79,9 @@ bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b) {
 }
 
 bool SameAggregate(const Aggregate& a, const Aggregate& b) {
-  return a.function == b.function && a.fraction == b.fraction &&
-         SameOrBothNull(a.argument, b.argument) && SameOrBothNull(a.filter, b.filter);
+  return a.function == b.function && a.fraction == b.fraction && a.top == b.top &&
+         a.is_approximate == b.is_approximate && SameOrBothNull(a.argument, b.argument) &&
+         SameOrBothNull(a.filter, b.filter);
 }
 
 bool SameQuery(const BoundQuery& a, const BoundQuery& b) {

@@ -138,7 +138,8 @@ bool Scope::Same(const Syntax& a, const Syntax& b) const {
     return SameExpression(*ColumnOf(x)->value, *ColumnOf(y)->value);
   const bool is_cast = x.kind == SyntaxKind::kCast || x.kind == SyntaxKind::kTryCast;
   return (is_cast ? x.type == y.type : x.text == y.text) && x.negated == y.negated &&
-         x.has_filter == y.has_filter && (x.window == nullptr || *x.window == *y.window) &&
+         x.has_filter == y.has_filter && x.is_distinct == y.is_distinct &&
+         (x.window == nullptr || *x.window == *y.window) &&
          std::ranges::equal(x.children, y.children,
                             [&](const Syntax* p, const Syntax* q) { return Same(*p, *q); });
 }

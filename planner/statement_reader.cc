@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/types.h"
+#include "planner/implied_budget.h"
 #include "planner/select_reader.h"
 #include "planner/syntax.h"
 #include "planner/unsupported.h"
@@ -62,8 +63,10 @@ ParsedStatement ReadStatement(const Translation& translation, const PgQuery__Nod
   if (statement.node_case == PG_QUERY__NODE__NODE_SELECT_STMT) {
     const std::shared_ptr<SelectSyntax> select = ReadSelect(translation, statement, nullptr);
     select->sql = source.text();
-    select->budget = budget;
-    return {.parameter_count = translation.parameter_count(), .select = select};
+    select->budget = ImpliedBudget(*select, budget);
+    return {.parameter_count = translation.parameter_count(),
+            .select = select,
+            .budget = select->budget.value_or(Budget{})};
   }
   if (tokens[0].Is("with")) source.Refuse(tokens[0].offset, "WITH before anything but a SELECT");
   if (budget) source.Fail(tokens[tokens.size()].offset, "only a SELECT takes a budget");

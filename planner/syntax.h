@@ -50,7 +50,8 @@ struct Syntax {
   // IS NOT NULL for "is_null", IS DISTINCT FROM for "is_not_distinct_from", DESC for a percentile.
   bool negated = false;
   bool has_filter = false;
-  std::string ordering;  // what follows the key of WITHIN GROUP, such as " DESC"
+  bool is_distinct = false;  // an aggregate of DISTINCT values
+  std::string ordering;      // what follows the key of WITHIN GROUP, such as " DESC"
   std::shared_ptr<const WindowSyntax> window;
   std::shared_ptr<const SelectSyntax> select;
 };

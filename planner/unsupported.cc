@@ -55,7 +55,7 @@ struct FieldFeature {
 
 constexpr FieldFeature kFieldFeatures[] = {
     {"a_indirection", "access to a field"},
-    {"agg_distinct", "DISTINCT in an aggregate"},
+
     {"agg_order", "ORDER BY in an aggregate"},
     {"array_bounds", "an array type"},
     {"catalogname", "a table name with a schema"},

@@ -36,8 +36,9 @@ constexpr WindowName kWindowNames[] = {
 bool IsWindowAggregate(std::string_view name) {
   using enum AggregateFunction;
   const std::optional<AggregateFunction> function = FindAggregate(name);
-  return !IsCountIf(name) && (function == kCount || function == kSum || function == kAvg ||
-                              function == kMin || function == kMax);
+  return !IsCountIf(name) && !IsApproximate(name) &&
+         (function == kCount || function == kSum || function == kAvg || function == kMin ||
+          function == kMax);
 }
 
 }  // namespace
