@@ -23,9 +23,10 @@ circa_layer(kernels PUBLIC circa_base PRIVATE PkgConfig::hwy)
 circa_layer(stats PUBLIC circa_base PRIVATE Boost::headers)
 circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgConfig::lz4
   PkgConfig::utf8proc)
+circa_layer(synopses PUBLIC circa_storage circa_stats PRIVATE PkgConfig::xxhash)
 circa_layer(sim PUBLIC circa_kernels PRIVATE PkgConfig::toml)
 circa_layer(expression PUBLIC circa_base TBB::tbb PRIVATE PkgConfig::utf8proc PkgConfig::re2)
-circa_layer(planner PUBLIC circa_expression circa_sim circa_storage PRIVATE circa_pg_query PkgConfig::utf8proc)
+circa_layer(planner PUBLIC circa_expression circa_sim circa_synopses PRIVATE circa_pg_query PkgConfig::utf8proc)
 circa_layer(runtime PUBLIC circa_planner circa_storage circa_stats PRIVATE PkgConfig::xxhash)
 
 # Sweeps are a library of their own, so that the rest needs no OpenMP.

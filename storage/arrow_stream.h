@@ -33,8 +33,6 @@ class ArrowStream {
   const ArrowArray* Next();
 
  private:
-  void Check(int status);
-
   Released<ArrowArrayStream> stream_;
   Released<ArrowArray> batch_;
   std::vector<ArrowColumn> columns_;

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program for each folder of C++ tests, which links the layer of the same name.
-foreach(layer base kernels stats storage sim expression planner runtime sweep)
+foreach(layer base kernels stats storage synopses sim expression planner runtime sweep)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources AND TARGET circa_${layer})
     add_executable(${layer}_test ${sources})

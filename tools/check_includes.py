@@ -14,6 +14,7 @@ LAYERS = (
     "planner",
     "expression",
     "sim",
+    "synopses",
     "storage",
     "stats",
     "kernels",
