@@ -24,6 +24,7 @@
 #include "python/binding/samplers.h"
 #include "python/binding/statistics.h"
 #include "python/binding/sweep.h"
+#include "python/binding/synopses.h"
 #include "python/binding/values.h"
 
 namespace circa::python {
@@ -226,6 +227,7 @@ NB_MODULE(_core, module) {
   circa::python::BindSamplers(module);
   circa::python::BindStatistics(module);
   circa::python::BindSweep(module);
+  circa::python::BindSynopses(module);
   module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");
   module.def("simd_targets", &circa::SimdTargets, "Those this machine could use, best first.");
   module.def("energy_profile", &circa::EnergyProfileText, nanobind::arg("name"),

@@ -1,6 +1,6 @@
 """Circa answers SQL aggregates within an error budget, with intervals that hold on any data."""
 
-from circa import samplers, sim
+from circa import samplers, sim, synopses
 from circa._core import Cancelled, Error, energy_profile, simd_target, simd_targets
 from circa._core import version as __version__
 from circa.database import Database, Statement, Table, connect
@@ -24,4 +24,5 @@ __all__ = [
     "sim",
     "simd_target",
     "simd_targets",
+    "synopses",
 ]

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import SupportsIndex
 
@@ -25,6 +25,19 @@ def checked_number(name: str, value: object) -> float:
         return float(value)
     except OverflowError:
         return math.inf
+
+
+def checked_count(name: str, value: object) -> int:
+    if (number := whole_number(value, 2**64)) is None:
+        raise Error(f"cannot use {name}={value!r}: give a whole number that is not negative")
+    return number
+
+
+def checked_names(columns: object) -> list[str]:
+    names = [columns] if isinstance(columns, str) else columns
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise Error(f"cannot use the columns {columns!r}: give a name, or a list of names")
+    return list(names)
 
 
 def checked_seed(seed: object) -> int:

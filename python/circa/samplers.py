@@ -10,7 +10,13 @@ from typing import Any
 
 from circa import _core
 from circa._core import Error
-from circa.arguments import checked_choice, checked_number, checked_seed, whole_number
+from circa.arguments import (
+    checked_choice,
+    checked_count,
+    checked_names,
+    checked_number,
+    checked_seed,
+)
 
 Columns = str | Sequence[str]
 
@@ -39,10 +45,10 @@ def distinct(
     With more than `most_groups` groups it starts counting afresh, and so keeps more rows.
     """
     design = _core.DistinctSampling(
-        _names(keys),
+        checked_names(keys),
         checked_number("rate", rate),
-        _count("at_least", at_least),
-        _count("most_groups", most_groups),
+        checked_count("at_least", at_least),
+        checked_count("most_groups", most_groups),
     )
     return _sample(data, design, seed, partition, weight)
 
@@ -51,7 +57,7 @@ def universe(
     data: object, keys: Columns, rate: float, *, seed: int = 0, weight: str = "weight"
 ) -> Any:
     """Keeps all rows of a share `rate` of the keys: the same in any table, for one `seed`."""
-    design = _core.UniverseSampling(_names(keys), checked_number("rate", rate))
+    design = _core.UniverseSampling(checked_names(keys), checked_number("rate", rate))
     return _sample(data, design, seed, 0, weight)
 
 
@@ -59,13 +65,15 @@ def reservoir(
     data: object, rows: int, *, seed: int = 0, partition: int = 0, weight: str = "weight"
 ) -> Any:
     """Keeps `rows` rows, or all if there are fewer. A column of priorities follows the weights."""
-    return _sample(data, _core.ReservoirSampling(_count("rows", rows)), seed, partition, weight)
+    return _sample(
+        data, _core.ReservoirSampling(checked_count("rows", rows)), seed, partition, weight
+    )
 
 
 def merge_reservoirs(reservoirs: Iterable[object], rows: int, *, weight: str = "weight") -> Any:
     """Turns whole reservoirs of different partitions into one of `rows` rows."""
     streams = [_stream(each) for each in reservoirs]
-    return _reader(_core.merge_reservoirs(streams, _count("rows", rows), str(weight)))
+    return _reader(_core.merge_reservoirs(streams, checked_count("rows", rows), str(weight)))
 
 
 def estimate(
@@ -88,10 +96,10 @@ def estimate(
         raise Error(f"cannot estimate {aggregates!r}: give a dict such as {{'n': 'count'}}")
     query = _core.SampleQuery(
         [_aggregate(str(name), what) for name, what in aggregates.items()],
-        _names(by),
-        _names(weight),
-        _names(universe),
-        _count("reservoir_rows", reservoir_rows),
+        checked_names(by),
+        checked_names(weight),
+        checked_names(universe),
+        checked_count("reservoir_rows", reservoir_rows),
         checked_number("confidence", confidence),
     )
     return _reader(_core.estimate_from_sample(_stream(sample), query)).read_all()
@@ -106,21 +114,8 @@ def _aggregate(name: str, what: object) -> _core.SampleAggregate:
 
 
 def _sample(data: object, design: Any, seed: int, partition: int, weight: str) -> Any:
-    numbers = checked_seed(seed), _count("partition", partition)
+    numbers = checked_seed(seed), checked_count("partition", partition)
     return _reader(_core.sample_stream(_stream(data), design, *numbers, str(weight)))
-
-
-def _count(name: str, value: object) -> int:
-    if (number := whole_number(value, 2**64)) is None:
-        raise Error(f"cannot use {name}={value!r}: give a whole number that is not negative")
-    return number
-
-
-def _names(columns: object) -> list[str]:
-    names = [columns] if isinstance(columns, str) else columns
-    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise Error(f"cannot use the columns {columns!r}: give a name, or a list of names")
-    return list(names)
 
 
 def _stream(data: object) -> object:
