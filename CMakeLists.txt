@@ -19,7 +19,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 circa_layer(base PRIVATE circa_cctz PkgConfig::hwloc PUBLIC fmt::fmt)
-circa_layer(kernels PUBLIC circa_base PRIVATE PkgConfig::hwy)
+circa_layer(kernels PUBLIC circa_base PRIVATE PkgConfig::hwy PkgConfig::hwy_sort)
 circa_layer(stats PUBLIC circa_base PRIVATE Boost::headers)
 circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgConfig::lz4
   PkgConfig::utf8proc)

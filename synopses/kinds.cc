@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "circa/distributions.h"
 #include "circa/error.h"
 #include "circa/synopses.h"
 #include "synopses/bytes.h"
@@ -22,6 +23,16 @@ std::unique_ptr<Synopsis> Read(Reader& in) {
 
 std::unique_ptr<Synopsis> ReadFields(Reader& in) {
   switch (in.kind()) {
+    case Kind::kKll:
+      return Read<Kll>(in);
+    case Kind::kEquiWidth:
+    case Kind::kEquiDepth:
+    case Kind::kVOptimal:
+      return Read<Histogram>(in);
+    case Kind::kGrid:
+      return Read<GridHistogram>(in);
+    case Kind::kWavelet:
+      return Read<Wavelet>(in);
     default:
       throw Error(
           fmt::format("cannot read the synopsis: this Circa does not know kind {}. Upgrade Circa",
