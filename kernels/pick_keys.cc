@@ -86,6 +86,16 @@ size_t Pick(const void* keys, size_t bytes, size_t count, uint64_t salt, uint64_
   return pick(static_cast<const char*>(keys), count, salt, limit, first, picked);
 }
 
+void Hash(const int64_t* keys, size_t count, uint64_t salt, uint64_t* hashes) {
+  const Words d;
+  size_t row = 0;
+  for (; row + kLanes <= count; row += kLanes) {
+    const auto words = hn::BitCast(d, hn::LoadU(Integers(), keys + row));
+    hn::StoreU(MixLanes(hn::Xor(words, hn::Set(d, salt))), d, hashes + row);
+  }
+  for (; row < count; ++row) hashes[row] = Mix(static_cast<uint64_t>(keys[row]) ^ salt);
+}
+
 }  // namespace circa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -93,6 +103,11 @@ HWY_AFTER_NAMESPACE();
 namespace circa {
 
 HWY_EXPORT(Pick);
+HWY_EXPORT(Hash);
+
+void HashKeys(const int64_t* keys, size_t count, uint64_t salt, uint64_t* hashes) {
+  HWY_DYNAMIC_DISPATCH(Hash)(keys, count, salt, hashes);
+}
 
 size_t PickKeys(const void* keys, size_t bytes, size_t count, uint64_t salt, uint64_t limit,
                 int64_t first, int64_t* picked) {

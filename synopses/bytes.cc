@@ -27,7 +27,8 @@ constexpr size_t kChecksumBytes = sizeof(uint64_t);
 
 }  // namespace
 
-Writer::Writer(Kind kind, uint64_t rows) : bytes_(kMagic.begin(), kMagic.end()) {
+Writer::Writer(Kind kind, uint64_t rows) {
+  PutArray<uint8_t>(kMagic);
   Put(kVersion);
   Put(static_cast<uint8_t>(kind));
   Put(uint64_t{0});
@@ -35,7 +36,8 @@ Writer::Writer(Kind kind, uint64_t rows) : bytes_(kMagic.begin(), kMagic.end()) 
 }
 
 void Writer::Append(const void* data, size_t size) {
-  std::copy_n(static_cast<const uint8_t*>(data), size, bytes_.insert(bytes_.end(), size, 0));
+  bytes_.resize(bytes_.size() + size);
+  std::copy_n(static_cast<const uint8_t*>(data), size, bytes_.data() + bytes_.size() - size);
 }
 
 void Writer::PutVarint(uint64_t number) {

@@ -5,7 +5,7 @@
 
 #include "circa/distributions.h"
 #include "circa/error.h"
-#include "circa/synopses.h"
+#include "circa/sketches.h"
 #include "synopses/bytes.h"
 
 namespace circa::synopses {
@@ -33,6 +33,16 @@ std::unique_ptr<Synopsis> ReadFields(Reader& in) {
       return Read<GridHistogram>(in);
     case Kind::kWavelet:
       return Read<Wavelet>(in);
+    case Kind::kHyperLogLog:
+      return Read<HyperLogLog>(in);
+    case Kind::kMinimumValues:
+      return Read<MinimumValues>(in);
+    case Kind::kCountMin:
+      return Read<CountMin>(in);
+    case Kind::kCountSketch:
+      return Read<CountSketch>(in);
+    case Kind::kFrequentItems:
+      return Read<FrequentItems>(in);
     default:
       throw Error(
           fmt::format("cannot read the synopsis: this Circa does not know kind {}. Upgrade Circa",

@@ -22,6 +22,7 @@
 #include "python/binding/quantize.h"
 #include "python/binding/queries.h"
 #include "python/binding/samplers.h"
+#include "python/binding/sketches.h"
 #include "python/binding/statistics.h"
 #include "python/binding/sweep.h"
 #include "python/binding/synopses.h"
@@ -228,6 +229,7 @@ NB_MODULE(_core, module) {
   circa::python::BindStatistics(module);
   circa::python::BindSweep(module);
   circa::python::BindSynopses(module);
+  circa::python::BindSketches(module);
   module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");
   module.def("simd_targets", &circa::SimdTargets, "Those this machine could use, best first.");
   module.def("energy_profile", &circa::EnergyProfileText, nanobind::arg("name"),

@@ -46,6 +46,8 @@ Value FromStored(Type type, nb::handle stored) {
   if (stored.is_none()) return Value::Null(type);
   if (nb::isinstance<nb::float_>(stored)) return Value::Real(nb::cast<double>(stored), type);
   if (nb::isinstance<nb::str>(stored)) return Value::Text(nb::cast<std::string>(stored));
+  if (nb::bytes bytes; nb::try_cast(stored, bytes))
+    return Value::Text({bytes.c_str(), bytes.size()});
   return Value::Integer(FromInteger(stored), type);
 }
 

@@ -26,11 +26,20 @@ void ExpectPicks(size_t count, uint64_t limit) {
   EXPECT_EQ(picked, expected);
 }
 
+void ExpectHashes(size_t count) {
+  std::vector<int64_t> keys(count);
+  for (size_t i = 0; i < count; ++i) keys[i] = static_cast<int64_t>(RandomAt(count, i));
+  std::vector<uint64_t> hashes(count);
+  HashKeys(keys.data(), count, 99, hashes.data());
+  for (size_t i = 0; i < count; ++i) ASSERT_EQ(hashes[i], Mix(keys[i] ^ 99));
+}
+
 TEST(PickKeys, AgreesWithAPlainLoopOnEveryTarget) {
   for (const std::string& target : SupportedTargets()) {
     SCOPED_TRACE(target);
     ForceTarget(target);
     for (const size_t count : {0, 1, 63, 64, 65, 1000}) {
+      ExpectHashes(count);
       for (const uint64_t limit : {uint64_t{0}, UINT64_MAX / 50, UINT64_MAX / 3 * 2, UINT64_MAX}) {
         ExpectPicks<int32_t>(count, limit);
         ExpectPicks<int64_t>(count, limit);
