@@ -8,7 +8,7 @@
 
 #include <memory>
 #include <mutex>
-#include <type_traits>
+#include <string>
 #include <utility>
 
 #include "circa/synopses.h"
@@ -66,9 +66,9 @@ struct nanobind::detail::type_caster<circa::synopses::Estimate> {
 
   static handle from_cpp(const Value& estimate, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
-    const std::string_view guarantee = circa::GuaranteeName(estimate.guarantee);
-    return Py_BuildValue("ddds#d", estimate.value, estimate.lower, estimate.upper, guarantee.data(),
-                         std::ssize(guarantee), estimate.confidence);
+    const std::string guarantee(circa::GuaranteeName(estimate.guarantee));
+    return Py_BuildValue("dddsd", estimate.value, estimate.lower, estimate.upper, guarantee.c_str(),
+                         estimate.confidence);
   }
 };
 // NOLINTEND(readability-identifier-naming)
