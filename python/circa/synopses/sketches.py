@@ -33,7 +33,9 @@ class HyperLogLog(_Seeded):
     kind = "hyperloglog"
 
     def __init__(self, precision: int = 14, *, seed: int = 0) -> None:
-        self._native = _core.new_hyperloglog(checked_count("precision", precision), checked_seed(seed))
+        self._native = _core.new_hyperloglog(
+            checked_count("precision", precision), checked_seed(seed)
+        )
 
     @property
     def precision(self) -> int:
