@@ -23,6 +23,7 @@ from bench import (
     samples_part,
     seek_part,
     sweep_part,
+    synopses_part,
     walks_part,
 )
 from bench.markdown import print_table
@@ -41,6 +42,7 @@ _PARTS = {
     "cancel": cancel_part.run,
     "quantize": quantize_part.run,
     "samplers": samplers_part.run,
+    "synopses": synopses_part.run,
     "devices": devices_part.run,
     "load": load_part.run,
     "sweep": sweep_part.run,
