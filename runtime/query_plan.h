@@ -11,6 +11,7 @@
 #include "runtime/cost/aggregate_work.h"
 #include "runtime/cost/experience.h"
 #include "runtime/cost/selection_work.h"
+#include "runtime/distinct/sketch_plan.h"
 #include "runtime/hybrid/placed_query.h"
 #include "runtime/sample/sample_plan.h"
 #include "runtime/selection.h"
@@ -45,6 +46,7 @@ class QueryPlan {
   const AggregateWork& work() const { return work_.Get(*aggregation_, storage_); }
   const SamplePlan& sampling() const { return sampling_.Get(*aggregation_, stored_); }
   const SampleWork& sample_work() const { return sample_work_.Get(work()); }
+  const SketchPlan& sketch() const { return sketch_.Get(*aggregation_, work()); }
   const StatisticsOutlook& statistics() const { return statistics_.Get(sampling()); }
   // A sample needs an exact filter. On approximate memory, the one precision is what that gives.
   const Precisions& precisions(bool in_sample) const {
@@ -93,6 +95,7 @@ class QueryPlan {
   Lazy<AggregateWork> work_;
   Lazy<SamplePlan> sampling_;
   Lazy<SampleWork> sample_work_;
+  Lazy<SketchPlan> sketch_;
   Lazy<StatisticsOutlook> statistics_;
   std::array<Lazy<Precisions>, 2> precisions_;
   mutable Experience experience_;

@@ -19,7 +19,7 @@ AggregatePlan::AggregatePlan(const BoundQuery& bound_query, const Table& table)
       program(table),
       filter(query.filter, program),
       grouping(query.keys, program),
-      measures(query.aggregates, query.budget.method, program),
+      measures(query.aggregates, query.budget.method, grouping, program),
       keys(grouping, filter, program),
       columns(ColumnsReadBy(query)) {
   for (size_t i = 0; i < table.segments.size(); ++i) {

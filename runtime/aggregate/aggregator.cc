@@ -20,11 +20,16 @@ size_t StripesFor(const AggregatePlan& plan, uint64_t rows, size_t threads) {
   constexpr size_t kHashedStripes = 8;
   size_t by_state = kHashedStripes;
   size_t by_memory = by_rows;
+  // A stripe's bitmaps take at most a word for each of its rows.
+  for (const DistinctMeasure& distinct : layout.distincts)
+    by_memory = std::min(by_memory, std::max<uint64_t>(2, 64 * rows / (distinct.bits + 1)));
   if (Partial::IsDenseFor(plan.grouping, layout, rows)) {
     const auto slots = static_cast<uint64_t>(plan.grouping.ids);
-    if (rows / by_rows >= slots * kRowsPerSlot * 16) return by_rows;
-    by_state = std::bit_floor(std::max<uint64_t>(2, rows / (slots * kRowsPerSlot)));
-    by_memory = std::max<uint64_t>(2, rows / slots);
+    by_memory = std::min(by_memory, std::max<uint64_t>(2, rows / slots));
+    if (layout.distincts.empty()) {
+      if (rows / by_rows >= slots * kRowsPerSlot * 16) return by_rows;
+      by_state = std::bit_floor(std::max<uint64_t>(2, rows / (slots * kRowsPerSlot)));
+    }
   }
   if (!Rounds(layout)) by_state = threads;
   return std::min({by_rows, by_state, by_memory});
@@ -104,6 +109,7 @@ void Aggregator::AddTile(Partial& partial) {
   partial.DensifyIfDue();
   FindKeptRows(rows, count);
   const SelectedTile selected{plan_, tile_, batch_, rows, count, kept_, limits_.brackets};
+  if (!partial.layout().distincts.empty()) distinct_.Add(selected, limits_.sketching, partial);
   const bool by_masks = by_masks_.Suits(selected, partial.layout().is_sample);
   if (by_masks && !by_masks_.AddPlanes(selected, partial)) return;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/aggregate/fold.h"
+#include "runtime/distinct/distinct_fold.h"
 #include "runtime/scan/tally.h"
 
 namespace circa {
@@ -18,6 +19,7 @@ struct ScanLimits {
   WantedGroups wanted;
   const Precision* precision = nullptr;
   const Brackets* brackets = nullptr;
+  const Sketching* sketching = nullptr;
 };
 
 // What a scan has found.
@@ -55,6 +57,7 @@ class Aggregator {
   Batch batch_;
   MaskFold by_masks_;
   RowFold by_rows_;
+  DistinctFold distinct_;
   Buffer<GroupMask> groups_;
   Buffer<Mask> kept_rows_;
   std::vector<const Mask*> kept_;

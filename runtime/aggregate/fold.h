@@ -34,6 +34,10 @@ struct SelectedTile {
 // The rows of the batch that count for a measure: `scratch`, another mask, or null for all.
 const Mask* KeptInBatch(const SelectedTile& selected, size_t measure, Mask& scratch);
 
+// The slot of each row of the batch, whose group it adds if need be: `found`, or the batch's keys.
+const int64_t* FindSlots(const Grouping& grouping, Batch& batch, KeyWriter& writer,
+                         Partial& partial, int64_t* found);
+
 // The rows of one tile that belong to one group.
 struct GroupMask {
   Mask rows;

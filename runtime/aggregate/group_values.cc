@@ -109,6 +109,12 @@ Vector AggregateValues(const AggregatePlan& plan, size_t aggregate, const Partia
   if (measure.quantile) return QuantileValues(plan, aggregate, partial, slots);
 
   Vector values(type, slots.size());
+  if (IsDistinct(function)) {
+    const std::vector<uint64_t> counts =
+        partial.Distinct(plan.measures.distinct_of[aggregate]).Count(partial.index(), slots);
+    PacedFor(slots.size(), [&](size_t row) { values.SetInteger(row, counts[row]); });
+    return values;
+  }
   const auto fill = [&](uint64_t fewest, const auto& set) {
     PacedFor(slots.size(), [&](size_t row) {
       const uint64_t* group = partial.Group(slots[row]);

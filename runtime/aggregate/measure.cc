@@ -5,15 +5,12 @@
 
 #include "circa/error.h"
 #include "expression/quantile.h"
+#include "planner/query_rewrite.h"
 #include "runtime/aggregate/wilson_check.h"
 #include "stats/moments.h"
 
 namespace circa {
 namespace {
-
-bool SameOrBothAbsent(const ExpressionPtr& a, const ExpressionPtr& b) {
-  return a == nullptr || b == nullptr ? a == b : SameExpression(*a, *b);
-}
 
 // Whether any `rows` of the node's values add up within 64 bits.
 bool SumFits(const Node& node, uint64_t rows) {
@@ -21,11 +18,12 @@ bool SumFits(const Node& node, uint64_t rows) {
          std::max(-node.range.lo, node.range.hi) * rows <= std::numeric_limits<int64_t>::max();
 }
 
-Measure MakeMeasure(const Aggregate& aggregate, Program& program, Layout& layout) {
-  Measure measure{aggregate.argument, aggregate.filter};
-  if (aggregate.filter != nullptr) measure.filter.emplace(aggregate.filter, program);
-  if (aggregate.argument != nullptr) {
-    measure.node = program.Add(aggregate.argument);
+Measure MakeMeasure(const ExpressionPtr& argument, const ExpressionPtr& filter, Program& program,
+                    Layout& layout) {
+  Measure measure{argument, filter};
+  if (filter != nullptr) measure.filter.emplace(filter, program);
+  if (argument != nullptr) {
+    measure.node = program.Add(argument);
     const Node& node = program[measure.node];
     measure.nullable = node.nullable;
     measure.plane_sum = PlaneSum(program, measure.node);
@@ -109,21 +107,31 @@ Cell Layout::Add(CellKind kind, uint64_t flip) {
   return cells.back();
 }
 
-Measures::Measures(std::span<const Aggregate> aggregates, Method method, Program& program) {
+Measures::Measures(std::span<const Aggregate> aggregates, Method method, const Grouping& grouping,
+                   Program& program) {
   for (const Aggregate& aggregate : aggregates) {
+    // The measure of a distinct count only picks its rows.
+    const ExpressionPtr argument = IsDistinct(aggregate.function) ? nullptr : aggregate.argument;
+    distinct_of.push_back(exact.distincts.size());
+
     const auto found = std::ranges::find_if(list, [&](const Measure& measure) {
       return !measure.quantile && !IsQuantile(aggregate.function) &&
-             SameOrBothAbsent(measure.argument, aggregate.argument) &&
-             SameOrBothAbsent(measure.condition, aggregate.filter);
+             SameOrBothNull(measure.argument, argument) &&
+             SameOrBothNull(measure.condition, aggregate.filter);
     });
     of_aggregate.push_back(found - list.begin());
-    if (found == list.end()) list.push_back(MakeMeasure(aggregate, program, exact));
+    if (found == list.end())
+      list.push_back(MakeMeasure(argument, aggregate.filter, program, exact));
     Measure& measure = list[of_aggregate.back()];
     if (method == Method::kWilson) CheckForWilson(aggregate, program);
     switch (aggregate.function) {
       case AggregateFunction::kCount:
         break;
+      case AggregateFunction::kCountDistinct:
+        exact.distincts.emplace_back(aggregate, of_aggregate.back(), grouping, program);
+        break;
       case AggregateFunction::kSum:
+
       case AggregateFunction::kAvg:
         if (!measure.sum) AddSum(measure, program, exact);
         break;

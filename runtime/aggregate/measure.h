@@ -10,6 +10,7 @@
 
 #include "planner/bound_query.h"
 #include "runtime/aggregate/plane_sum.h"
+#include "runtime/distinct/distinct_measure.h"
 #include "runtime/scan/predicate.h"
 #include "runtime/scan/program.h"
 #include "stats/moments.h"
@@ -18,6 +19,13 @@ namespace circa {
 
 inline bool IsExtreme(AggregateFunction function) {
   return function == AggregateFunction::kMin || function == AggregateFunction::kMax;
+}
+inline bool IsDistinct(AggregateFunction function) {
+  return function == AggregateFunction::kCountDistinct;
+}
+// Whether a sample says no more of it than what holds for sure.
+inline bool IsUnsampled(AggregateFunction function) {
+  return IsExtreme(function) || IsDistinct(function);
 }
 // Among the variances and deviations: those that divide by one less than the count, and the roots.
 inline bool IsSampleForm(AggregateFunction function) {
@@ -125,6 +133,7 @@ struct Layout {
   size_t words = 1;
   size_t boxes = 0;
   size_t lists = 0;
+  std::vector<DistinctMeasure> distincts;
   bool is_sample = false;
 
   Cell Add(CellKind kind, uint64_t flip = 0);
@@ -132,10 +141,17 @@ struct Layout {
 
 struct Measures {
   // Throws Error if the method cannot serve an aggregate.
-  Measures(std::span<const Aggregate> aggregates, Method method, Program& program);
+  Measures(std::span<const Aggregate> aggregates, Method method, const Grouping& grouping,
+           Program& program);
+
+  const DistinctMeasure& DistinctOf(size_t aggregate) const {
+    return exact.distincts[distinct_of[aggregate]];
+  }
 
   std::vector<Measure> list;
   std::vector<size_t> of_aggregate;  // places in `list`
+  std::vector<size_t> distinct_of;  // places in Layout::distincts, for the aggregates that have one
+
   Layout exact;
   Layout sample;  // starts with the cells of `exact`
 };

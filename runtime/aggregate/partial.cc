@@ -58,6 +58,8 @@ void Partial::DensifyIfDue(size_t added) {
   words_ = Buffer<uint64_t>();
   boxes_ = {};
   lists_ = {};
+  distincts_.clear();
+
   Grow();
   Merge(hashed);
 }
@@ -66,6 +68,8 @@ void Partial::Grow() {
   PacedGrow(words_, slots() * layout_->words, 0);
   PacedGrow(boxes_, slots() * layout_->boxes);
   lists_.resize(layout_->lists);
+  while (distincts_.size() < layout_->distincts.size())
+    distincts_.emplace_back(layout_->distincts[distincts_.size()]);
 }
 
 const int64_t* Partial::Find(const int64_t* keys, size_t count, int64_t* slots) {
@@ -114,8 +118,9 @@ std::vector<uint32_t> Partial::Groups() const {
 
 void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
   const size_t lists = std::min(lists_.size(), other.lists_.size());
+  const size_t distincts = std::min(distincts_.size(), other.distincts_.size());
   std::vector<uint32_t> own_slots;
-  if (slots == nullptr && lists > 0) slots = &own_slots;
+  if (slots == nullptr && lists + distincts > 0) slots = &own_slots;
   if (slots != nullptr) {
     PacedGrow(*slots, other.slots());
     slots->resize(other.slots());
@@ -131,6 +136,8 @@ void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
   } else {
     for (size_t batch = 0; batch < batches; ++batch) merge(batch);
   }
+  for (size_t i = 0; i < distincts; ++i)
+    distincts_[i].Merge(index_, other.distincts_[i], other.index_, *slots);
   for (size_t i = 0; i < lists; ++i) {
     const ValueList& from = other.lists_[i];
     ValueList& to = lists_[i];

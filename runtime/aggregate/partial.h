@@ -12,6 +12,7 @@
 #include "runtime/aggregate/group_index.h"
 #include "runtime/aggregate/grouping.h"
 #include "runtime/aggregate/measure.h"
+#include "runtime/distinct/distinct_set.h"
 
 namespace circa {
 
@@ -53,6 +54,8 @@ class Partial {
   }
   ValueList& List(size_t list) { return lists_[list]; }
   const ValueList& List(size_t list) const { return lists_[list]; }
+  DistinctSet& Distinct(size_t distinct) { return distincts_[distinct]; }
+  const DistinctSet& Distinct(size_t distinct) const { return distincts_[distinct]; }
   // Keeps `value` if it is a new extreme.
   void OfferToBox(size_t slot, const Cell& cell, const Value& value);
   template <typename T>
@@ -90,6 +93,7 @@ class Partial {
   Buffer<Boxed> boxes_;
   std::shared_ptr<TextArena> arena_;
   std::vector<ValueList> lists_;
+  std::vector<DistinctSet> distincts_;
 };
 
 }  // namespace circa

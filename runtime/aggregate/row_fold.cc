@@ -138,6 +138,14 @@ const Mask* KeptInBatch(const SelectedTile& selected, size_t measure_index, Mask
   return &scratch;
 }
 
+const int64_t* FindSlots(const Grouping& grouping, Batch& batch, KeyWriter& writer,
+                         Partial& partial, int64_t* found) {
+  if (grouping.is_packed)
+    return partial.Find(batch.Values(grouping.packed_node).integers.data(), batch.size(), found);
+  partial.Find(writer.Write(grouping, batch), batch.size(), found);
+  return found;
+}
+
 void RowFold::Flush(Partial& partial) {
   for (const Partial& copy : copies_) partial.Merge(copy);
   copies_.clear();
@@ -149,13 +157,7 @@ void RowFold::Add(const SelectedTile& selected, Partial& partial) {
   const Grouping& grouping = selected.plan.grouping;
   batch.Choose(selected.rows, selected.count, true);
   std::array<int64_t, kTileRows> found;
-  const int64_t* slots = found.data();
-  if (grouping.is_packed) {
-    const int64_t* keys = batch.Values(grouping.packed_node).integers.data();
-    slots = partial.Find(keys, batch.size(), found.data());
-  } else {
-    partial.Find(key_writer_.Write(grouping, batch), batch.size(), found.data());
-  }
+  const int64_t* slots = FindSlots(grouping, batch, key_writer_, partial, found.data());
 
   constexpr size_t kCachedWords = size_t{1} << 16;
   constexpr size_t kMostCopiedWords = 512;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/reduce.h"
+#include "runtime/distinct/distinct_fold.h"
 
 namespace circa {
 namespace {
@@ -47,8 +48,14 @@ void AddExtreme(const Measure& measure, const Cell& cell, const ColumnChunk& chu
 bool StatisticsSuffice(const AggregatePlan& plan, size_t segment) {
   return plan.filter.VerdictOn(segment) == Verdict::kAll && plan.keys[segment].candidates == 1 &&
          plan.keys[segment].has_choices &&
-         std::ranges::all_of(plan.measures.list, [&](const Measure& measure) {
-           return Suffice(measure, plan.program, segment);
+         std::ranges::all_of(
+             plan.measures.list,
+             [&](const Measure& measure) { return Suffice(measure, plan.program, segment); }) &&
+         std::ranges::all_of(plan.measures.exact.distincts, [&](const DistinctMeasure& distinct) {
+           return distinct.is_listed_text() && plan.table()
+                                                   .segments[segment]
+                                                   ->columns[distinct.key.column]
+                                                   .has_exact_statistics();
          });
 }
 
@@ -60,6 +67,12 @@ void AddStatistics(const AggregatePlan& plan, Partial& partial) {
     const size_t slot = partial.Find(packed);
     uint64_t* group = partial.Group(slot);
     group[0] += segment.rows;
+    const std::vector<DistinctMeasure>& distincts = partial.layout().distincts;
+    for (size_t i = 0; i < distincts.size(); ++i) {
+      if (VerdictOf(plan.measures.list[distincts[i].measure], index) == Verdict::kAll)
+        AddRecordedValues(plan, i, index, slot, partial);
+    }
+
     for (const Measure& measure : plan.measures.list) {
       if (VerdictOf(measure, index) == Verdict::kNone) continue;
       const ColumnChunk* chunk = measure.column < 0 ? nullptr : &segment.columns[measure.column];

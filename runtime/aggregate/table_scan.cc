@@ -22,10 +22,11 @@ double Unevenness(const AggregatePlan& plan, double share) {
 
 // Scans in ever larger stages. The rows so far are a sample, which narrows the brackets of the
 // quantiles for the next stage. Nothing if a bracket turns out to miss.
-std::optional<Scanned> ScanInStages(const AggregatePlan& plan, const Precision* precision,
+std::optional<Scanned> ScanInStages(const AggregatePlan& plan, ScanLimits limits,
                                     uint64_t first_rows, ScanCost& cost) {
   constexpr uint64_t kGrowth = 8;
   Brackets brackets(plan.measures.list.size());
+  limits.brackets = &brackets;
   std::optional<Scanned> all;
   std::vector<size_t> done(plan.scanned.size());
   uint64_t rows_read = 0;
@@ -37,7 +38,7 @@ std::optional<Scanned> ScanInStages(const AggregatePlan& plan, const Precision* 
       done[i] += pieces[i].blocks;
       rows_read += RowsIn(plan.table(), pieces[i]);
     }
-    Scanned stage = AggregatePieces(plan, pieces, {{}, precision, &brackets}, cost);
+    Scanned stage = AggregatePieces(plan, pieces, limits, cost);
     if (all) {
       all->passed.Merge(stage.passed);
     } else {
@@ -65,7 +66,9 @@ std::vector<Piece> EvenSample(const AggregatePlan& plan, uint64_t rows) {
   return pieces;
 }
 
-Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost) {
+Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, ScanCost& cost,
+                       const Sketching* sketching) {
+  const ScanLimits limits{.precision = precision, .sketching = sketching};
   constexpr uint64_t kMostBracketedGroups = 1 << 16;
   constexpr uint64_t kFirstRows = 1 << 15;
   constexpr uint64_t kFirstRowsPerGroup = 256;
@@ -74,10 +77,10 @@ Scanned AggregateTable(const AggregatePlan& plan, const Precision* precision, Sc
       Partial::IsDenseFor(plan.grouping, plan.measures.exact, plan.scanned_rows)) {
     const uint64_t first_rows =
         std::max(kFirstRows, kFirstRowsPerGroup * static_cast<uint64_t>(plan.grouping.ids));
-    scanned = ScanInStages(plan, precision, first_rows, cost);
+    scanned = ScanInStages(plan, limits, first_rows, cost);
     if (!scanned) cost.rows -= plan.scanned_rows;
   }
-  if (!scanned) scanned = AggregatePieces(plan, plan.scanned, {{}, precision}, cost);
+  if (!scanned) scanned = AggregatePieces(plan, plan.scanned, limits, cost);
   AddStatistics(plan, scanned->passed);
   return std::move(*scanned);
 }

@@ -49,6 +49,7 @@ void CheckForWilson(const Aggregate& aggregate, const Program& program) {
   const std::string_view advice =
       adds ? "a sum or an average of values that may not be 0 or 1. Use METHOD normal"
       : IsQuantile(function) ? "a quantile. Use METHOD bootstrap"
+      : IsDistinct(function) ? "a distinct count. Use no METHOD"
       : IsExtreme(function)  ? "a minimum or a maximum. Use METHOD normal, or none"
                              : "a variance or a deviation. Use METHOD normal";
   throw Error(

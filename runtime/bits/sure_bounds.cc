@@ -138,16 +138,14 @@ void SureBounds::SetExact(const AggregatePlan& plan, const Partial& passed,
                           std::span<const uint32_t> exact) {
   std::vector<size_t> places(passed.slots(), SIZE_MAX);
   for (size_t i = 0; i < slots.size(); ++i) places[slots[i]] = i;
-  const std::vector<Vector> values = GroupValues(plan, passed, exact);
+  std::vector<GroupBounds> known = ExactBounds(GroupValues(plan, passed, exact), exact.size());
   for (size_t row = 0; row < exact.size(); ++row) {
     const size_t place = std::min(places[exact[row]], slots.size());
     if (place == slots.size()) {
       slots.push_back(exact[row]);
       groups.emplace_back();
     }
-    groups[place] = {.is_exact = true};
-    for (const Vector& column : values)
-      groups[place].inputs.push_back(RangeOfValue(column.At(row)));
+    groups[place] = std::move(known[row]);
   }
   unlisted_rows = 0;
 }

@@ -144,7 +144,41 @@ void AggregateWork::AddByRows(bool in_sample, WorkSheet& sheet) const {
   }
 }
 
-RowWork AggregateWork::Scan(bool in_sample, const Precision* precision) const {
+double AggregateWork::ValuesPerGroup(const DistinctMeasure& distinct) const {
+  const double passed = outlook_.rows * density();
+  return GroupsSeen(std::max(distinct.most_values, 1.0), passed / GroupsAmong(passed));
+}
+
+void AggregateWork::AddDistinct(const DistinctMeasure& distinct, size_t sketch_size, bool in_sample,
+                                WorkSheet& sheet) const {
+  const Grouping& grouping = plan_.grouping;
+  if (sketch_size == 0 && distinct.has_bitmap()) {
+    sheet.AddNode(distinct.bit_node);
+    const double words = static_cast<double>(distinct.bits) / 64;
+    sheet.AddToRow(Step::kScatter, 1.3);
+    // Two bitmaps are cleared, merged and counted. A sample's small states log their rows first.
+    const double upkeep = words / std::max(outlook_.rows * density(), 1.0) * 8;
+    sheet.AddToRow(Step::kFarScatter,
+                   std::max(std::log2(words / kCachedWords), 0.0) / 8 + std::min(upkeep, 8.0));
+    if (in_sample) sheet.AddToRow(Step::kHash, distinct.bits > kBlockRows * kBlockRows ? 3 : 0);
+    return;
+  }
+  sheet.AddNode(distinct.key.node);
+  if (!grouping.keys.empty())
+    grouping.is_packed ? sheet.AddNode(grouping.packed_node) : AddKeys(sheet);
+  if (!distinct.is_numbered()) sheet.AddToRow(Step::kEvaluation, sketch_size == 0 ? 8 : 1);
+  if (sketch_size == 0) return sheet.AddToRow(Step::kHash, grouping.keys.empty() ? 4 : 6);
+  const double passed = std::max(outlook_.rows * density(), 1.0);
+  const double kept = static_cast<double>(sketch_size) / ValuesPerGroup(distinct);
+  const double added = static_cast<double>(sketch_size) * GroupsAmong(passed) *
+                       (1 + std::max(-std::log(kept), 0.0)) / passed;
+  sheet.AddToRow(Step::kLane, 4);
+  sheet.AddToRow(Step::kGather, grouping.keys.empty() ? 0 : 2);
+  sheet.AddToRow(Step::kHash, std::min(4 * kept, 2.0) + 20 * added);
+}
+
+RowWork AggregateWork::Scan(bool in_sample, const Precision* precision,
+                            std::span<const size_t> sketch_sizes) const {
   if (plan_.scanned.empty()) return {};
   WorkSheet sheet(plan_.program, outlook_, precision);
   sheet.AddFilter(plan_.filter, 1);
@@ -158,6 +192,9 @@ RowWork AggregateWork::Scan(bool in_sample, const Precision* precision) const {
       [&](size_t /*measure*/) { return !in_sample; });
   weights.PrefersMasks(density()) ? AddByMasks(weights.on_planes, in_sample, sheet)
                                   : AddByRows(in_sample, sheet);
+  const std::vector<DistinctMeasure>& distincts = plan_.measures.exact.distincts;
+  for (size_t i = 0; i < distincts.size(); ++i)
+    AddDistinct(distincts[i], sketch_sizes.empty() ? 0 : sketch_sizes[i], in_sample, sheet);
   RowWork work = sheet.Total();
   // A sample reads all planes in its first round.
   if (storage_) work.storage = storage_(in_sample ? nullptr : precision);

@@ -22,12 +22,15 @@ class AggregateWork {
   double density() const { return outlook_.density; }
   const RowWork& exact() const { return exact_; }
   // Without `precision`, it reads all planes.
-  RowWork Scan(bool in_sample, const Precision* precision) const;
+  RowWork Scan(bool in_sample, const Precision* precision,
+               std::span<const size_t> sketch_sizes = {}) const;
   // Of a scan that passes over nearly all rows for their keys.
   RowWork Keys() const;
 
   // The groups among that many rows that pass, if all are as large.
   double GroupsAmong(double passed) const;
+  // The most values that a group of the average size can be expected to have.
+  double ValuesPerGroup(const DistinctMeasure& distinct) const;
   // Whether there may be so many that the scan is a small part of the work.
   bool MayHaveManyGroups() const;
   // Of starting a scan of that many rows, and of merging its states.
@@ -39,6 +42,8 @@ class AggregateWork {
  private:
   void AddKeys(WorkSheet& sheet) const;
   void AddByMasks(std::span<const uint8_t> on_planes, bool in_sample, WorkSheet& sheet) const;
+  void AddDistinct(const DistinctMeasure& distinct, size_t sketch_size, bool in_sample,
+                   WorkSheet& sheet) const;
   void AddByRows(bool in_sample, WorkSheet& sheet) const;
 
   const AggregatePlan& plan_;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
+
+#include "base/vector.h"
 
 #include "expression/range.h"
 
@@ -12,5 +15,8 @@ struct GroupBounds {
   Bounds rows;                     // only with GROUPS ABOVE
   bool is_exact = false;           // all its rows are read, with all their planes
 };
+
+// Of groups whose inputs are known.
+std::vector<GroupBounds> ExactBounds(std::span<const Vector> inputs, size_t rows);
 
 }  // namespace circa

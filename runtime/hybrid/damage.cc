@@ -70,9 +70,12 @@ ColumnNeeds::ColumnNeeds(const BoundQuery& query, size_t columns)
     : tolerant(columns), exact(columns) {
   std::vector<ExpressionPtr> whole = query.keys;
   whole.push_back(query.filter);
+  // Damage would change a distinct count without bound.
+  const bool is_tolerant = std::ranges::none_of(query.aggregates, IsDistinct, &Aggregate::function);
   for (const Aggregate& aggregate : query.aggregates) {
     whole.push_back(aggregate.filter);
-    if (!ReadsValues(aggregate)) continue;
+    if (!is_tolerant) whole.push_back(aggregate.argument);
+    if (!is_tolerant || !ReadsValues(aggregate)) continue;
     MarkTolerant(*aggregate.argument, tolerant);
     PinColumns(*aggregate.argument, exact);
   }

@@ -17,6 +17,7 @@ std::span<const PathKind> PathKinds() {
       {"approximate memory", [](Run& run) { return MakePlanesPath(run, run.approximate, false); }},
       {"row sample of approximate memory",
        [](Run& run) { return MakeSamplePath(run, run.approximate, false); }},
+      {"minimum values", MakeSketchPath},
       {"leading rows", MakeLeadingRowsPath},
   };
   return kKinds;

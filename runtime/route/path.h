@@ -14,6 +14,8 @@ namespace circa {
 inline constexpr std::string_view kFailsOnDamage =
     "an expression fails on the values that it reads";
 
+inline constexpr std::string_view kNeedsAllPlanes = "a distinct count needs all planes";
+
 inline constexpr std::string_view kSpentElsewhere = "the budget has gone to another sample";
 
 // One way to answer one running query. The router asks every path for its forecast, lets the best
@@ -51,6 +53,7 @@ std::unique_ptr<Path> MakeExactAggregation(Run& run, TableCopy& source);
 std::unique_ptr<Path> MakeStoredPath(Run& run, size_t sample);
 std::unique_ptr<Path> MakeSamplePath(Run& run, TableCopy& source, bool is_coarse);
 std::unique_ptr<Path> MakePlanesPath(Run& run, TableCopy& source, bool is_narrow);
+std::unique_ptr<Path> MakeSketchPath(Run& run);
 std::unique_ptr<Path> MakeExactSelection(Run& run);
 std::unique_ptr<Path> MakeLeadingRowsPath(Run& run);
 

@@ -61,6 +61,7 @@ class PlanesPath : public Path {
     constexpr uint64_t kFewestRows = 1 << 18;
     if (!obstacle_.empty()) return obstacle_;
     if (const auto obstacle = ObstacleToBounds(run_, source_); !obstacle.empty()) return obstacle;
+    if (!plan().measures.exact.distincts.empty()) return kNeedsAllPlanes;
     if (!Judge::CanJudge(plan().query) && !source_.is_approximate())
       return "bounds cannot settle these outputs or this order";
     if (run_.budget.method != Method::kDefault) return "METHOD asks for a sample";

@@ -67,7 +67,10 @@ class SamplePath : public Path {
     if (HasPilot() && !is_coarse_ && !source_.is_approximate() && reader().level() != nullptr)
       return "its rounds dropped planes";
     if (is_coarse_ && run_.budget.method != Method::kDefault) return "METHOD reads all planes";
+    if (is_coarse_ && !plan().measures.exact.distincts.empty()) return kNeedsAllPlanes;
     if (run_.settings.is_forced) return {};
+    if (!run_.is_limited() && !run_.settings.streams && !SampleMayCount(plan()))
+      return "no sample can bound a distinct count of so many values";
     // With groups, a pilot may read all the heads, which takes longer than that sample's answer.
     if (!HasPilot() && run_.stored_outlook.meets_target && !plan().query.keys.empty())
       return kOutdone;
@@ -98,7 +101,9 @@ class SamplePath : public Path {
       obstacle_ = "the statistics give no range for an argument";
       return std::nullopt;
     }
-    source_.sampler.emplace(sample, run_.settings.seed, source_.plan().damage(), run_.RiskShare());
+    const double share = plan().measures.exact.distincts.empty() ? 1 : 1 - kRiskOfSketches;
+    source_.sampler.emplace(sample, run_.settings.seed, source_.plan().damage(),
+                            share * run_.RiskShare());
     const RoundFitter fitter = Fitter();
     if (run_.is_limited())
       source_.sampler->roster().FollowUpTo(std::min(fitter.MostGroups(), kMostFirstGroups));

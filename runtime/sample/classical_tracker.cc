@@ -10,7 +10,7 @@ namespace circa {
 bool ClassicalTracker::Serves(const AggregatePlan& plan, size_t aggregate) {
   const Method method = plan.query.budget.method;
   const Aggregate& served = plan.query.aggregates[aggregate];
-  if (!IsAsymptotic(method) || IsExtreme(served.function)) return false;
+  if (!IsAsymptotic(method) || IsUnsampled(served.function)) return false;
   if (!IsQuantile(served.function)) return true;
   const Measure& measure = plan.measures.list[plan.measures.of_aggregate[aggregate]];
   return method == Method::kBootstrap && HasBounds(served.type) &&

@@ -205,10 +205,12 @@ void GroupRoster::Update(std::span<const StratumSample> samples, double horizon,
   for (size_t i = 0; i < aggregates.size(); ++i) {
     if (IsQuantile(aggregates[i].function)) feed.UpdateQuantile(i);
     if (ClassicalTracker::Serves(plan_.plan, i)) feed.UpdateClassical(i);
-    if (!IsExtreme(aggregates[i].function)) continue;
+    if (!IsUnsampled(aggregates[i].function)) continue;
     const Vector seen = AggregateValues(plan_.plan, i, reader_.total(), slots);
     for (size_t group = 0; group < slots.size(); ++group) {
-      if (!tracked_[group].is_retired()) tracked_[group].SetExtreme(i, seen.At(group));
+      if (tracked_[group].is_retired()) continue;
+      IsDistinct(aggregates[i].function) ? tracked_[group].SetDistinct(i, seen.At(group).ToDouble())
+                                         : tracked_[group].SetExtreme(i, seen.At(group));
     }
   }
   if (passing_rows_) UpdatePassingRows(samples, horizon);
@@ -251,6 +253,8 @@ GroupBounds GroupRoster::OthersAt(double level) const {
     ValueRange range{plan_.extents[index], measure.count.place != 0};
     if (function == AggregateFunction::kCount) {
       range = {{0, others.rows.hi}, false};
+    } else if (IsDistinct(function)) {
+      range = {{0, std::min(others.rows.hi, plan.measures.DistinctOf(i).most_values)}, false};
     } else if (function == AggregateFunction::kSum) {
       Bounds known = Bounds::Point(0);
       for (const uint32_t slot : untracked_) {

@@ -53,7 +53,7 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
 
   const BoundQuery& query = plan.plan.query;
   const auto values =
-      std::ranges::count_if(query.aggregates, std::not_fn(IsExtreme), &Aggregate::function) +
+      std::ranges::count_if(query.aggregates, std::not_fn(IsUnsampled), &Aggregate::function) +
       (query.budget.groups_above > 0 ? 1 : 0);
   for (size_t i = 0; i < query.aggregates.size(); ++i) {
     if (ClassicalTracker::Serves(plan.plan, i))
@@ -201,6 +201,32 @@ void GroupTracker::SetExtreme(size_t aggregate, const Value& seen) {
   inputs_[query.keys.size() + aggregate] = {possible, sure.may_be_null};
 }
 
+void GroupTracker::SetDistinct(size_t aggregate, double seen) {
+  const DistinctMeasure& distinct = plan_->plan.measures.DistinctOf(aggregate);
+  double most = seen;
+  for (size_t i = 0; i < strata_.size(); ++i) {
+    if (strata_[i] && !plan_->strata[i].measures[distinct.measure].values.empty())
+      most += reader_->Unread(i);
+  }
+  inputs_[plan_->plan.query.keys.size() + aggregate] = {
+      {seen, std::min(most, distinct.most_values)}, false};
+}
+
+// As many values as would show the number seen, if all were equally frequent.
+double GroupTracker::LikelyDistinct(size_t aggregate, Bounds sure) const {
+  const double read =
+      CountOf(*plan_, plan_->plan.measures.of_aggregate[aggregate], reader_->total().Group(slot_));
+  const double share = 1 - reader_->unread() / static_cast<double>(plan_->plan.scanned_rows);
+  if (read == 0 || share >= 1) return sure.lo;
+  Bounds values{sure.lo, sure.Clamp(read / share)};
+  while (values.hi - values.lo > std::max(0.5, values.lo / 1024)) {
+    const double middle = std::midpoint(values.lo, values.hi);
+    const double shown = -middle * std::expm1(read / share / middle * std::log1p(-share));
+    (shown < sure.lo ? values.lo : values.hi) = middle;
+  }
+  return std::round(values.lo);
+}
+
 ValueRange GroupTracker::AggregateAt(size_t aggregate, double level) const {
   const AggregateFunction function = plan_->plan.query.aggregates[aggregate].function;
   const AggregateTotals& places = plan_->of_aggregate[aggregate];
@@ -276,8 +302,11 @@ void GroupTracker::BoundsAt(double level, GroupBounds& out) const {
   for (size_t i = 0; i < query.aggregates.size(); ++i) {
     ValueRange& range = out.inputs[query.keys.size() + i];
     const AggregateFunction function = query.aggregates[i].function;
-    if (!IsExtreme(function)) {
+    if (!IsUnsampled(function)) {
       range = MethodAt(i, level);
+    } else if (level == kEstimateLevel && IsDistinct(function)) {
+      range.bounds = Bounds::Point(LikelyDistinct(i, range.bounds));
+
     } else if (level == kEstimateLevel && !range.may_be_null) {
       range.bounds =
           Bounds::Point(function == AggregateFunction::kMin ? range.bounds.hi : range.bounds.lo);

@@ -44,6 +44,8 @@ class GroupTracker {
   void UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows);
   // Narrows a MIN or a MAX by its value over the rows read.
   void SetExtreme(size_t aggregate, const Value& seen);
+  // The same for a distinct count.
+  void SetDistinct(size_t aggregate, double seen);
 
   // Null unless an asymptotic METHOD serves the aggregate. Update gives it the round.
   ClassicalTracker* Classical(size_t aggregate);
@@ -68,6 +70,7 @@ class GroupTracker {
   void Observe(const Total& total, const Round& round, std::vector<Observation>& out) const;
   double Known(const Total& total) const;
   TotalTracker NewTracker(const Total& total) const;
+  double LikelyDistinct(size_t aggregate, Bounds sure) const;
   // By the totals, and by the query's method.
   ValueRange AggregateAt(size_t aggregate, double level) const;
   ValueRange MethodAt(size_t aggregate, double level) const;
@@ -81,7 +84,7 @@ class GroupTracker {
   bool is_retired_ = false;
   double idle_rows_ =
       0;  // in the strata that may hold it and that the last round did not draw from
-  std::vector<ValueRange> inputs_;  // the keys and the extremes are kept here
+  std::vector<ValueRange> inputs_;  // the keys, extremes and distinct counts are kept here
   std::vector<double> centres_;     // by measure
   std::vector<bool> has_centre_;
   std::vector<double> sure_counts_;  // by measure: the rows, read or not, that surely count

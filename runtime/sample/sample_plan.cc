@@ -158,7 +158,7 @@ void ListTotals(SamplePlan& sample) {
     const AggregateFunction function = plan.query.aggregates[i].function;
     const size_t measure = plan.measures.of_aggregate[i];
     AggregateTotals& totals = sample.of_aggregate.emplace_back();
-    if (IsExtreme(function)) continue;
+    if (IsUnsampled(function)) continue;
     if (IsQuantile(function)) {
       totals.first = place_of({.measure = measure, .is_rank = true});
       continue;

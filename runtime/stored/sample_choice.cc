@@ -17,6 +17,8 @@ std::string_view ObstacleTo(const StoredSample& sample, const BoundQuery& query)
   if (!query.is_aggregation) return "the query has no aggregate";
   if (!query.budget.error && !query.budget.is_limited()) return "the answer has to be exact";
   if (query.budget.method != Method::kDefault) return "METHOD reads the table itself";
+  if (std::ranges::any_of(query.aggregates, IsDistinct, &Aggregate::function))
+    return "a distinct count reads the table itself";
   if (sample.record.layers.empty()) return "its size allows too few rows";
   const auto is_held = [&](int column) { return sample.HasColumn(column); };
   return std::ranges::all_of(ColumnsReadBy(query), is_held) ? "" : "it lacks a column of the query";
