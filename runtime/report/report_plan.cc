@@ -15,6 +15,7 @@
 #include "runtime/aggregate/measure.h"
 #include "runtime/answer.h"
 #include "runtime/procedure/derived_tables.h"
+#include "runtime/procedure/shares.h"
 
 namespace circa::reports {
 namespace {
@@ -33,7 +34,10 @@ std::vector<KeyList> DistinctSets(const Report& report) {
 }
 
 bool CanMerge(const BoundQuery& query) {
-  return std::ranges::none_of(query.aggregates, IsQuantile, &Aggregate::function);
+  return std::ranges::none_of(query.aggregates, [](const Aggregate& aggregate) {
+    return IsQuantile(aggregate.function) ||
+           aggregate.function == AggregateFunction::kCountDistinct;
+  });
 }
 
 // The most values that a key can have, as far as one table tells.
@@ -153,7 +157,7 @@ std::vector<KeyList> ChooseScans(const BoundQuery& query) {
         "the grouping sets would take {} scans of the table, and at most {} are allowed. {}",
         scans.size(), kMostScans,
         CanMerge(query) ? "Use fewer sets, or add one that holds the keys of the others"
-                        : "A quantile takes one for each set: use fewer sets"));
+                        : "A quantile or a distinct count takes one for each set: use fewer sets"));
   }
   return scans;
 }
@@ -185,6 +189,8 @@ std::vector<KeyList> AddCoarseScans(const BoundQuery& query, std::vector<KeyList
 
 ReportPlan::ReportPlan(BoundQuery report_query, std::span<const KeyList> scan_keys)
     : query(std::move(report_query)), scans(scan_keys.size()), aggregates(query.aggregates) {
+  // A scan that is not judged with the whole report has to be exact.
+  DropApproximateNames(aggregates);
   std::vector<size_t> scan_of_level;
   for (const KeyList& keys : scan_keys) {
     scan_of_level.push_back(levels.size());

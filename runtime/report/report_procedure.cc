@@ -6,6 +6,7 @@
 
 #include "circa/error.h"
 #include "runtime/procedure/parts.h"
+#include "runtime/procedure/shares.h"
 #include "runtime/report/estimated_report.h"
 #include "runtime/report/scan_query.h"
 
@@ -40,26 +41,6 @@ struct ReportProcedure : Procedure {
   std::vector<BoundQuery> queries;  // by scan
   std::vector<ProcedurePtr> scans;
 };
-
-bool IsExact(const Answer& answer) {
-  return answer.info.guarantee == Guarantee::kExact && answer.info.all_groups;
-}
-
-// The weakest of what the scans promise. The costs are those of the last, which counts all.
-QueryInfo Combined(std::span<const Answer> answers, const Budget& budget) {
-  QueryInfo info = answers.back().info;
-  for (const Answer& answer : answers) {
-    const QueryInfo& part = answer.info;
-    if (part.guarantee > info.guarantee) info.plan = part.plan;
-    info.guarantee = std::max(info.guarantee, part.guarantee);
-    info.budget_met = info.budget_met && part.budget_met;
-    info.unlisted_group_rows = std::max(info.unlisted_group_rows, part.unlisted_group_rows);
-    if (info.stopped_by.empty()) info.stopped_by = part.stopped_by;
-    if (info.limited_by.empty()) info.limited_by = part.limited_by;
-  }
-  info.confidence = info.guarantee > Guarantee::kDeterministic ? budget.confidence : 1;
-  return info;
-}
 
 class ReportExecution : public Execution {
  public:

@@ -6,6 +6,7 @@
 #include "circa/error.h"
 #include "runtime/estimate/criterion.h"
 #include "runtime/estimate/stored_bounds.h"
+#include "runtime/procedure/shares.h"
 #include "runtime/report/estimated_report.h"
 
 namespace circa::reports {
@@ -84,18 +85,10 @@ BoundQuery PartOf(const ReportPlan& plan, size_t scan) {
   return part;
 }
 
-Budget ShareOf(const ReportPlan& plan, double share) {
-  // Of the time, the rest is for making the report.
-  constexpr double kScanning = 0.9;
+Budget ScanBudget(const ReportPlan& plan, double share) {
   // Bounding more sets, round after round, takes longer than an exact scan.
   constexpr size_t kMostBoundedSets = 64;
-  Budget budget = plan.query.budget;
-  if (share < 1) budget.confidence = 1 - (1 - budget.confidence) * share;
-  if (budget.seconds) *budget.seconds *= kScanning * share;
-  if (budget.joules) *budget.joules *= share;
-  if (budget.row_share) *budget.row_share *= share;
-  if (budget.rows && share < 1)
-    budget.rows = static_cast<uint64_t>(static_cast<double>(*budget.rows) * share);
+  Budget budget = ShareOf(plan.query.budget, share);
   // A group that is left out would be missing from its totals.
   budget.groups_above = 0;
   // A scan that is judged alone could end too early for another's rows, and have to start again.
@@ -154,7 +147,7 @@ BoundQuery ScanQuery(const ReportPlan& plan, size_t scan, double share) {
       .filter = whole.filter,
       .is_aggregation = true,
       .aggregates = plan.aggregates,
-      .budget = ShareOf(plan, share),
+      .budget = ScanBudget(plan, share),
       .has_budget = whole.has_budget,
       .criterion = std::make_shared<ReportCriterion>(PartOf(plan, scan), plan.levels[scan].keys)};
   const auto add_output = [&](Type type) {
@@ -189,7 +182,9 @@ LevelBounds BoundsIn(const ReportPlan& plan, size_t scan, const Answer& answer) 
     const auto column = [&](size_t part) -> const Vector& {
       return answer.columns[answer.places[ValueColumn(plan, scan, answer, i) + part]];
     };
-    const bool is_count = plan.aggregates[i].function == AggregateFunction::kCount;
+    const AggregateFunction function = plan.aggregates[i].function;
+    const bool is_count =
+        function == AggregateFunction::kCount || function == AggregateFunction::kCountDistinct;
     // A value that rests on the statistics alone does not show that there is one.
     const bool is_guess = info.rows_read == 0 && !info.budget_met && !is_count;
     std::vector<Bracket>& brackets = bounds.aggregates.emplace_back(answer.rows + 1);

@@ -6,6 +6,7 @@
 
 #include "planner/row_limit.h"
 #include "runtime/procedure/derived_tables.h"
+#include "runtime/procedure/shares.h"
 #include "runtime/route/reference_threads.h"
 #include "runtime/seek/rare_groups.h"
 #include "runtime/seek/seek_work.h"
@@ -83,6 +84,7 @@ Answer SeekAttempt::Finish() {
   small.budget = {
       .confidence = budget.confidence, .seconds = budget.seconds, .objective = budget.objective};
   if (budget.joules) small.budget.joules = std::max(*budget.joules - record_.modelled.joules, 0.0);
+  DropApproximateNames(small.aggregates);
   const ProcedurePtr procedure = seek_.compiler.Compile(std::move(small));
   const RunSettings settings{.seed = request_.settings.seed,
                              .with_intervals = request_.settings.with_intervals};

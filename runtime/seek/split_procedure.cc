@@ -6,6 +6,7 @@
 
 #include "expression/rewrite.h"
 #include "runtime/procedure/parts.h"
+#include "runtime/procedure/shares.h"
 #include "runtime/seek/plan_names.h"
 #include "runtime/workers.h"
 
@@ -151,6 +152,7 @@ ProcedurePtr CompileSplit(BoundQuery query, const RareValues& rare,
   BoundQuery exact = query;
   exact.relations[0].table = std::move(rows);
   exact.budget = {.objective = query.budget.objective};
+  DropApproximateNames(exact.aggregates);
   procedure->first = compiler.Compile(std::move(exact));
   query.filter = AllOf({rare.is_common(), query.filter});
   if (query.budget.rows) *query.budget.rows -= rows_read;

@@ -105,9 +105,10 @@ Envelope::Recipe Envelope::Plan(const Aggregate& aggregate, const ExpressionPtr&
   converges_ = converges_ && own.converges;
   if (sure_rows == nullptr && own.sure == own.possible && !ReadsSubquery(argument))
     return {kItself, Add(aggregate, own.sure)};
-  const bool is_extreme = function == kMin || function == kMax;
+  // More rows move these one way only.
+  const bool is_monotone = function == kMin || function == kMax || function == kCountDistinct;
   const bool is_total = function == kCount || function == kSum || function == kAvg;
-  if (ReadsSubquery(argument) || !(is_extreme || is_total)) {
+  if (ReadsSubquery(argument) || !(is_monotone || is_total)) {
     converges_ = false;
     Aggregate guess = aggregate;
     guess.argument = Substitute(argument, middles);
@@ -118,9 +119,9 @@ Envelope::Recipe Envelope::Plan(const Aggregate& aggregate, const ExpressionPtr&
   const ExpressionPtr doubted = AllOf({sure_rows, Decider(own)});
   const ExpressionPtr undecided = AllOf({own.possible, MakeCall("not", {doubted}, {})});
   Recipe recipe = {.sure = Add(aggregate, sure)};
-  if (is_extreme || function == kCount) {
-    recipe.kind = is_extreme ? kExtreme : kTally;
-    recipe.undecided = Add(aggregate, is_extreme ? own.possible : undecided);
+  if (is_monotone || function == kCount) {
+    recipe.kind = is_monotone ? kMonotone : kTally;
+    recipe.undecided = Add(aggregate, is_monotone ? own.possible : undecided);
     return recipe;
   }
   const auto sum_where = [&](std::string_view comparison) {
@@ -143,7 +144,7 @@ ValueRange Envelope::Follow(const Recipe& recipe, std::span<const ValueRange> sc
   if (recipe.kind == kUnbounded) return {};
   const ValueRange& undecided = scanned[recipe.undecided];
   if (recipe.kind == kTally) return {sure.bounds + UpTo(undecided), false};
-  if (recipe.kind == kExtreme)
+  if (recipe.kind == kMonotone)
     return sure.may_be_null ? ValueRange{} : ValueRange{Hull(sure.bounds, undecided.bounds), false};
   const Bounds change = DownTo(scanned[recipe.losses]) + UpTo(scanned[recipe.gains]);
   if (recipe.kind == kTotal) {

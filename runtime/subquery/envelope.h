@@ -45,10 +45,10 @@ class Envelope final : public Criterion {
  private:
   // How an aggregate of the query follows from those of the scan, given by their places.
   struct Recipe {
-    enum class Kind : uint8_t { kItself, kTally, kTotal, kAverage, kExtreme, kUnbounded };
+    enum class Kind : uint8_t { kItself, kTally, kTotal, kAverage, kMonotone, kUnbounded };
     Kind kind = Kind::kItself;
     int sure = 0;       // the aggregate of the rows that surely count
-    int undecided = 0;  // of the others: their count, or their extreme
+    int undecided = 0;  // the count of the others, or for kMonotone the aggregate of all
     int gains = 0;      // and the sums of their positive values
     int losses = 0;     // and of their negative ones
     int sure_count = 0;
