@@ -169,8 +169,10 @@ TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument)
     if (given != scalar::kInterval) return typed(given, scalar::kBigInt);
     return {MakeCall("epoch", {argument}, {}), scalar::kBigInt};
   }
-  if (function == kCountDistinct) {
-    if (given != scalar::kInterval) return typed(given, scalar::kBigInt);
+  if (function == kCountDistinct || function == kTopK) {
+    // The type of a list is that of its text.
+    if (given != scalar::kInterval)
+      return typed(given, function == kTopK ? Type{TypeId::kVarchar} : scalar::kBigInt);
     throw Error(
         "distinct values of an INTERVAL are not supported: take those of epoch(…), its seconds");
   }

@@ -44,6 +44,7 @@ constexpr NamedAggregate kAggregates[] = {
     {"approx_median", AggregateFunction::kQuantileCont},
     {"approx_count_distinct", AggregateFunction::kCountDistinct},
     {"approx_distinct", AggregateFunction::kCountDistinct},
+    {"approx_top_k", AggregateFunction::kTopK},
 };
 
 constexpr std::string_view kUnsupportedFamilies[] = {"arg_m", "covar_", "histogram", "kurtosis",

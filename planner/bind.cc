@@ -68,7 +68,9 @@ class SelectBinder {
     // Only otherwise does the order of a derived table show.
     if (query_.is_aggregation || !select_.order_by.empty()) query_.order.clear();
     for (size_t i = 0; i < items_.size(); ++i) {
-      query_.outputs[i].expression = BindResult(*items_[i], Clause::kOutput);
+      query_.outputs[i].expression = query_.is_aggregation
+                                         ? expressions_.BindOutput(*items_[i])
+                                         : BindResult(*items_[i], Clause::kOutput);
     }
     if (select_.having != nullptr) {
       query_.having =
@@ -176,6 +178,8 @@ class SelectBinder {
 
   void AddOrder(ExpressionPtr key, const OrderItem& item) {
     if (key->op == Op::kConstant) return;
+    expressions_.RefuseList(item.expression != nullptr ? item.expression->offset : select_.start,
+                            *key);
     query_.order.push_back({std::move(key), item.descending, item.nulls_first});
   }
 

@@ -135,11 +135,14 @@ Syntax* ExpressionReader::ReadAggregate(const PgQuery__FuncCall& call, std::stri
                    "Aggregate a derived table that selects the DISTINCT values");
   }
   constexpr std::string_view kTakes[] = {"no argument", "one argument",
-                                         "two arguments: the values and a fraction"};
-  const size_t expected = name.ends_with("count_star") ? 0 : 1 + TakesFraction(name);
+                                         "two arguments: the values and "};
+  const std::string_view second = TakesFraction(name)      ? "a fraction"
+                                  : name == "approx_top_k" ? "how many to list"
+                                                           : "";
+  const size_t expected = name.ends_with("count_star") ? 0 : second.empty() ? 1 : 2;
   if (arguments.size() != expected) {
     source_.Fail(translation_.OffsetAt(call.location),
-                 fmt::format("{} takes {}", name, kTakes[expected]));
+                 fmt::format("{} takes {}{}", name, kTakes[expected], second));
   }
   if (call.agg_filter != nullptr) arguments.push_back(Read(*call.agg_filter));
   Syntax* node = Add(kAggregate, name, call.location, std::move(arguments));

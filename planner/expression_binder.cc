@@ -11,10 +11,14 @@
 #include "expression/build.h"
 #include "expression/quantile.h"
 #include "planner/aggregate_names.h"
+#include "planner/limits.h"
 #include "planner/query_rewrite.h"
 
 namespace circa {
 namespace {
+
+constexpr std::string_view kValuesAsRows =
+    "For the values as rows, write GROUP BY x ORDER BY count(*) DESC LIMIT k";
 
 std::string_view BuilderName(std::string_view function) {
   if (function == "like_escape") return "like";
@@ -126,7 +130,11 @@ ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) 
   if (is_constant) return BindToRows(node, "a constant");
   if (node.kind == SyntaxKind::kGrouping || node.kind == SyntaxKind::kWindow)
     return report_.Bind(node);
-  if (node.kind == SyntaxKind::kAggregate) return BindAggregate(node);
+  if (node.kind == SyntaxKind::kAggregate) {
+    ExpressionPtr bound = BindAggregate(node);
+    RefuseList(node.offset, *bound);
+    return bound;
+  }
   if (node.select != nullptr) {
     source_.Refuse(node.offset, "EXISTS or IN with a subquery on the groups of an aggregation",
                    "Put it in WHERE, or select from the aggregation as a derived table");
@@ -153,6 +161,42 @@ ExpressionPtr ExpressionBinder::BindToGroups(const Syntax& node, Clause clause) 
                                             : "in GROUP BY or inside an aggregate"));
 }
 
+ExpressionPtr ExpressionBinder::BindOutput(const Syntax& node) {
+  const Syntax& resolved = scope_.Resolve(node);
+  return resolved.kind == SyntaxKind::kAggregate ? BindAggregate(resolved)
+                                                 : BindToGroups(node, Clause::kOutput);
+}
+
+void ExpressionBinder::RefuseList(size_t offset, const Expression& bound) const {
+  const ptrdiff_t place = bound.op == Op::kInput ? bound.index - std::ssize(query_.keys) : -1;
+  if (place < 0 || place >= std::ssize(query_.aggregates) ||
+      query_.aggregates[place].function != AggregateFunction::kTopK)
+    return;
+  source_.Refuse(offset, "computing with the list of approx_top_k, or ordering by it,",
+                 kValuesAsRows);
+}
+
+uint32_t ExpressionBinder::BindTop(const Syntax& list) {
+  const SelectSyntax& select = scope_.select();
+  if (!select.budget) source_.Refuse(list.offset, "approx_top_k in a subquery", kValuesAsRows);
+  const auto makes_report = [](const Syntax& node) {
+    return node.kind == SyntaxKind::kWindow || node.kind == SyntaxKind::kGrouping;
+  };
+  if (select.grouping_sets.size() > 1 || std::ranges::any_of(select.nodes, makes_report)) {
+    source_.Refuse(list.offset, "approx_top_k beside grouping sets or windows",
+                   "Ask for it in a query of its own");
+  }
+  const Syntax& node = *list.children[1];
+  const ExpressionPtr top = BindToRows(node, "the length of a list");
+  if (top->op != Op::kConstant || !IsInteger(top->type) || top->value.is_null() ||
+      top->value.integer() < 1 || top->value.integer() > kMaxTopValues) {
+    source_.Fail(node.offset,
+                 fmt::format("the k of approx_top_k must be a constant whole number from 1 to {}",
+                             kMaxTopValues));
+  }
+  return static_cast<uint32_t>(top->value.integer());
+}
+
 ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
   // A nested SELECT has no budget, and no place for bounds.
   Aggregate aggregate = {
@@ -177,6 +221,7 @@ ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
       argument->op == Op::kConstant && !argument->value.is_null()) {
     aggregate.argument = nullptr;
   }
+  if (aggregate.function == AggregateFunction::kTopK) aggregate.top = BindTop(node);
   const bool is_median = IsMedian(node.text);
   if (is_median) {
     aggregate.fraction = 0.5;

@@ -39,6 +39,11 @@ class ExpressionBinder {
   // Over the keys and then the aggregates.
   ExpressionPtr BindToGroups(const Syntax& node, Clause clause);
 
+  // Likewise for a whole result column, which alone may be a list.
+  ExpressionPtr BindOutput(const Syntax& node);
+  // Throws Error at `offset` if `bound` is a list.
+  void RefuseList(size_t offset, const Expression& bound) const;
+
   // Converts what `node` was bound to into a BOOLEAN. Null if it always holds.
   ExpressionPtr AsCondition(const Syntax& node, ExpressionPtr bound) const;
 
@@ -51,6 +56,7 @@ class ExpressionBinder {
   ExpressionPtr BindAggregate(const Syntax& node);
   // In ascending order.
   double BindFraction(const Syntax& quantile, AggregateFunction function);
+  uint32_t BindTop(const Syntax& list);
   // Any node but a column, an aggregate or a subquery, given its bound children.
   ExpressionPtr Combine(const Syntax& node, std::vector<ExpressionPtr> children) const;
   ExpressionPtr Call(const Syntax& node, std::vector<ExpressionPtr> arguments) const;

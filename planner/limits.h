@@ -13,6 +13,8 @@ inline constexpr int kMaxParameters = 100'000;
 inline constexpr int kMaxDepth = 256;
 // Terms of a statement once aliases, and operands that a form repeats, are written out.
 inline constexpr int64_t kMaxTerms = 1'000'000;
+// The values in a list of approx_top_k.
+inline constexpr int kMaxTopValues = 999'999;
 // Of one SELECT.
 inline constexpr size_t kMaxGroupingSets = 4096;
 inline constexpr int kMaxWindows = 256;

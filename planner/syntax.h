@@ -24,7 +24,7 @@ enum class SyntaxKind : uint8_t {
   kParameter,  // its number, from "1"
   kOperator,   // a symbol or a special form of MakeCall
   kFunction,   // a call by name, in lower case
-  kAggregate,  // likewise; the children are its argument, fraction and filter, each if any
+  kAggregate,  // likewise; the children are its argument, parameter and filter, each if any
   kGrouping,   // GROUPING of the children
   kWindow,     // a call of `text` with OVER; `window` says what the children are
   kCast,       // to `type`, which `text` spells

@@ -45,13 +45,26 @@ bool ReadsAggregate(const Expression& expression, const BoundQuery& query) {
                              reads);
 }
 
+const Aggregate* ListIn(const BoundQuery& query, const OutputColumn& output) {
+  const Expression& value = *output.expression;
+  if (!query.is_aggregation || value.op != Op::kInput) return nullptr;
+  const ptrdiff_t place = value.index - std::ssize(query.keys);
+  if (place < 0 || place >= std::ssize(query.aggregates)) return nullptr;
+  const Aggregate& aggregate = query.aggregates[place];
+  return aggregate.function == AggregateFunction::kTopK ? &aggregate : nullptr;
+}
+
 std::vector<ResultColumn> ColumnsOf(const BoundQuery& query, bool with_intervals) {
   std::vector<ResultColumn> columns;
-  for (const auto& [name, expression] : query.outputs) {
-    columns.push_back({name, expression->type});
+  for (const OutputColumn& output : query.outputs) {
+    const auto& [name, expression] = output;
+    std::optional<Type> element;
+    if (const Aggregate* list = ListIn(query, output)) element = list->argument->type;
+    columns.push_back({name, expression->type, ColumnRole::kValue, element});
+    if (element) element = Type{TypeId::kBigInt};
     if (!with_intervals || !ReadsAggregate(*expression, query)) continue;
-    columns.push_back({name + "_lo", expression->type, ColumnRole::kLower});
-    columns.push_back({name + "_hi", expression->type, ColumnRole::kUpper});
+    columns.push_back({name + "_lo", expression->type, ColumnRole::kLower, element});
+    columns.push_back({name + "_hi", expression->type, ColumnRole::kUpper, element});
   }
   return columns;
 }

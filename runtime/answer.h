@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,6 +23,9 @@ struct Answer {
   // For each column of the result, its place in `columns`. The limits of an exact value are that
   // value, and share its place.
   std::vector<size_t> places;
+  // For each column of lists, by its place: their values, one list after another. The column itself
+  // says where each list ends, even one that is NULL.
+  std::map<size_t, Vector> elements;
 
   // The groups that an estimate leaves out, if the plan can bound them.
   struct Unlisted {
@@ -38,6 +42,9 @@ std::vector<uint32_t> RowsWhere(const Vector& flags);
 
 // Whether an output of an aggregation depends on an aggregate, and so has an interval.
 bool ReadsAggregate(const Expression& expression, const BoundQuery& query);
+
+// The aggregate whose list an output is. Null for any other output.
+const Aggregate* ListIn(const BoundQuery& query, const OutputColumn& output);
 
 std::vector<ResultColumn> ColumnsOf(const BoundQuery& query, bool with_intervals);
 

@@ -57,19 +57,49 @@ SchemaData& MakeSchema(std::string format, std::string name, size_t children, Ar
   data->name = std::move(name);
   out = {.format = data->format.c_str(),
          .name = data->name.c_str(),
-         .flags = children == 0 ? ARROW_FLAG_NULLABLE : 0,
+         .flags = data->format == "+s" ? 0 : ARROW_FLAG_NULLABLE,
          .n_children = static_cast<int64_t>(children),
          .children = data->pointers.data()};
   HandOver(std::move(data), out);
   return result;
 }
 
+int64_t ListStart(const Vector& ends, size_t row) { return row == 0 ? 0 : ends.integers[row - 1]; }
+
+size_t TextBytes(const Vector& vector, size_t row) {
+  return IsText(vector.type) && !vector.IsNull(row) ? vector.texts[row].size() : 0;
+}
+
+// An element counts for at least 1, since it takes an offset too.
+size_t ListBytes(const Vector& ends, const Vector& elements, size_t row) {
+  size_t bytes = 0;
+  for (int64_t i = ListStart(ends, row); i < ends.integers[row]; ++i)
+    bytes += 1 + TextBytes(elements, i);
+  return bytes;
+}
+
 // The buffers of some rows of one vector. Those that Arrow lays out alike are not copied.
 class ColumnData {
  public:
-  ColumnData(Columns columns, size_t column, size_t first, size_t rows)
-      : columns_(std::move(columns)), vector_((*columns_)[column]), first_(first), rows_(rows) {}
+  using VectorPtr = std::shared_ptr<const Vector>;
 
+  // With `elements`, the vector says where its lists end.
+  static void Export(VectorPtr vector, VectorPtr elements, size_t first, size_t rows,
+                     ArrowArray& out) {
+    auto data = std::make_unique<ColumnData>(std::move(vector), std::move(elements), first, rows);
+    out = data->Fill();
+    HandOver(std::move(data), out);
+  }
+
+  ColumnData(VectorPtr vector, VectorPtr elements, size_t first, size_t rows)
+      : owner_(std::move(vector)),
+        vector_(*owner_),
+        elements_(std::move(elements)),
+        first_(first),
+        rows_(rows),
+        children_(elements_ != nullptr ? 1 : 0) {}
+
+ private:
   ArrowArray Fill() {
     const auto length = static_cast<int64_t>(rows_);
     if (vector_.type.id == TypeId::kNull) {
@@ -80,14 +110,15 @@ class ColumnData {
       nulls = std::count(&vector_.valid[first_], &vector_.valid[first_] + rows_, 0);
       if (nulls > 0) PackBits(0, vector_.valid);
     }
-    FillValues();
+    elements_ != nullptr ? FillLists() : FillValues();
     return {.length = length,
             .null_count = nulls,
             .n_buffers = IsText(vector_.type) ? 3 : 2,
-            .buffers = buffers_.data()};
+            .n_children = std::ssize(children_.pointers),
+            .buffers = buffers_.data(),
+            .children = children_.pointers.data()};
   }
 
- private:
   template <typename T>
   T* Allocate(size_t buffer, size_t count) {
     owned_[buffer] = Buffer<uint8_t>(std::max<size_t>(count, 1) * sizeof(T));
@@ -155,6 +186,14 @@ class ColumnData {
     }
   }
 
+  void FillLists() {
+    const int64_t begin = ListStart(vector_, first_);
+    auto* offsets = Allocate<int32_t>(1, rows_ + 1);
+    for (size_t row = 0; row <= rows_; ++row)
+      offsets[row] = static_cast<int32_t>(ListStart(vector_, first_ + row) - begin);
+    Export(elements_, nullptr, begin, offsets[rows_], children_.children[0]);
+  }
+
   void FillIntervals() {
     struct Interval {
       int32_t months;
@@ -189,10 +228,12 @@ class ColumnData {
     }
   }
 
-  Columns columns_;
+  VectorPtr owner_;
   const Vector& vector_;
+  VectorPtr elements_;
   size_t first_;
   size_t rows_;
+  ArrowParent<ArrowArray> children_;
   std::array<Buffer<uint8_t>, 3> owned_;
   std::array<const void*, 3> buffers_{};
 };
@@ -203,11 +244,21 @@ struct BatchData : ArrowParent<ArrowArray> {
 };
 
 struct StreamData {
+  ColumnData::VectorPtr ElementsOf(size_t place) const {
+    if (elements == nullptr || !elements->contains(place)) return nullptr;
+    return {elements, &elements->at(place)};
+  }
+
   void GetSchema(ArrowSchema& out) const {
     Released<ArrowSchema> schema;
     SchemaData& data = MakeSchema("+s", "", names.size(), schema);
     for (size_t i = 0; i < names.size(); ++i) {
-      MakeSchema(FormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
+      if (const auto values = ElementsOf(places[i])) {
+        SchemaData& list = MakeSchema("+l", names[i], 1, data.children[i]);
+        MakeSchema(FormatOf(values->type, time_zone), "item", 0, list.children[0]);
+      } else {
+        MakeSchema(FormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
+      }
     }
     out = schema;
     schema.release = nullptr;
@@ -215,11 +266,13 @@ struct StreamData {
 
   size_t NextBatchRows() const {
     size_t end = columns->empty() ? 0 : columns->front().size;
-    for (const Vector& vector : *columns) {
-      if (!IsText(vector.type)) continue;
+    for (size_t place = 0; place < columns->size(); ++place) {
+      const Vector& vector = (*columns)[place];
+      const auto values = ElementsOf(place);
+      if (!IsText(vector.type) && values == nullptr) continue;
       size_t bytes = 0;
       for (size_t row = next_row; row < end; ++row) {
-        if (!vector.IsNull(row)) bytes += vector.texts[row].size();
+        bytes += values != nullptr ? ListBytes(vector, *values, row) : TextBytes(vector, row);
         if (bytes > kBatchTextBytes) end = std::max(row, next_row + 1);
       }
     }
@@ -232,9 +285,8 @@ struct StreamData {
     if (rows == 0) return;
     auto batch = std::make_unique<BatchData>(places.size());
     for (size_t i = 0; i < places.size(); ++i) {
-      auto column = std::make_unique<ColumnData>(columns, places[i], next_row, rows);
-      *batch->pointers[i] = column->Fill();
-      HandOver(std::move(column), *batch->pointers[i]);
+      ColumnData::Export({columns, &(*columns)[places[i]]}, ElementsOf(places[i]), next_row, rows,
+                         *batch->pointers[i]);
     }
     out = {.length = static_cast<int64_t>(rows),
            .n_buffers = 1,
@@ -248,6 +300,7 @@ struct StreamData {
   std::vector<std::string> names;
   Columns columns;
   std::vector<size_t> places;
+  std::shared_ptr<const std::map<size_t, Vector>> elements;
   std::string time_zone;
   size_t next_row = 0;
   std::string error;
@@ -257,10 +310,11 @@ struct StreamData {
 
 void ExportVectors(const std::vector<std::string>& names,
                    std::shared_ptr<const std::vector<Vector>> columns, const std::string& time_zone,
-                   ArrowArrayStream* out, std::vector<size_t> places) {
+                   ArrowArrayStream* out, std::vector<size_t> places,
+                   std::shared_ptr<const std::map<size_t, Vector>> elements) {
   while (places.size() < names.size()) places.push_back(places.size());
   auto data = std::make_unique<StreamData>(
-      StreamData{names, std::move(columns), std::move(places), time_zone});
+      StreamData{names, std::move(columns), std::move(places), std::move(elements), time_zone});
   HandOverStream(std::move(data), *out);
 }
 

@@ -79,10 +79,13 @@ class Result {
   size_t row_count() const;
   const QueryInfo& info() const;
 
-  // Both throw Error for a position outside the result.
+  // These throw Error for a position outside the result. The value of a list is its text.
   Value At(size_t row, size_t column) const;
   // The cell as CAST(… AS VARCHAR) spells it in the query's time zone; empty for NULL.
   std::string TextAt(size_t row, size_t column) const;
+  // The values of a list, as the rows of one column. Nothing for NULL. Throws Error if the column
+  // holds no lists.
+  std::optional<Result> ListAt(size_t row, size_t column) const;
 
   // Fills `out` with a stream of all rows, which the caller releases. May be called repeatedly.
   void Export(ArrowArrayStream* out) const;

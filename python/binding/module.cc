@@ -135,12 +135,14 @@ void BindResults(nb::module_& module) {
   nb::class_<ResultColumn>(module, "ResultColumn")
       .def_ro("name", &ResultColumn::name)
       .def_ro("type", &ResultColumn::type)
-      .def_ro("role", &ResultColumn::role);
+      .def_ro("role", &ResultColumn::role)
+      .def_ro("element", &ResultColumn::element);
   nb::class_<Result>(module, "Result")
       .def("columns", &Result::columns, nb::rv_policy::copy)
       .def("row_count", &Result::row_count)
       .def("info", &InfoOf)
       .def("export", &ExportResult)
+      .def("list_at", &Result::ListAt)
       .def("stored",
            [](const Result& result, size_t column) {
              nb::list cells;

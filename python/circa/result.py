@@ -30,8 +30,11 @@ class Result:
 
     @property
     def types(self) -> list[str]:
-        """The SQL type of each column, such as "DECIMAL(15,2)"."""
-        return [column.type.name for column in self._native.columns()]
+        """The SQL type of each column, such as "DECIMAL(15,2)", or "DATE[]" for lists."""
+        return [
+            column.type.name if column.element is None else f"{column.element.name}[]"
+            for column in self._native.columns()
+        ]
 
     @property
     def roles(self) -> list[str]:
@@ -41,8 +44,13 @@ class Result:
     @cached_property
     def rows(self) -> list[tuple[Any, ...]]:
         """All rows as Python values. A date or time outside Python's range comes as text."""
-        columns = [self._values(i, column.type) for i, column in enumerate(self._native.columns())]
+        columns = [self._values(i, column) for i, column in enumerate(self._native.columns())]
         return list(zip(*columns, strict=True))
+
+    def list_at(self, row: int, column: int) -> "Result | None":
+        """The values of a cell that is a list, as the rows of one column. None for NULL."""
+        native = self._native.list_at(row, column)
+        return None if native is None else Result(native)
 
     def text_rows(self) -> Iterator[list[str | None]]:
         """Each row as CAST(… AS VARCHAR) spells it, with None for NULL."""
@@ -57,9 +65,12 @@ class Result:
             lines.append(f"... and {len(self) - most_rows:,} more")
         return "\n".join([*lines, f"({summary(self.info)})"])
 
-    def _values(self, column: int, sql_type: _core.Type) -> list[Any]:
+    def _values(self, column: int, kind: _core.ResultColumn) -> list[Any]:
+        if kind.element is not None:
+            lists = (self.list_at(row, column) for row in range(len(self)))
+            return [None if cell is None else [value for (value,) in cell] for cell in lists]
         cells = self._native.stored(column)
-        if decode := decoder(sql_type):
+        if decode := decoder(kind.type):
             for row, stored in enumerate(cells):
                 try:
                     cells[row] = None if stored is None else decode(stored)

@@ -21,6 +21,11 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
 
 
+def is_text(sql_type: str) -> bool:
+    """Whether the cells of that type are text, or lists that are spelled as such."""
+    return sql_type == "VARCHAR" or sql_type.endswith("[]")
+
+
 def table_lines(rows: Iterable[Sequence[str | None]], types: Sequence[str]) -> list[str]:
     """Aligns rows of which the first is the header: text to the left, all else to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -29,7 +34,7 @@ def table_lines(rows: Iterable[Sequence[str | None]], types: Sequence[str]) -> l
 
     def pad(cell: str, width: int, sql_type: str) -> str:
         space = " " * (width - _width(cell))
-        return cell + space if sql_type == "VARCHAR" else space + cell
+        return cell + space if is_text(sql_type) else space + cell
 
     return ["  ".join(map(pad, row, widths, types)).rstrip(" ") for row in cells]
 

@@ -8,6 +8,7 @@
 #include "runtime/report/report_procedure.h"
 #include "runtime/seek/indexed_procedure.h"
 #include "runtime/subquery/subquery_procedure.h"
+#include "runtime/top/top_procedure.h"
 
 namespace circa {
 
@@ -16,6 +17,7 @@ ProcedurePtr Compiler::Compile(BoundQuery query) const {
                           [](const Relation& relation) { return !relation.table; }))
     return CompileWithDerivedTables(std::move(query), *this);
 
+  if (HasLists(query)) return CompileWithLists(std::move(query), *this);
   if (!query.subqueries.empty()) return CompileWithSubqueries(std::move(query), *this);
   if (query.report != nullptr) return CompileReport(query, *this);
   if (uses_indexes && HasIndexes(query)) return CompileWithIndexes(std::move(query), *this);

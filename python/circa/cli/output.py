@@ -5,10 +5,11 @@ import json
 import math
 import re
 import sys
+from collections.abc import Iterator
 from decimal import Decimal
 
 from circa import Result
-from circa.text import printable, summary
+from circa.text import is_text, printable, summary
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@]|[\t\r])")
@@ -35,13 +36,13 @@ def _write_csv(result: Result) -> None:
         text = f"'{text}" if _FORMULA.match(text) else text
         return printable(text) if on_terminal else text
 
-    is_text = [sql_type == "VARCHAR" for sql_type in result.types]
+    are_text = list(map(is_text, result.types))
     # With its default line end, CRLF, the writer quotes both characters inside values.
     writer = csv.writer(_LineFeeds())
     writer.writerow(map(inert, result.columns))
     for row in result.text_rows():
         writer.writerow(
-            inert(cell) if text else cell for cell, text in zip(row, is_text, strict=True)
+            inert(cell) if text else cell for cell, text in zip(row, are_text, strict=True)
         )
 
 
@@ -59,6 +60,15 @@ def _json_value(value: object, text: str | None) -> str:
     return json.dumps(value if isinstance(value, int | float) else text)
 
 
+def _json_rows(result: Result) -> Iterator[list[str]]:
+    for row, (values, texts) in enumerate(zip(result.rows, result.text_rows(), strict=True)):
+        cells = list(map(_json_value, values, texts))
+        for column, value in enumerate(values):
+            if isinstance(value, list) and (elements := result.list_at(row, column)):
+                cells[column] = f"[{', '.join(cell for (cell,) in _json_rows(elements))}]"
+        yield cells
+
+
 def _write_json(result: Result) -> None:
     keys: list[str] = []
     for name in result.columns:
@@ -67,8 +77,7 @@ def _write_json(result: Result) -> None:
         keys.append(name)
     labels = [json.dumps(key) for key in keys]
     print('{"rows": [', end="")
-    for i, (values, texts) in enumerate(zip(result.rows, result.text_rows(), strict=True)):
-        cells = zip(labels, map(_json_value, values, texts), strict=True)
-        row = ", ".join(f"{label}: {cell}" for label, cell in cells)
+    for i, cells in enumerate(_json_rows(result)):
+        row = ", ".join(f"{label}: {cell}" for label, cell in zip(labels, cells, strict=True))
         print(f"{',' if i else ''}\n  {{{row}}}", end="")
     print(f'\n], "info": {json.dumps(result.info)}}}')
