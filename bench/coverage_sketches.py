@@ -37,10 +37,10 @@ def _counts(sketch: Any, items: Items) -> Answers:
     yield sketch.estimate(-1), 0
     if len(items.keys):
         for place in np.unique(np.geomspace(1, len(items.keys), 10).astype(int) - 1):
-            yield sketch.estimate(items.keys[place]), items.counts[place]
+            yield sketch.estimate(items.keys[place]), int(items.counts[place])
 
 
-def _counts_and_join(sketch: CountMin | CountSketch, items: Items) -> Answers:
+def _counts_and_join(sketch: Any, items: Items) -> Answers:
     yield from _counts(sketch, items)
     yield sketch.join_size(sketch), float(np.einsum("i,i", items.counts, items.counts))
 

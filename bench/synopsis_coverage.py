@@ -14,7 +14,7 @@ from circa.synopses import Estimate, Synopsis, deserialize
 
 SHAPES = ("sorted", "Zipf", "all equal")
 # Runs for each number of items. Every second run merges.
-_RUNS = {0: 4, 1: 4, 10: 100, 1000: 400, 100_000: 200, 10_000_000: 4, 100_000_000: 2}
+_RUNS = {0: 4, 1: 4, 10: 100, 1000: 400, 100_000: 400, 10_000_000: 4, 100_000_000: 2}
 
 
 @dataclass(frozen=True)
@@ -100,17 +100,19 @@ def tally(case: Case, items: Items, runs: int) -> Tally:
 
 def measure_cases(title: str, cases: Sequence[Case], scale: float) -> Outcome:
     """Prints the share of answers that held, for each case, shape and size."""
-    sizes = {size: runs for size, runs in _RUNS.items() if size <= max(1e8 * scale, 1000)}
+    sizes = {
+        size: max(2, round(runs * min(1, scale)))
+        for size, runs in _RUNS.items()
+        if size <= max(1e8 * scale, 1000)
+    }
     tallies = {}
     for shape in SHAPES:
         print(f"bench: {title.lower()}, {shape}", file=sys.stderr)
         for size, runs in sizes.items():
             items = make_items(shape, size)
             for case in cases:
-                tallies[case.name, shape, size] = tally(
-                    case, items, max(2, round(runs * min(1, scale)))
-                )
-    rows = []
+                tallies[case.name, shape, size] = tally(case, items, runs)
+    rows = [["runs", "", *map(str, sizes.values())]]
     for case in cases:
         for shape in SHAPES:
             found = [tallies[case.name, shape, size] for size in sizes]

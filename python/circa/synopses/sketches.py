@@ -176,6 +176,8 @@ def _confidence(confidence: object) -> float:
 
 
 def _value(item: Any) -> Value:
+    if isinstance(item, str):
+        item = item.encode(errors="surrogatepass")
     if isinstance(item, bytes):
         return Value(TypeId.VARCHAR, item)
     if hasattr(item, "as_py"):  # Arrow's scalars
