@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from bench import (
+    coverage_distinct,
     coverage_joins,
     coverage_reports,
     coverage_samplers,
@@ -30,6 +31,7 @@ _SCENARIOS = [
     *coverage_walks.SCENARIOS,
     *coverage_seeks.SCENARIOS,
     *coverage_samples.SCENARIOS,
+    *coverage_distinct.SCENARIOS,
 ]
 
 

@@ -23,6 +23,7 @@ _PARTS = (
     "cancel",
     "quantize",
     "samplers",
+    "distinct",
     "synopses",
     "devices",
     "load",
