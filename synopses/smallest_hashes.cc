@@ -2,28 +2,44 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace circa {
 
-std::vector<uint64_t> SmallestHashes::List() const {
+std::vector<uint64_t> SmallestHashes::UpTo(uint64_t limit) const {
   std::vector<uint64_t> hashes(size_ + 1);
   size_t count = 0;
   for (const uint64_t entry : table_) {
     hashes[count] = entry;
-    count += entry != 0 ? 1 : 0;
+    count += entry - 1 < limit ? 1 : 0;
   }
   hashes.resize(count);
-  if (count == 0) return hashes;
-  count = std::min(count, k_);
+  return hashes;
+}
+
+std::vector<uint64_t> SmallestHashes::List() const {
+  std::vector<uint64_t> hashes = UpTo(limit_);
+  if (hashes.empty()) return hashes;
+  const size_t count = std::min(hashes.size(), k_);
   std::ranges::nth_element(hashes, hashes.begin() + static_cast<ptrdiff_t>(count) - 1);
   hashes.resize(count);
   return hashes;
 }
 
 void SmallestHashes::MakeRoom() {
+  // Hashes are uniform, so a limit that keeps a few more than k can be had without selecting.
+  const auto k = static_cast<double>(k_);
+  const double share = (k + 3 * std::sqrt(k)) / static_cast<double>(size_ + 1);
+  const uint64_t guess =
+      share < 1 ? static_cast<uint64_t>(static_cast<double>(limit_) * share) | 1 : limit_;
+  std::vector<uint64_t> kept = UpTo(guess);
+  if (size_ < k_ || (kept.size() >= k_ && 2 * kept.size() <= 3 * k_)) {
+    limit_ = guess;
+  } else {
+    kept = List();
+    limit_ = kept.back();
+  }
   constexpr size_t kLeastRoom = 8;
-  const std::vector<uint64_t> kept = List();
-  if (kept.size() == k_) limit_ = kept.back();
   size_ = kept.size();
   room_ = std::min(std::max(kLeastRoom, 4 * size_), 2 * k_);
   table_.assign(std::bit_ceil(2 * room_), 0);

@@ -24,6 +24,9 @@ class SmallestHashes {
     size_ += entry == 0 ? 1 : 0;
     entry = hash;
   }
+  void Prefetch(uint64_t hash) const {
+    if (!table_.empty()) __builtin_prefetch(&table_[(hash >> 1) & (table_.size() - 1)], 1);
+  }
   void Merge(const SmallestHashes& other);
 
   // At most k, of which the last is the largest.
@@ -37,6 +40,7 @@ class SmallestHashes {
     while (table_[at] != hash && table_[at] != 0) at = (at + 1) & last;
     return table_[at];
   }
+  std::vector<uint64_t> UpTo(uint64_t limit) const;
   void MakeRoom();
 
   size_t k_;

@@ -172,7 +172,7 @@ void AggregateWork::AddDistinct(const DistinctMeasure& distinct, size_t sketch_s
   const double kept = static_cast<double>(sketch_size) / ValuesPerGroup(distinct);
   const double added = static_cast<double>(sketch_size) * GroupsAmong(passed) *
                        (1 + std::max(-std::log(kept), 0.0)) / passed;
-  sheet.AddToRow(Step::kLane, 4);
+  sheet.AddToRow(Step::kLane, 10);
   sheet.AddToRow(Step::kGather, grouping.keys.empty() ? 0 : 2);
   sheet.AddToRow(Step::kHash, std::min(4 * kept, 2.0) + 20 * added);
 }

@@ -79,8 +79,11 @@ void DistinctFold::Sketch(const PairLog::Pairs& pairs, uint64_t salt,
     }
   }
   Spend(count);
-  for (const int64_t row : std::span(picked_).first(count))
-    sketches[pairs.slots != nullptr ? pairs.slots[row] : 0].Offer(hash_of(row));
+  const auto sketch_of = [&](int64_t row) -> SmallestHashes& {
+    return sketches[pairs.slots != nullptr ? pairs.slots[row] : 0];
+  };
+  for (const int64_t row : std::span(picked_).first(count)) sketch_of(row).Prefetch(hash_of(row));
+  for (const int64_t row : std::span(picked_).first(count)) sketch_of(row).Offer(hash_of(row));
 }
 
 void DistinctFold::Add(const SelectedTile& selected, const Sketching* sketching, Partial& partial) {

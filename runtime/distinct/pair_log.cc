@@ -27,6 +27,13 @@ size_t PartOf(uint64_t word) {
   return ((word ^ (word >> 32)) * kOdd) >> (64 - kPartBits);
 }
 
+// There are more parts than the hardware's own prefetcher follows.
+template <typename T>
+[[gnu::always_inline]] inline void Push(Buffer<T>& column, T value) {
+  column.push_back(value);
+  __builtin_prefetch(&column.back() + kCacheLine / sizeof(T), 1);
+}
+
 }  // namespace
 
 std::string_view PairLog::Part::Text(size_t pair) const {
@@ -119,14 +126,15 @@ void PairLog::Append(const Pairs& pairs) {
   Part* parts = parts_.data();
   for (size_t i = 0; i < pairs.count; ++i) {
     Part& part = parts[PartOf(pairs.words[i]) & last];
-    part.words.push_back(pairs.words[i]);
-    if constexpr (kHasSlots) part.slots.push_back(static_cast<uint32_t>(pairs.slots[i]));
+    Push(part.words, pairs.words[i]);
+    if constexpr (kHasSlots) Push(part.slots, static_cast<uint32_t>(pairs.slots[i]));
     if constexpr (kHasTexts) {
       const std::string_view text = pairs.texts[i];
       const size_t begin = part.bytes.size();
       part.bytes.resize(begin + text.size());
       std::ranges::copy(text, part.bytes.data() + begin);
-      part.ends.push_back(part.bytes.size());
+      __builtin_prefetch(part.bytes.data() + part.bytes.size() + kCacheLine, 1);
+      Push(part.ends, part.bytes.size());
     }
   }
 }
@@ -143,7 +151,11 @@ void PairLog::Add(const Pairs& pairs) {
     if (part.words.size() < std::max(part.due, kFewestDue)) continue;
     part.DropRepeats(scratch_);
     if (parts_.size() == 1 && part.words.size() > kMostInOnePart) return Split();
-    PacedReserve(part.words, part.due + kTileRows);
+    const size_t room = part.due + kTileRows;
+    if (pairs.texts != nullptr) PacedReserve(part.bytes, kGrowth * part.bytes.size());
+    if (pairs.texts != nullptr) PacedReserve(part.ends, room);
+    if (pairs.slots != nullptr) PacedReserve(part.slots, room);
+    PacedReserve(part.words, room);
   }
 }
 

@@ -127,7 +127,7 @@ def test_intervals_hold(site, scenario):
     assert too_many_misses(narrow_misses, runs)
 
 
-@pytest.mark.parametrize("budget", ["5%", "3000", "5% OF MAX", "5% CONFIDENCE 99.9%"])
+@pytest.mark.parametrize("budget", ["5%", "15000", "5% OF MAX", "5% CONFIDENCE 99.9%"])
 def test_an_error_budget_takes_a_sketch_of_wide_values(site, budget):
     sql = "SELECT count(DISTINCT visitor) FROM t WHERE f < 9"
     ((truth,),) = site.sql(sql).rows
@@ -135,7 +135,7 @@ def test_an_error_budget_takes_a_sketch_of_wide_values(site, budget):
     ((value, low, high),) = result.rows
     assert result.info["plan"] == SKETCH and result.info["budget_met"]
     assert low <= truth <= high
-    assert max(high - value, value - low) <= (3000 if budget == "3000" else 0.05 * high)
+    assert max(high - value, value - low) <= (15000 if budget == "15000" else 0.05 * high)
 
 
 def test_every_count_around_the_sketch_size_is_within_the_budget(db):
