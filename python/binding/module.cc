@@ -18,6 +18,7 @@
 #include "python/binding/approximate.h"
 #include "python/binding/capsules.h"
 #include "python/binding/devices.h"
+#include "python/binding/distributions.h"
 #include "python/binding/placements.h"
 #include "python/binding/quantize.h"
 #include "python/binding/queries.h"
@@ -231,6 +232,7 @@ NB_MODULE(_core, module) {
   circa::python::BindStatistics(module);
   circa::python::BindSweep(module);
   circa::python::BindSynopses(module);
+  circa::python::BindDistributions(module);
   circa::python::BindSketches(module);
   module.def("simd_target", &circa::SimdTarget, "The instruction set that the kernels use.");
   module.def("simd_targets", &circa::SimdTargets, "Those this machine could use, best first.");

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from circa import _core
-from circa._core import Error
+from circa._core import Error, Type, TypeId
 from circa.synopses.feed import feed
+from circa.values import decoder
 
 _CLASSES: dict[str, type["Synopsis"]] = {}
 
@@ -101,3 +102,19 @@ class Synopsis:
 def deserialize(data: bytes | bytearray | memoryview) -> Any:
     """The synopsis, of any kind, that `serialize` made these bytes from."""
     return Synopsis.deserialize(data)
+
+
+def from_stored(sql_type: Type, stored: Any) -> Any:
+    """Python's value, or the stored integer of a time that it cannot hold."""
+    decode = decoder(sql_type)
+    if decode is None or stored is None:
+        return stored
+    try:
+        if sql_type.name.startswith("TIMESTAMP") and sql_type.scale == 9 and stored % 1000:
+            import pyarrow
+
+            zone = "UTC" if sql_type.id == TypeId.TIMESTAMPTZ else None
+            return pyarrow.scalar(stored, pyarrow.timestamp("ns", zone)).as_py()  # needs pandas
+        return decode(stored)
+    except (OverflowError, ValueError):
+        return stored

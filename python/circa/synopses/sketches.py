@@ -8,8 +8,8 @@ from typing import Any, Self
 from circa import _core
 from circa._core import Error, TypeId, Value
 from circa.arguments import checked_count, checked_number, checked_seed
-from circa.synopses.base import Estimate, Synopsis
-from circa.values import decoder, to_parameters
+from circa.synopses.base import Estimate, Synopsis, from_stored
+from circa.values import to_parameters
 
 
 class _Seeded(Synopsis):
@@ -168,7 +168,9 @@ class FrequentItems(Synopsis):
         """Items with their counts, from the highest estimate down."""
         most = 2**63 if limit is None else checked_count("limit", limit)
         listed = _core.frequent_items(self._native, most)
-        return [(_item(sql_type, stored), Estimate(*count)) for sql_type, stored, count in listed]
+        return [
+            (from_stored(sql_type, stored), Estimate(*count)) for sql_type, stored, count in listed
+        ]
 
 
 def _confidence(confidence: object) -> float:
@@ -193,11 +195,3 @@ def _value(item: Any) -> Value:
         return to_parameters([item])[0]
     except Error:
         raise Error(f"cannot look up {item!r}: give one number, time or string") from None
-
-
-def _item(sql_type: _core.Type, stored: Any) -> Any:
-    decode = decoder(sql_type)
-    try:
-        return decode(stored) if decode else stored
-    except OverflowError:  # a time that Python cannot hold
-        return stored
