@@ -103,7 +103,7 @@ struct Bucket {
 //
 // Error: the rows of the buckets that an end of the range cuts. Equi-depth and V-optimal
 // histograms answer from about 12 small buckets for each one asked for, which may overlap; an end
-// usually cuts less than a quarter of an average bucket, on any order of the input.
+// cuts about a quarter of an average bucket or less, and more where the input keeps narrowing.
 // Confidence: the bounds are sure, for all ranges at once, and cover the rounding of sums.
 // Not bounded: the share of the rows in an equi-width bucket. One outlier can widen them all.
 class Histogram final : public Synopsis {
@@ -120,7 +120,7 @@ class Histogram final : public Synopsis {
 
   // Those that hold a row, in ascending order. V-optimal ones have the least squared error of the
   // values' frequencies that cuts between the small buckets can give, which is the least of all
-  // up to 24 distinct values a bucket. Finding them can take a second.
+  // up to 24 distinct values a bucket. For 256 buckets, finding them can take seconds.
   std::vector<Bucket> Buckets() const;
   // Keeps only Buckets(), for fewer bytes and wider bounds.
   void Compact();

@@ -13,7 +13,8 @@ namespace {
 
 // Sums of a greater magnitude may have overflowed.
 constexpr double kLargestSum = 0x1p1020;
-constexpr double kExactIntegers = 0x1p53;
+
+bool IsExactSum(KeyType type, double magnitude) { return !type.is_real() && magnitude < 0x1p52; }
 
 // How many rows of a cell are in a box.
 struct Share {
@@ -122,12 +123,11 @@ class Total {
 
   Estimate Result() const {
     if (std::isnan(endless_ + maybe_endless_) || !(magnitude_ < kLargestSum)) {
-      const double value = endless_ + whole_ + guess_;
+      const double value = endless_ + (std::isfinite(whole_ + guess_) ? whole_ + guess_ : 0);
       return {value, -kInfinity, kInfinity, Guarantee::kDeterministic};
     }
     if (endless_ != 0) return Estimate::Exact(endless_);
-    const bool is_exact = !type_.is_real() && magnitude_ < kExactIntegers / 2;
-    const double slack = is_exact ? 0 : rounding_;
+    const double slack = IsExactSum(type_, magnitude_) ? 0 : rounding_;
     const double units = UnitsPerOne(type_.type());
     const Bounds sum = Widen({(whole_ + cut_.lo - slack + std::min(maybe_endless_, 0.0)) / units,
                               (whole_ + cut_.hi + slack + std::max(maybe_endless_, 0.0)) / units},
@@ -166,11 +166,12 @@ Bin ReadBin(Reader& in, KeyType type, uint64_t count, int64_t previous) {
       !bin.keys.empty() && count > 1 && type.IsFinite(bin.keys.min) && type.IsFinite(bin.keys.max),
       "the ends of a bucket cannot be");
   const auto rows = static_cast<double>(count);
-  const Bounds sums = Bounds::Point(rows) * NumbersOf(bin.keys, type);
-  const double slack = sums.Magnitude() * ((rows + 8) * 0x1p-52);
-  Reader::Check(
-      sums.Magnitude() >= kLargestSum || Bounds{sums.lo - slack, sums.hi + slack}.Contains(bin.sum),
-      "the sum of a bucket does not fit its ends");
+  const Bounds ends = NumbersOf(bin.keys, type);
+  const double magnitude = rows * ends.Magnitude();
+  const double slack = IsExactSum(type, magnitude) ? 0 : magnitude * ((rows + 8) * 0x1p-52);
+  const Bounds sums{(rows - 1) * ends.lo + ends.hi - slack, ends.lo + (rows - 1) * ends.hi + slack};
+  Reader::Check(magnitude >= kLargestSum || sums.Contains(bin.sum),
+                "the sum of a bucket does not fit its ends");
   return bin;
 }
 

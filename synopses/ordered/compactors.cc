@@ -173,8 +173,9 @@ Compactors Compactors::Read(Reader& in, KeyType type) {
   read.sides_ = in.GetVarint();
   const uint64_t height = in.GetVarint();
   Reader::Check(height >= 1 && height <= 62, "its height is out of range");
-  Reader::Check(height == 1 ? read.variance_ == 0 : read.variance_ >= 1 && read.variance_ < 0x1p200,
+  Reader::Check(height == 1 ? read.variance_ == 0 : read.variance_ >= 1,
                 "its error does not fit its height");
+  Reader::Check(read.unpaired_ >> (height - 1) == 0, "its top level counts as compacted");
   read.SetHeight(height);
   read.range_ = {type.Checked(in.Get<int64_t>()), type.Checked(in.Get<int64_t>())};
   const uint64_t shift = in.GetVarint();

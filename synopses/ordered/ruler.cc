@@ -136,7 +136,7 @@ void Ruler::Locate(std::span<const int64_t> keys, uint32_t* places) const {
   const auto locate = [&](auto slot_of) {
     for (size_t row = 0; row < keys.size(); ++row) {
       const int64_t key = keys[row];
-      const size_t slot = type_.IsFinite(key) ? slot_of(key)
+      const size_t slot = type_.IsFinite(key) ? slot_of(row)
                                               : endless + (key < 0                      ? 0
                                                            : std::isnan(RealOfKey(key)) ? 2
                                                                                         : 1);
@@ -144,14 +144,17 @@ void Ruler::Locate(std::span<const int64_t> keys, uint32_t* places) const {
     }
   };
   // Positions wrap around, so a range that drifts moves no bucket.
-  if (!has_edges_) return locate([&](int64_t key) { return PositionOf(key) & (endless - 1); });
-  locate([&](int64_t key) {
-    size_t slot = 0;
-    for (size_t rest = firsts_.size(); rest > 1; rest -= rest / 2) {
-      slot += static_cast<size_t>(firsts_[slot + rest / 2] <= key) * (rest / 2);
+  if (!has_edges_) return locate([&](size_t row) { return PositionOf(keys[row]) & (endless - 1); });
+  // All rows take each step of the search together, so that none waits for its last load.
+  std::vector<uint32_t> slots(keys.size());
+  for (uint32_t rest = firsts_.size(); rest > 1; rest -= rest / 2) {
+    const uint32_t half = rest / 2;
+    const int64_t* firsts = &firsts_[half];
+    for (size_t row = 0; row < keys.size(); ++row) {
+      slots[row] += half & -static_cast<uint32_t>(firsts[slots[row]] <= keys[row]);
     }
-    return slot;
-  });
+  }
+  locate([&](size_t row) { return slots[row]; });
 }
 
 }  // namespace circa::synopses

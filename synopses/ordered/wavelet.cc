@@ -102,9 +102,10 @@ Estimate CountIn(KeyRange keys, const WaveletState& state, double rows) {
                          sums.Between(end - 1, end).value * static_cast<double>(above);
   const double cuts = (keys.min > all.min ? 1 : 0) + (keys.max < all.max ? 1 : 0);
   if (cuts == 0) return Estimate::Exact(rows);
-  return Estimate::Sure(outer.value - std::ldexp(outside, -shift),
-                        std::max(std::ceil(inner.bounds.lo), 2 - cuts),
-                        std::min(std::floor(outer.bounds.hi), rows - cuts));
+  // The least and the greatest value are surely in the range or surely not.
+  const double lower = std::clamp(std::ceil(inner.bounds.lo), 2 - cuts, rows - cuts);
+  return Estimate::Sure(outer.value - std::ldexp(outside, -shift), lower,
+                        std::clamp(std::floor(outer.bounds.hi), lower, rows - cuts));
 }
 
 }  // namespace
@@ -229,6 +230,7 @@ Wavelet Wavelet::Read(Reader& in) {
   const KeyRange range{state.type.Checked(in.GetSignedVarint()),
                        state.type.Checked(in.GetSignedVarint())};
   Reader::Check(!range.empty() && !state.type.is_real(), "its values have no whole steps");
+  Reader::Check(in.rows() > 1 || range.min == range.max, "its one row has two values");
   state.frequencies = Frequencies(range);
   state.unchanged = HaarSummary::Read(in, state.frequencies.first(), state.frequencies.end(), size);
   state.frequencies.Restore(state.unchanged->Expand());
