@@ -1,22 +1,18 @@
 """What the coverage of the hashing sketches is measured on."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.synopsis_coverage import Case, Items
+from bench.synopsis_coverage import Answers, Case, Items
 from circa.synopses import (
     CountMin,
     CountSketch,
-    Estimate,
     FrequentItems,
     HyperLogLog,
     MinimumValues,
 )
-
-Answers = Iterator[tuple[Estimate, float]]
 
 
 def _distinct(sketch: HyperLogLog | MinimumValues, items: Items) -> Answers:

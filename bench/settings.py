@@ -25,6 +25,7 @@ _PARTS = (
     "samplers",
     "distinct",
     "synopses",
+    "distributions",
     "devices",
     "load",
     "sweep",

@@ -1,7 +1,7 @@
 """Whether the bounds of synopses hold, on any kind of input, merged in any order and reloaded."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from circa.synopses import Estimate, Synopsis, deserialize
 SHAPES = ("sorted", "Zipf", "all equal")
 # Runs for each number of items. Every second run merges.
 _RUNS = {0: 4, 1: 4, 10: 100, 1000: 400, 100_000: 400, 10_000_000: 4, 100_000_000: 2}
+
+Answers = Iterator[tuple[Estimate, float]]  # each with its truth
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,9 @@ class Items:
 class Case:
     name: str
     make: Callable[[Items, int], Synopsis]  # an empty synopsis, from the items and a seed
-    ask: Callable[[Any, Items], Iterable[tuple[Estimate, float]]]  # answers, each with its truth
+    ask: Callable[[Any, Items], Answers]
     update: Callable[[Any, NDArray[np.int64]], object] = Synopsis.update
+    in_order: bool = False  # a merge appends, so only neighbours are merged
 
 
 @dataclass
@@ -86,8 +89,11 @@ def build(case: Case, items: Items, run: int) -> Synopsis:
         parts.append(case.make(items, run))
         case.update(parts[-1], values)
     while len(parts) > 1:
-        into, other = (parts.pop(random.integers(len(parts))) for _ in range(2))
-        parts.append(deserialize(into.merge(deserialize(other.serialize())).serialize()))
+        place = random.integers(len(parts) - 1)
+        if not case.in_order:
+            parts = [parts[i] for i in random.permutation(len(parts))]
+        other = deserialize(parts.pop(place + 1).serialize())
+        parts[place] = deserialize(parts[place].merge(other).serialize())
     return parts[0]
 
 
