@@ -54,6 +54,7 @@ def large():
         "zipf": random.choice(len(shares), size=ROWS, p=shares / shares.sum()),
         "few": (random.choice(5, size=ROWS, p=[0.5, 0.3, 0.1, 0.05, 0.05]) + k) % 5,
         "even": np.arange(ROWS) % 10,
+        "many": random.integers(400_000, size=ROWS),
         "f": random.integers(10, size=ROWS),
         "k": k,
     }
@@ -211,3 +212,17 @@ def test_the_command_line_writes_lists(write, capsys):
     assert json.loads(output("false", "json"))["rows"][0]["d"] is None
     assert output("false", "csv").splitlines()[1] == """"['a,""b', c]","[2, 1]","[2, 1]",,,"""
     assert """['a,"b', c]  [2, 1]  [2, 1]  [2024-01-02]""" in output("true", "table")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "ORDER BY count(*) DESC, 1 LIMIT 7",
+        "HAVING sum(f) < 9 ORDER BY max(f), 1 DESC LIMIT 5 OFFSET 3000",
+        "HAVING sum(f) < 0 ORDER BY 2 LIMIT 5",
+    ],
+)
+def test_a_limit_picks_the_right_ones_of_very_many_groups(large, rest):
+    db, oracle = large
+    sql = f"SELECT many, count(*) FROM t GROUP BY 1 {rest}"
+    assert db.sql(sql).rows == oracle.sql(sql).fetchall()
