@@ -4,6 +4,7 @@
 
 #include "circa/error.h"
 #include "expression/rewrite.h"
+#include "runtime/estimate/criterion.h"
 #include "runtime/join/join_tree.h"
 #include "runtime/procedure/deferred_procedure.h"
 #include "runtime/procedure/scan_procedure.h"
@@ -44,6 +45,25 @@ std::optional<size_t> DeterminingRelation(const BoundQuery& query, const JoinTre
   return best;
 }
 
+// Gives a criterion the keys that its query has, from the fewer that the scan groups by.
+class WithOwnKeys : public Criterion {
+ public:
+  WithOwnKeys(std::shared_ptr<const Criterion> criterion, std::vector<ExpressionPtr> keys)
+      : criterion_(std::move(criterion)), keys_(std::move(keys)) {}
+
+  Test TestFor(std::vector<Vector> scanned, std::span<const GroupBounds> estimates) const override {
+    std::vector<Vector> keys;
+    for (const ExpressionPtr& key : keys_)
+      keys.emplace_back(EvaluateOn(*key, scanned, estimates.size())).OwnTexts();
+    return criterion_->TestFor(std::move(keys), estimates);
+  }
+  double ValuesPerGroup() const override { return criterion_->ValuesPerGroup(); }
+
+ private:
+  std::shared_ptr<const Criterion> criterion_;
+  std::vector<ExpressionPtr> keys_;
+};
+
 // Keys that follow from one row of a dimension become its place, and are read for the result alone.
 void LowerKeys(const BoundQuery& query, JoinTree& tree, BoundQuery& flat) {
   const std::optional<size_t> relation = DeterminingRelation(query, tree);
@@ -61,6 +81,8 @@ void LowerKeys(const BoundQuery& query, JoinTree& tree, BoundQuery& flat) {
     inputs.push_back(MakeInput(static_cast<int>(known - flat.keys.begin()), key->type));
     if (known == flat.keys.end()) flat.keys.push_back(lowered);
   }
+  if (query.criterion != nullptr && flat.keys.size() < query.keys.size())
+    flat.criterion = std::make_shared<WithOwnKeys>(query.criterion, inputs);
   for (size_t i = 0; i < query.aggregates.size(); ++i)
     inputs.push_back(MakeInput(static_cast<int>(flat.keys.size() + i), query.aggregates[i].type));
   RewriteResult(flat, [&](const ExpressionPtr& expression) {

@@ -12,10 +12,18 @@
 namespace circa::reports {
 namespace {
 
-Vector EstimatesOf(std::span<const GroupBounds> estimates, size_t input, Type type) {
+// It counts from the end, since a join may fold the keys into fewer.
+const ValueRange& AggregateIn(std::span<const ValueRange> inputs, const ReportPlan& plan,
+                              size_t aggregate) {
+  return inputs.last(plan.aggregates.size())[aggregate];
+}
+
+Vector EstimatesOf(std::span<const GroupBounds> estimates, const ReportPlan& plan,
+                   size_t aggregate) {
+  const Type type = plan.aggregates[aggregate].type;
   Vector values(type, estimates.size());
   PacedFor(values.size, [&](size_t row) {
-    const auto [bounds, may_be_null] = estimates[row].inputs[input];
+    const auto [bounds, may_be_null] = AggregateIn(estimates[row].inputs, plan, aggregate);
     if (may_be_null || !bounds.finite()) return values.SetNull(row);
     SetStored(values, row, std::midpoint(bounds.lo, bounds.hi) * UnitsPerOne(type));
   });
@@ -32,8 +40,8 @@ class ReportCriterion : public Criterion {
     std::vector<Groups> scanned(1);
     scanned[0] = {std::move(keys), estimates.size()};
     std::vector<Vector>& columns = scanned[0].columns;
-    for (const Aggregate& aggregate : plan_.aggregates)
-      columns.push_back(EstimatesOf(estimates, columns.size(), aggregate.type));
+    for (size_t i = 0; i < plan_.aggregates.size(); ++i)
+      columns.push_back(EstimatesOf(estimates, plan_, i));
     return
         [this, report = std::make_shared<EstimatedReport>(plan_, std::move(scanned))](
             std::span<const GroupBounds> groups) { return report->Obstacle({BoundsOf(groups)}); };
@@ -57,7 +65,7 @@ class ReportCriterion : public Criterion {
     for (size_t i = 0; i < plan_.aggregates.size(); ++i) {
       std::vector<Bracket>& brackets = bounds.aggregates.emplace_back(groups.size() + 1);
       PacedFor(groups.size(), [&](size_t group) {
-        const ValueRange& range = groups[group].inputs[plan_.levels[0].keys.size() + i];
+        const ValueRange& range = AggregateIn(groups[group].inputs, plan_, i);
         const bool is_point = range.bounds.lo == range.bounds.hi && !range.may_be_null;
         brackets[group] = {range, groups[group].is_exact || is_point};
       });
@@ -195,8 +203,7 @@ LevelBounds BoundsIn(const ReportPlan& plan, size_t scan, const Answer& answer) 
       brackets[row] = is_guess ? Bracket{{found.range.bounds, true}} : found;
     });
     if (is_count) brackets.back().range = {{0, kMostRows}, false};
-    if (answer.unlisted)
-      brackets.back().range = answer.unlisted->inputs[plan.levels[scan].keys.size() + i];
+    if (answer.unlisted) brackets.back().range = AggregateIn(answer.unlisted->inputs, plan, i);
   }
   return bounds;
 }

@@ -26,12 +26,11 @@ void SelectKeys(BoundQuery& query) {
 // Asks for the right values in each group's list, and for precise counts of just those.
 class ListCriterion : public Criterion {
  public:
-  ListCriterion(size_t keys, size_t top, ErrorBudget error)
-      : keys_(keys), top_(top), error_(error) {}
+  // `value` is the place of the counted values: after the `keys` of the groups, or among them.
+  ListCriterion(size_t keys, size_t value, size_t top, ErrorBudget error)
+      : keys_(keys), value_(value), top_(top), error_(error) {}
 
   Test TestFor(std::vector<Vector> keys, std::span<const GroupBounds> estimates) const override {
-    // The value may be one of the keys, and a join may fold several into one.
-    if (keys.size() != keys_ + 1) return [](std::span<const GroupBounds>) { return kName; };
     std::vector<const Vector*> columns;
     columns.reserve(keys_);
     for (size_t i = 0; i < keys_; ++i) columns.push_back(&keys[i]);
@@ -41,7 +40,7 @@ class ListCriterion : public Criterion {
       counts.push_back(
           static_cast<int64_t>(count.finite() ? std::midpoint(count.lo, count.hi) : 0));
     const size_t group_count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
-    return [this, ranking = Ranking(groups, group_count, keys.back(), counts, top_)](
+    return [this, ranking = Ranking(groups, group_count, keys[value_], counts, top_)](
                std::span<const GroupBounds> bounds) {
       const std::vector<Bounds> limits = CountsIn(bounds);
       return ranking.IsProven(limits) && ranking.IsPrecise(limits, error_) ? "" : kName;
@@ -59,6 +58,7 @@ class ListCriterion : public Criterion {
   }
 
   size_t keys_;
+  size_t value_;
   size_t top_;
   ErrorBudget error_;
 };
@@ -107,8 +107,9 @@ void SetBudget(BoundQuery& counts, const Aggregate& list, Budget budget) {
     budget.groups_above = 0;
     if (std::optional<ErrorBudget>& error = budget.error) {
       error = {std::max(error->relative, error->of_max), error->absolute};
-      counts.criterion =
-          std::make_shared<ListCriterion>(counts.outputs.size() - 2, list.top, *error);
+      const size_t keys = counts.outputs.size() - 2;
+      counts.criterion = std::make_shared<ListCriterion>(
+          keys, counts.outputs[keys].expression->index, list.top, *error);
     }
   }
   counts.budget = budget;
