@@ -141,6 +141,7 @@ class CaseGenerator(QueryGenerator):
             self.pick(
                 "count(*)",
                 f"count({argument})",
+                f"count(DISTINCT {argument})",
                 f"sum({self.column('integer', 'decimal').name})",
                 f"{self.pick('min', 'max')}({argument})",
                 lambda: self.discrete_quantile(argument),

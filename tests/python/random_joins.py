@@ -165,6 +165,7 @@ class JoinGenerator:
         aggregates = [
             "count(*)",
             f"count({column()})",
+            f"count(DISTINCT {column()})",
             f"{self.random.choice(['min', 'max'])}({column(plain)})",
             f"sum({column(['n'])} * {column(['n', 'low'])})",
             f"sum({column(['n', 'money'])})",

@@ -141,6 +141,7 @@ class QueryGenerator:
             self.pick(
                 "count(*)",
                 f"count({self.column().name})",
+                lambda: f"count(DISTINCT {self.pick(self.column().name, self.number)})",
                 f"sum({self.column('integer', 'decimal').name})",
                 lambda: f"count_if({self.condition(0)})",
             )

@@ -87,6 +87,7 @@ def random_report(seed, *, repeats=True):
     labels = [*keys, f"grouping({', '.join(keys)})"]
     windows = [window(draw, labels) for _ in range(draw.choice([0, 1, 1, 2]))]
     values = draw.sample(EXACT + ROUNDED, 2) + ["median(x)"] * (draw.random() < 0.1)
+    values += [f"count(DISTINCT {draw.choice(['x', 'word', 'wide'])})"] * (draw.random() < 0.15)
     sql = f"SELECT {', '.join(labels + values + windows)} FROM t"
     sql += draw.choice(["", " WHERE f < 7", " WHERE f < 7", " WHERE f < 7", " WHERE f + x > 999"])
     sql += f" GROUP BY {grouping(draw, keys, repeats and not windows)}"

@@ -68,7 +68,7 @@ class Writer:
             f"SELECT {a} a, {b} b FROM {source}",
             f"SELECT {a} a, ({self.condition(tables, depth)})::BIGINT b FROM {source}",
             f"SELECT DISTINCT {a} a, {b} b FROM {source}",
-            f"SELECT {a} a, count({b}) b FROM {source} GROUP BY 1",
+            f"SELECT {a} a, count({self.pick('', 'DISTINCT ')}{b}) b FROM {source} GROUP BY 1",
             f"SELECT {a} a, {b} b FROM {source} ORDER BY ALL LIMIT 3 OFFSET {self.pick(0, 1)}",
         )
 
