@@ -1,8 +1,9 @@
 #include "planner/declaration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/types.h"
 #include "planner/clause_reader.h"
@@ -10,6 +11,7 @@
 namespace circa {
 namespace {
 
+using Noun = Declaration::Noun;
 using Verb = Declaration::Verb;
 
 class DeclarationReader : ClauseReader {
@@ -17,9 +19,14 @@ class DeclarationReader : ClauseReader {
   DeclarationReader(const Source& source, const Tokens& tokens) : ClauseReader(source, tokens, 2) {}
 
   Declaration Read(Verb verb) {
-    result_ = {verb, tokens_[1].IsAnyOf({"sample", "samples"})};
+    const Noun noun = tokens_[1].IsAnyOf({"sample", "samples"})  ? Noun::kSample
+                      : tokens_[1].IsAnyOf({"index", "indexes"}) ? Noun::kIndex
+                                                                 : Noun::kSynopsis;
+    result_ = {verb, noun};
     if (verb == Verb::kCreate) {
-      result_.is_sample ? ReadSample() : ReadIndex();
+      noun == Noun::kSample  ? ReadSample()
+      : noun == Noun::kIndex ? ReadOnColumns("CREATE INDEX i ON t (a, b)")
+                             : ReadSynopsis();
     } else if (verb == Verb::kDrop) {
       result_.is_lenient = TakeAll({"if", "exists"});
       result_.name = ReadName("the name of what to drop");
@@ -50,16 +57,16 @@ class DeclarationReader : ClauseReader {
     return token.Name();
   }
 
-  void ReadColumns() {
+  void ReadColumns(std::vector<std::string>& columns) {
     const bool has_brackets = Take({"("});
     do {
       const size_t offset = Peek().offset;
       std::string name = ReadName("the name of a column");
       if (Peek().Is("(")) source_.Refuse(offset, "an expression in place of a column");
       const auto same = [&](const std::string& other) { return SameName(name, other); };
-      if (std::ranges::any_of(result_.columns, same))
+      if (std::ranges::any_of(columns, same))
         source_.Fail(offset, fmt::format("the column {} is given twice", Cite(name)));
-      result_.columns.push_back(std::move(name));
+      columns.push_back(std::move(name));
     } while (Take({","}));
     if (has_brackets && !Take({")"})) Expected("a comma or a closing bracket");
   }
@@ -71,10 +78,53 @@ class DeclarationReader : ClauseReader {
     result_.table = ReadName("the name of a table");
   }
 
-  void ReadIndex() {
-    ReadTarget("CREATE INDEX i ON t (a, b)");
-    if (!Peek().Is("(")) Expected("the columns in brackets, as in CREATE INDEX i ON t (a, b)");
-    ReadColumns();
+  void ReadOnColumns(std::string_view example) {
+    ReadTarget(example);
+    if (!Peek().Is("(")) Expected(fmt::format("the columns in brackets, as in {}", example));
+    ReadColumns(result_.columns);
+  }
+
+  void ReadKind() {
+    std::vector<std::string_view> names;
+    for (const SummaryRules& rules : AllSummaryRules()) {
+      result_.synopsis.kind = static_cast<SummaryKind>(names.size());
+      if (Take({names.emplace_back(rules.name)})) return;
+    }
+    Expected(fmt::format("a kind of synopsis ({})", fmt::join(names, ", ")));
+  }
+
+  void ReadSynopsis() {
+    ReadOnColumns("CREATE SYNOPSIS s ON t (a) USING kmv");
+    if (!Take({"using"})) Expected("USING and a kind of synopsis, as in USING kmv");
+    const size_t offset = Peek().offset;
+    ReadKind();
+    const SummaryRules& rules = RulesOf(result_.synopsis.kind);
+    if (result_.columns.size() > rules.most_columns) {
+      source_.Fail(
+          offset, rules.most_columns == 1
+                      ? fmt::format("{} takes one column. Create a synopsis for each", rules.name)
+                      : fmt::format("{} takes at most {} columns", rules.name, rules.most_columns));
+    }
+    if (Peek().Is("sum") && result_.synopsis.kind != SummaryKind::kCube)
+      source_.Fail(Peek().offset, "only a cube takes SUM. Leave it out, or write USING cube");
+    if (Take({"sum"})) ReadColumns(result_.summed);
+    result_.synopsis.size = rules.usual_size;
+    if (TakeAll({"with", "size"})) {
+      result_.synopsis.size =
+          ReadWhole("SIZE", rules.least_size, rules.most_size,
+                    fmt::format("the SIZE of {} is a whole number of {}", rules.name, rules.unit));
+    }
+    if (Take({"seed"}))
+      result_.synopsis.seed = ReadWhole("SEED", 0, UINT32_MAX, "SEED is a whole number");
+  }
+
+  uint64_t ReadWhole(std::string_view clause, uint64_t least, uint64_t most,
+                     std::string_view rule) {
+    const auto [value, is_percentage, offset] = ReadAmount(clause, "1024");
+    if (is_percentage || value != std::floor(value) || value < static_cast<double>(least) ||
+        value > static_cast<double>(most))
+      source_.Fail(offset, fmt::format("{}, from {} to {}", rule, least, most));
+    return static_cast<uint64_t>(value);
   }
 
   bool IsAt(std::string_view first, std::string_view second) const {
@@ -122,7 +172,7 @@ class DeclarationReader : ClauseReader {
       const size_t offset = Peek().offset;
       if (TakeAll({"stratified", "by"})) {
         Once("STRATIFIED BY", offset);
-        ReadColumns();
+        ReadColumns(result_.columns);
       } else if (TakeAll({"biased", "by"})) {
         Once("BIASED BY", offset);
         ReadBias();
@@ -163,9 +213,10 @@ std::optional<Declaration> ReadDeclaration(const Source& source, const Tokens& t
   DeclarationReader reader(source, tokens);
   if (verb.Is("create") && noun.Is("unique") && tokens[2].Is("index"))
     source.Refuse(noun.offset, "UNIQUE", "Leave it out: Circa finds out whether a key is unique");
-  if (verb.IsAnyOf({"create", "drop"}) && noun.IsAnyOf({"index", "sample"}))
+  if (verb.IsAnyOf({"create", "drop"}) && noun.IsAnyOf({"index", "sample", "synopsis"}))
     return reader.Read(verb.Is("create") ? Verb::kCreate : Verb::kDrop);
-  if (verb.Is("show") && noun.IsAnyOf({"indexes", "samples"})) return reader.Read(Verb::kShow);
+  if (verb.Is("show") && noun.IsAnyOf({"indexes", "samples", "synopses"}))
+    return reader.Read(Verb::kShow);
   if (!verb.Is("advise")) return std::nullopt;
   if (!noun.Is("samples")) source.Fail(noun.offset, "expected SAMPLES, but found " + noun.Cited());
   return reader.Read(Verb::kAdvise);

@@ -1,4 +1,4 @@
-// The statements that create, drop and show indexes and samples.
+// The statements that create, drop and show indexes, samples and synopses.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,16 @@
 #include "planner/source.h"
 #include "planner/tokens.h"
 #include "storage/sample_declaration.h"
+#include "storage/synopsis_declaration.h"
 
 namespace circa {
 
 struct Declaration {
   enum class Verb : uint8_t { kCreate, kDrop, kShow, kAdvise };
+  enum class Noun : uint8_t { kIndex, kSample, kSynopsis };
 
   Verb verb = Verb::kShow;
-  bool is_sample = false;   // or else an index
+  Noun noun = Noun::kIndex;
   bool is_lenient = false;  // IF EXISTS or IF NOT EXISTS
   // Each is empty if the statement leaves it out.
   std::string name;
@@ -24,6 +26,8 @@ struct Declaration {
   std::vector<std::string> columns;
   std::string bias;  // the text of an expression
   SampleLimit size;
+  SynopsisDeclaration synopsis;  // its kind, size and seed
+  std::vector<std::string> summed;
 };
 
 // Nothing if the statement is of another kind. Throws Error, with the position, if it is malformed.

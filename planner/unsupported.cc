@@ -82,7 +82,7 @@ void RefuseOtherStatements(const Source& source, const Token& first) {
     for (char& c : name) c = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
     source.Refuse(first.offset, name,
                   "A statement is SELECT, EXPLAIN, SET TimeZone or DROP TABLE, or is about an "
-                  "INDEX or a SAMPLE");
+                  "INDEX, a SAMPLE or a SYNOPSIS");
   }
   constexpr std::string_view kStarts[] = {"SELECT"};
   source.Fail(first.offset, fmt::format("a statement cannot start with {}{}", first.Cited(),

@@ -7,6 +7,7 @@
 #include "circa/error.h"
 #include "runtime/procedure/scan_procedure.h"
 #include "runtime/seek/indexed_procedure.h"
+#include "runtime/summary/summary_procedure.h"
 
 namespace circa {
 
@@ -23,7 +24,8 @@ bool CompiledSelect::Serves(const TableFinder& find, const std::vector<Value>& o
 }
 
 const QueryPlan& CompiledSelect::OnlyScan(std::string_view verb) const {
-  const auto* scan = dynamic_cast<const ScanProcedure*>(&WithoutIndexes(*procedure));
+  const auto* scan =
+      dynamic_cast<const ScanProcedure*>(&WithoutIndexes(WithoutSynopses(*procedure)));
   if (scan != nullptr && scan->plan().table().base == nullptr) return scan->plan();
   throw Error(
       fmt::format("cannot {} a query with joins, subqueries, grouping sets or windows. "

@@ -7,6 +7,7 @@
 #include "runtime/route/calibration.h"
 #include "runtime/seek/index_maker.h"
 #include "runtime/stored/sample_maker.h"
+#include "runtime/summary/synopsis_maker.h"
 
 namespace circa {
 namespace {
@@ -38,7 +39,8 @@ uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* r
   uint64_t loaded = 0;
   const SampleMaker maker;
   workers_.Run(workers_.count(), [&] {
-    loaded = catalog_->Load(table, mode, rows, options, &maker, IndexMakerWithin(*cache_));
+    loaded =
+        catalog_->Load(table, mode, rows, options, &maker, IndexMakerWithin(*cache_), MakeSynopsis);
   });
   mode == LoadMode::kAppend ? ForgetPlans() : Unplace(table);
   // After an append, the next query of the table finds what still holds.

@@ -4,13 +4,13 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "circa/error.h"
+#include "storage/catalog_state.h"
 #include "storage/compaction.h"
 #include "storage/folder.h"
 #include "storage/loader.h"
@@ -19,25 +19,7 @@
 namespace circa {
 namespace {
 
-struct Entry {
-  TableRecord record;
-  // In a folder, a table is opened when it is first needed. Until then it is null, and so are
-  // those of its segments that no earlier snapshot had opened.
-  std::shared_ptr<const Table> table;
-  Segments segments;
-};
-
-using Entries = std::map<std::string, Entry>;  // by folded name
-
-// The entry for `record`, with whatever `old` has already opened of it.
-Entry Renew(const TableRecord& record, const Entry& old) {
-  if (old.record == record) return old;
-  Entry entry{record, nullptr, Segments(record.files.size())};
-  for (size_t i = 0; i < std::min(record.files.size(), old.segments.size()); ++i) {
-    if (record.files[i] == old.record.files[i]) entry.segments[i] = old.segments[i];
-  }
-  return entry;
-}
+using Entry = CatalogEntry;
 
 Entry Describe(std::string name, const RunTarget& target, Segments segments) {
   TableRecord record{.name = std::move(name), .fields = target.fields, .runs = target.runs};
@@ -47,6 +29,11 @@ Entry Describe(std::string name, const RunTarget& target, Segments segments) {
     record.files.push_back(segment->image->file);
   }
   return {std::move(record), nullptr, std::move(segments)};
+}
+
+std::shared_ptr<const Table> BareTable(const TableRecord& record, Segments segments,
+                                       uint64_t rows) {
+  return std::make_shared<const Table>(record.name, record.fields, std::move(segments), rows);
 }
 
 // Refuses a change from inside a stream or callback of another, which would wait for ever.
@@ -67,142 +54,6 @@ class NoReentry {
 };
 
 }  // namespace
-
-struct Catalog::State {
-  class Change;
-
-  // Locks the entries, and brings them up to date with the folder.
-  std::unique_lock<std::mutex> Current() {
-    std::unique_lock lock(mutex);
-    Refresh();
-    return lock;
-  }
-
-  // Returns whether the manifest has changed.
-  bool Refresh() {
-    const std::optional<Manifest> manifest = folder ? folder->ReadIfChanged() : std::nullopt;
-    if (!manifest) return false;
-    Entries renewed;
-    for (const TableRecord& record : manifest->tables) {
-      const auto old = entries.find(FoldCase(record.name));
-      renewed[FoldCase(record.name)] = Renew(record, old == entries.end() ? Entry() : old->second);
-    }
-    entries = std::move(renewed);
-    return true;
-  }
-
-  Entry& Named(std::string_view name) {
-    if (const auto entry = entries.find(FoldCase(name)); entry != entries.end())
-      return entry->second;
-    std::string names;
-    for (const auto& [key, entry] : entries)
-      names += (names.empty() ? "" : ", ") + entry.record.name;
-    const std::string place = folder ? fmt::format(" in \"{}\"", folder->path().string()) : "";
-    throw Error(fmt::format("there is no table \"{}\"{}. {}{}", name, place,
-                            names.empty() ? "Load one first" : "The tables are: ", names));
-  }
-
-  const Entry& Opened(std::string_view name) {
-    while (true) {
-      Entry& entry = Named(name);
-      try {
-        if (entry.table == nullptr) Open(entry);
-        return entry;
-      } catch (const Error&) {
-        // Another writer may have replaced the table, and removed its files, just now.
-        if (!Refresh()) throw;
-      }
-    }
-  }
-
-  void Open(Entry& entry) const {
-    for (size_t i = 0; i < entry.segments.size(); ++i) {
-      if (entry.segments[i] == nullptr)
-        entry.segments[i] = folder->OpenSegment(entry.record.files[i]);
-    }
-    if (folder) PlaceSegments(entry.segments, Topology::OfMachine());
-    auto table = std::make_shared<Table>();
-    table->name = entry.record.name;
-    table->fields = entry.record.fields;
-    table->segments = entry.segments;
-    table->rows = entry.record.rows;
-    for (StoredIndex& index : entry.record.indexes) {
-      if (folder) folder->Open(index);
-      table->indexes.push_back(std::make_shared<const StoredIndex>(index));
-    }
-    for (SampleRecord& sample : entry.record.samples) {
-      for (SampleLayer& layer : sample.layers) {
-        for (size_t i = layer.bins.size(); i < layer.files.size(); ++i)
-          layer.bins.push_back(folder->OpenSegment(layer.files[i]));
-      }
-      table->samples.push_back(std::make_shared<const StoredSample>(sample, *table));
-    }
-    entry.table = std::move(table);
-  }
-
-  // Empty if there is no such table.
-  TableRecord RecordOf(std::string_view name) {
-    const auto lock = Current();
-    const auto entry = entries.find(FoldCase(name));
-    return entry == entries.end() ? TableRecord() : entry->second.record;
-  }
-
-  // A copy, for a change to start from.
-  Entry Draft(std::string_view name) {
-    const auto lock = Current();
-    return Opened(name);
-  }
-
-  template <typename Declared>
-  std::vector<DeclaredName> Names(std::vector<Declared> TableRecord::* list) {
-    std::vector<DeclaredName> names;
-    for (const auto lock = Current(); const auto& [key, entry] : entries) {
-      for (const Declared& one : entry.record.*list) names.push_back({one.name, entry.record.name});
-    }
-    return names;
-  }
-
-  // As NewName. One without a name exists only if `record` has an equal one, and otherwise gets a
-  // name that is free.
-  template <typename Declared, typename IsEqual>
-  std::optional<std::string> NameFor(std::string_view kind,
-                                     std::vector<Declared> TableRecord::* list, Creation creation,
-                                     const TableRecord& record, const IsEqual& is_equal) {
-    const std::vector<DeclaredName> taken = Names(list);
-    if (!creation.name.empty()) return NewName(kind, creation, taken);
-    if (const auto equal = std::ranges::find_if(record.*list, is_equal);
-        equal != (record.*list).end()) {
-      creation.name = equal->name;
-      return NewName(kind, creation, taken);
-    }
-    const std::string usual = NewName(kind, creation, {}).value();
-    std::string name = usual;
-    for (int number = 2; OwnerOf(kind, name, true, taken); ++number)
-      name = fmt::format("{}_{}", usual, number);
-    return name;
-  }
-
-  // Defined below Change. Returns the table that had it, if any.
-  template <typename Declared>
-  std::string Undeclare(std::string_view kind, std::vector<Declared> TableRecord::* list,
-                        std::string_view name, bool if_exists);
-
-  // Throws Error unless the table exists, or does not, as `mode` needs.
-  void Check(std::string_view name, LoadMode mode) {
-    const auto lock = Current();
-    if (mode == LoadMode::kAppend) Named(name);
-    if (mode == LoadMode::kCreate && entries.contains(FoldCase(name))) {
-      throw Error(fmt::format(
-          "table \"{}\" already exists. Replace it, append to it, or choose another name", name));
-    }
-  }
-
-  std::optional<Folder> folder;
-  std::shared_ptr<FileWriter> writer;
-  std::mutex change_mutex;
-  std::mutex mutex;  // guards `entries`, and reading the manifest
-  Entries entries;
-};
 
 // The sole right to change a table, for which `mode` holds.
 class Catalog::State::Change {
@@ -227,11 +78,17 @@ class Catalog::State::Change {
 
   // Makes the index cover the entry's segments, of which it has seen the first `kept`.
   void Cover(StoredIndex& index, const Entry& entry, size_t kept, const IndexMaker& indexer) {
-    const TableRecord& record = entry.record;
-    const auto table =
-        std::make_shared<const Table>(record.name, record.fields, entry.segments, record.rows);
+    const auto table = BareTable(entry.record, entry.segments, entry.record.rows);
     tbb::this_task_arena::isolate([&] { indexer(index, table, kept); });
-    if (files_) files_->Store(index);
+    if (files_) files_->StoreParts(index);
+  }
+
+  // The same for a synopsis. Without `growth` it is made again from the entry's rows.
+  void Cover(SynopsisRecord& synopsis, const Entry& entry, const Growth* growth,
+             const SynopsisMaker& summariser) {
+    const auto table = BareTable(entry.record, entry.segments, entry.record.rows);
+    tbb::this_task_arena::isolate([&] { summariser(synopsis, *table, growth); });
+    if (files_) files_->StoreParts(synopsis);
   }
 
   // Replaces the table by `entry`, or drops it if there is none.
@@ -260,6 +117,21 @@ class Catalog::State::Change {
   std::scoped_lock<std::mutex> turn_;
   std::optional<FolderChange> files_;
 };
+
+template <typename Declared>
+void Catalog::State::Declare(std::string_view kind, std::vector<Declared> TableRecord::* list,
+                             const Creation& creation, const auto& describe, const auto& fill) {
+  Change change(*this, creation.table, LoadMode::kAppend);
+  const Entry old = Draft(creation.table);
+  Declared declared = describe(old.record.fields);
+  const auto name = NameFor(kind, list, creation, old.record, declared);
+  if (!name) return;
+  declared.name = *name;
+  fill(declared, change, old);
+  TableRecord record = old.record;
+  (record.*list).push_back(std::move(declared));
+  change.Commit(Renew(record, old));
+}
 
 template <typename Declared>
 std::string Catalog::State::Undeclare(std::string_view kind,
@@ -323,7 +195,7 @@ std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
 
 uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                        const LoadOptions& options, const LayerMaker* maker,
-                       const IndexMaker& indexer) {
+                       const IndexMaker& indexer, const SynopsisMaker& summariser) {
   ArrowStream stream(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
   State::Change change(*state_, name, mode);
@@ -340,9 +212,10 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
       mode == LoadMode::kAppend ? old.record.samples
                                 : CarriedOver(before.samples, before.fields, target.fields, maker);
   Segments segments = old.segments;
+  Segments added;
   // While it waits, this thread must not pick up a task that wants the locks it holds.
   tbb::this_task_arena::isolate([&] {
-    const Segments added = LoadSegments(stream, target, options);
+    added = LoadSegments(stream, target, options);
     if (added.empty()) return;
     segments.insert(segments.end(), added.begin(), added.end());
     const size_t settled = SettledSegments(samples, segments);
@@ -364,6 +237,21 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
     change.Cover(index, entry, kept, indexer);
     entry.record.indexes.push_back(std::move(index));
   }
+  if (mode == LoadMode::kAppend) {
+    const auto new_rows = BareTable(entry.record, std::move(added), taken);
+    for (const auto& synopsis : old.table->synopses) {
+      const Growth growth{*synopsis, kept, *new_rows};
+      change.Cover(entry.record.synopses.emplace_back(synopsis->record), entry, &growth,
+                   summariser);
+    }
+  } else {
+    for (SynopsisRecord synopsis : before.synopses) {
+      if (CarryOver(synopsis.columns, before.fields, target.fields) &&
+          CarryOver(synopsis.summed, before.fields, target.fields))
+        change.Cover(entry.record.synopses.emplace_back(std::move(synopsis)), entry, nullptr,
+                     summariser);
+    }
+  }
   change.Commit(std::move(entry));
   return taken;
 }
@@ -374,17 +262,12 @@ void Catalog::Drop(std::string_view name) {
 }
 
 void Catalog::CreateIndex(const Creation& creation, const IndexMaker& indexer) {
-  State::Change change(*state_, creation.table, LoadMode::kAppend);
-  const Entry old = state_->Draft(creation.table);
-  std::vector<int> columns = PlacesOf(creation, old.record.fields);
-  const auto name =
-      state_->NameFor("index", &TableRecord::indexes, creation, old.record,
-                      [&](const StoredIndex& other) { return other.columns == columns; });
-  if (!name) return;
-  TableRecord record = old.record;
-  record.indexes.push_back({*name, std::move(columns)});
-  change.Cover(record.indexes.back(), old, 0, indexer);
-  change.Commit(Renew(record, old));
+  state_->Declare(
+      "index", &TableRecord::indexes, creation,
+      [&](std::span<const Field> fields) { return StoredIndex{"", PlacesOf(creation, fields)}; },
+      [&](StoredIndex& index, State::Change& change, const Entry& entry) {
+        change.Cover(index, entry, 0, indexer);
+      });
 }
 
 std::string Catalog::DropIndex(std::string_view name, bool if_exists) {
@@ -393,27 +276,44 @@ std::string Catalog::DropIndex(std::string_view name, bool if_exists) {
 
 void Catalog::CreateSample(const Creation& creation, std::string bias, SampleLimit size,
                            const LayerMaker& maker) {
-  State::Change change(*state_, creation.table, LoadMode::kAppend);
-  const Entry old = state_->Draft(creation.table);
-  SampleRecord sample{{"", PlacesOf(creation, old.record.fields), std::move(bias), size}};
-  const auto is_equal = [&](const SampleDeclaration& other) {
-    return other.columns == sample.columns && other.bias == sample.bias && other.size == size;
-  };
-  const auto name =
-      state_->NameFor("sample", &TableRecord::samples, creation, old.record, is_equal);
-  if (!name) return;
-  sample.name = *name;
-  maker.Check(sample, old.record.fields);
-  RunTarget target{old.record.fields};
-  change.Direct(target);
-  tbb::this_task_arena::isolate([&] { CatchUp(sample, old.segments, target, maker, true); });
-  TableRecord record = old.record;
-  record.samples.push_back(std::move(sample));
-  change.Commit(Renew(record, old));
+  state_->Declare(
+      "sample", &TableRecord::samples, creation,
+      [&](std::span<const Field> fields) {
+        return SampleRecord{{"", PlacesOf(creation, fields), std::move(bias), size}};
+      },
+      [&](SampleRecord& sample, State::Change& change, const Entry& entry) {
+        maker.Check(sample, entry.record.fields);
+        RunTarget target{entry.record.fields};
+        change.Direct(target);
+        tbb::this_task_arena::isolate(
+            [&] { CatchUp(sample, entry.segments, target, maker, true); });
+      });
 }
 
 void Catalog::DropSample(std::string_view name, bool if_exists) {
   state_->Undeclare("sample", &TableRecord::samples, name, if_exists);
+}
+
+void Catalog::CreateSynopsis(const Creation& creation, SynopsisDeclaration terms,
+                             const std::vector<std::string>& summed,
+                             const SynopsisMaker& summariser) {
+  state_->Declare(
+      "synopsis", &TableRecord::synopses, creation,
+      [&](std::span<const Field> fields) {
+        terms.columns = PlacesOf(creation, fields);
+        terms.summed = PlacesOf({"", creation.table, summed}, fields);
+        return SynopsisRecord{terms};
+      },
+      [&](SynopsisRecord& synopsis, State::Change& change, const Entry& entry) {
+        change.Cover(synopsis, entry, nullptr, summariser);
+        if (!synopsis.lapse.empty())
+          throw Error(
+              fmt::format("cannot create synopsis \"{}\": {}", synopsis.name, synopsis.lapse));
+      });
+}
+
+void Catalog::DropSynopsis(std::string_view name, bool if_exists) {
+  state_->Undeclare("synopsis", &TableRecord::synopses, name, if_exists);
 }
 
 }  // namespace circa

@@ -11,6 +11,7 @@
 #include "storage/declared.h"
 #include "storage/sample_declaration.h"
 #include "storage/stored_index.h"
+#include "storage/stored_synopsis.h"
 #include "storage/table.h"
 
 namespace circa {
@@ -36,10 +37,11 @@ class Catalog {
   std::vector<std::shared_ptr<const Table>> Snapshots() const;
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
-  // A table with samples needs `maker`, and one with indexes `indexer`.
+  // A table with samples needs `maker`, one with indexes `indexer`, and one with synopses
+  // `summariser`.
   uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                 const LoadOptions& options, const LayerMaker* maker = nullptr,
-                const IndexMaker& indexer = {});
+                const IndexMaker& indexer = {}, const SynopsisMaker& summariser = {});
   void Drop(std::string_view name);
 
   // An index lasts through appends, and through a replacement of its table that has its columns.
@@ -50,6 +52,11 @@ class Catalog {
   void CreateSample(const Creation& creation, std::string bias, SampleLimit size,
                     const LayerMaker& maker);
   void DropSample(std::string_view name, bool if_exists);
+  // And so does a synopsis, though it may lapse. Throws Error if it would lapse at once. `terms`
+  // has its kind, size and seed.
+  void CreateSynopsis(const Creation& creation, SynopsisDeclaration terms,
+                      const std::vector<std::string>& summed, const SynopsisMaker& summariser);
+  void DropSynopsis(std::string_view name, bool if_exists);
 
  private:
   struct State;

@@ -1,5 +1,6 @@
-// The rules that the indexes and the samples of a catalog's tables share. `kind` is "index" or
-// "sample", and each kind has names of its own, which ignore case and span all tables.
+// The rules that the indexes, samples and synopses of a catalog's tables share. `kind` is "index",
+// "sample" or "synopsis", and each kind has names of its own, which ignore case and span all
+// tables.
 #pragma once
 
 #include <optional>

@@ -9,6 +9,7 @@
 
 #include "base/parallel.h"
 #include "circa/error.h"
+#include "storage/manifest_layout.h"
 #include "storage/record.h"
 #include "storage/segment_file.h"
 
@@ -16,6 +17,8 @@ namespace circa {
 namespace {
 
 namespace fs = std::filesystem;
+using manifest_layout::Transfer;
+using manifest_layout::VisitFiles;
 
 constexpr std::string_view kManifestName = "circa.manifest";
 constexpr std::string_view kDraftName = "circa.manifest.new";
@@ -31,61 +34,20 @@ std::optional<uint64_t> FileNumber(const std::string& name) {
                                                                   : std::nullopt;
 }
 
-void TransferList(auto& record, auto& items) {
-  record.List(items, [&](auto& item) { record(item); });
-}
-
-void TransferSample(auto& record, auto& sample) {
-  record(sample.name, sample.bias, sample.size.share, sample.size.rows, sample.size.error);
-  TransferList(record, sample.columns);
-  record.List(sample.layers, [&](auto& layer) {
-    record(layer.rows, layer.balance, layer.error);
-    TransferList(record, layer.absent);
-    record.List(layer.biases, [&](auto& range) { record(range.lo, range.hi); });
-    TransferList(record, layer.files);
-  });
-}
-
-void TransferIndex(auto& record, auto& index) {
-  record(index.name, index.split.rows, index.split.least_common, index.split.least_rare);
-  TransferList(record, index.columns);
-  record.List(index.layers, [&](auto& layer) { record(layer.file); });
-  TransferList(record, index.split.common);
-  record.List(index.split.parts, [&](auto& part) {
-    record(part.end);
-    TransferList(record, part.files);
-  });
-}
-
-void Transfer(auto& record, auto& manifest) {
-  record(manifest.next_file);
-  record.List(manifest.tables, [&](auto& table) {
-    record(table.name, table.rows, table.bytes, table.runs);
-    record.List(table.fields, [&](auto& field) { record(field.name, field.type); });
-    TransferList(record, table.files);
-  });
-  if (!record.Continues()) return;
-  for (auto& table : manifest.tables)
-    record.List(table.indexes, [&](auto& index) { TransferIndex(record, index); });
-  if (!record.Continues()) return;
-  for (auto& table : manifest.tables)
-    record.List(table.samples, [&](auto& sample) { TransferSample(record, sample); });
-}
-
 std::unordered_set<uint64_t> ListedFiles(const Manifest& manifest) {
   std::unordered_set<uint64_t> listed;
-  const auto add = [&](const std::vector<SegmentFileId>& files) {
-    for (const SegmentFileId& file : files) listed.insert(file.number);
+  const auto add = [&](const SegmentFileId& file, const auto&...) { listed.insert(file.number); };
+  const auto add_each = [&](const std::vector<SegmentFileId>& files, const auto&...) {
+    for (const SegmentFileId& file : files) add(file);
+  };
+  const auto add_declared = [&](const auto& list) {
+    for (const auto& declared : list) VisitFiles(declared, add, add_each);
   };
   for (const TableRecord& table : manifest.tables) {
-    add(table.files);
-    for (const StoredIndex& index : table.indexes) {
-      for (const StoredIndex::Layer& layer : index.layers) listed.insert(layer.file.number);
-      for (const RareSplit::Part& part : index.split.parts) add(part.files);
-    }
-    for (const SampleRecord& sample : table.samples) {
-      for (const SampleLayer& layer : sample.layers) add(layer.files);
-    }
+    add_each(table.files);
+    add_declared(table.indexes);
+    add_declared(table.samples);
+    add_declared(table.synopses);
   }
   return listed;
 }
@@ -162,16 +124,22 @@ std::shared_ptr<const Segment> Folder::OpenSegment(SegmentFileId id) const {
   return OpenSegmentFile(path_ / SegmentName(id.number), id);
 }
 
-void Folder::Open(StoredIndex& index) const {
-  for (StoredIndex::Layer& layer : index.layers) {
-    if (layer.arrays == nullptr)
-      layer.arrays = OpenArraysFile(path_ / LayerName(layer.file.number), layer.file);
-  }
-  for (RareSplit::Part& part : index.split.parts) {
-    for (size_t i = part.segments.size(); i < part.files.size(); ++i)
-      part.segments.push_back(OpenSegment(part.files[i]));
-  }
+template <typename Declared>
+void Folder::Open(Declared& declared) const {
+  VisitFiles(
+      declared,
+      [&](SegmentFileId file, std::shared_ptr<const Arrays>& arrays) {
+        if (arrays == nullptr) arrays = OpenArraysFile(path_ / LayerName(file.number), file);
+      },
+      [&](const std::vector<SegmentFileId>& files, Segments& segments) {
+        while (segments.size() < files.size())
+          segments.push_back(OpenSegment(files[segments.size()]));
+      });
 }
+
+template void Folder::Open(StoredIndex&) const;
+template void Folder::Open(SampleRecord&) const;
+template void Folder::Open(SynopsisRecord&) const;
 
 FolderChange::FolderChange(const fs::path& folder, FileWriter& writer)
     : folder_(folder), writer_(writer) {
@@ -203,22 +171,32 @@ std::shared_ptr<const Segment> FolderChange::Store(const Segment& segment) {
   return OpenSegmentFile(path, {number, WriteSegmentFile(writer_, path, segment)});
 }
 
-void FolderChange::Store(StoredIndex& index) {
-  for (StoredIndex::Layer& layer : index.layers) {
-    if (layer.arrays->is_mapped()) continue;
-    const uint64_t number = NewNumber();
-    const fs::path path = folder_ / LayerName(number);
-    layer.file = {number, WriteArraysFile(writer_, path, *layer.arrays)};
-    layer.arrays = OpenArraysFile(path, layer.file);
-  }
-  ParallelFor(index.split.parts.size(), [&](size_t number) {
-    RareSplit::Part& part = index.split.parts[number];
-    for (size_t i = part.files.size(); i < part.segments.size(); ++i) {
-      part.segments[i] = Store(*part.segments[i]);
-      part.files.push_back(part.segments[i]->image->file);
+template <typename Declared>
+void FolderChange::StoreParts(Declared& declared) {
+  std::vector<std::pair<std::vector<SegmentFileId>*, Segments*>> lists;
+  VisitFiles(
+      declared,
+      [&](SegmentFileId& file, std::shared_ptr<const Arrays>& arrays) {
+        if (arrays->is_mapped()) return;
+        const uint64_t number = NewNumber();
+        const fs::path path = folder_ / LayerName(number);
+        file = {number, WriteArraysFile(writer_, path, *arrays)};
+        arrays = OpenArraysFile(path, file);
+      },
+      [&](std::vector<SegmentFileId>& files, Segments& segments) {
+        lists.emplace_back(&files, &segments);
+      });
+  ParallelFor(lists.size(), [&](size_t list) {
+    const auto [files, segments] = lists[list];
+    for (auto& segment : std::span(*segments).subspan(files->size())) {
+      segment = Store(*segment);
+      files->push_back(segment->image->file);
     }
   });
 }
+
+template void FolderChange::StoreParts(StoredIndex&);
+template void FolderChange::StoreParts(SynopsisRecord&);
 
 void FolderChange::Commit(std::vector<TableRecord> tables) {
   const Manifest before{next_file_, manifest_.tables};

@@ -1,4 +1,4 @@
-// A database folder: immutable files of segments and indexes, and a manifest that lists those of
+// A database folder: immutable files of segments and of arrays, and a manifest that lists those of
 // each table.
 #pragma once
 
@@ -15,6 +15,7 @@
 #include "storage/segment_image.h"
 #include "storage/stored_index.h"
 #include "storage/stored_sample.h"
+#include "storage/stored_synopsis.h"
 
 namespace circa {
 
@@ -27,6 +28,7 @@ struct TableRecord {
   std::vector<SegmentFileId> files;  // one for each segment
   std::vector<StoredIndex> indexes;
   std::vector<SampleRecord> samples;
+  std::vector<SynopsisRecord> synopses;
 
   bool operator==(const TableRecord&) const = default;
 };
@@ -49,8 +51,9 @@ class Folder {
   std::optional<Manifest> ReadIfChanged();
 
   std::shared_ptr<const Segment> OpenSegment(SegmentFileId id) const;
-  // Maps those of its files that it has not mapped.
-  void Open(StoredIndex& index) const;
+  // Maps those files of an index, a sample or a synopsis that it has not mapped.
+  template <typename Declared>
+  void Open(Declared& declared) const;
 
  private:
   std::filesystem::path path_;
@@ -69,8 +72,9 @@ class FolderChange {
 
   // Writes a segment to a new file, and returns it as mapped from there. Thread-safe.
   std::shared_ptr<const Segment> Store(const Segment& segment);
-  // The same for what an index has in memory.
-  void Store(StoredIndex& index);
+  // The same for what an index or a synopsis has in memory.
+  template <typename Declared>
+  void StoreParts(Declared& declared);
   // Makes these the folder's tables, durably. If it throws, the folder keeps the old ones.
   void Commit(std::vector<TableRecord> tables);
 

@@ -15,4 +15,14 @@ inline std::shared_ptr<const Table> SliceOf(const Table& table, size_t begin, si
   return slice;
 }
 
+// The segments from here on are so few that an append may merge them with its own rows.
+inline size_t FirstUnsettled(const Table& table) {
+  size_t first = table.segments.size();
+  uint64_t rows = 0;
+  for (size_t i = first; i-- > 0 && (rows += table.segments[i]->rows) < kSegmentRows;) {
+    if (!table.segments[i]->is_head) first = i;
+  }
+  return first;
+}
+
 }  // namespace circa

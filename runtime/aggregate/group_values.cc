@@ -52,6 +52,10 @@ Vector Extremes(const Measure& measure, const Cell& cell, const Partial& partial
 
 }  // namespace
 
+void RefuseSum(Type type) {
+  throw Error(fmt::format("a sum overflows {}. Cast its argument to DOUBLE", type.Name()));
+}
+
 double IntegerAverage(Int128 sum, uint64_t count, double units) {
   constexpr int64_t kExact = int64_t{1} << 53;
   const double divisor = static_cast<double>(count) * units;
@@ -141,9 +145,7 @@ Vector AggregateValues(const AggregatePlan& plan, size_t aggregate, const Partia
     const IntegerRange limits = RangeOfType(type);
     fill(1, [&](size_t row, const uint64_t* group, uint64_t) {
       const Int128 sum = IntegerSum(*measure.sum, group);
-      if (sum < limits.lo || sum > limits.hi) {
-        throw Error(fmt::format("a sum overflows {}. Cast its argument to DOUBLE", type.Name()));
-      }
+      if (sum < limits.lo || sum > limits.hi) RefuseSum(type);
       values.SetInteger(row, sum);
     });
   }

@@ -10,6 +10,9 @@
 
 namespace circa {
 
+// Throws the Error for a sum that overflows its type.
+[[noreturn]] void RefuseSum(Type type);
+
 // The mean of `count` numbers, whose stored integers add up to `sum` and have that many units per
 // one.
 double IntegerAverage(Int128 sum, uint64_t count, double units);

@@ -10,7 +10,7 @@ namespace circa {
 
 class Engine;
 
-// Carries out a statement about indexes or samples. All or nothing.
+// Carries out a statement about indexes, samples or synopses. All or nothing.
 Listing Declare(const Declaration& declaration, Engine& engine);
 
 // The names of those columns, with commas between them.

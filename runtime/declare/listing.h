@@ -9,6 +9,10 @@
 
 namespace circa {
 
+inline Value TextOrNull(const std::string& text) {
+  return text.empty() ? Value() : Value::Text(text);
+}
+
 // The small table that a statement other than SELECT returns. It may have no columns.
 struct Listing {
   Listing() = default;

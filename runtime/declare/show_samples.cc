@@ -25,9 +25,6 @@ Listing ShowSamples(std::span<const std::shared_ptr<const Table>> tables) {
                   {"biased_by", kVarchar}, {"rows", kBigInt},    {"share", kDouble},
                   {"bytes", kBigInt},      {"strata", kBigInt},  {"bins", kBigInt},
                   {"freshness", kDouble},  {"balance", kDouble}, {"expected_error", kDouble}};
-  const auto text = [](const std::string& value) {
-    return value.empty() ? Value() : Value::Text(value);
-  };
   for (const auto& table : tables) {
     const auto rows = static_cast<double>(std::max<uint64_t>(table->rows, 1));
     for (const auto& stored : table->samples) {
@@ -46,11 +43,11 @@ Listing ShowSamples(std::span<const std::shared_ptr<const Table>> tables) {
       }
       const bool is_drawn = !sample.layers.empty();
       listing.AddRow(
-          {text(sample.name), text(table->name), text(ColumnList(*table, sample.columns)),
-           text(sample.bias), Value::Integer(sample.Kept()),
-           Value::Real(static_cast<double>(sample.Kept()) / rows), Value::Integer(bytes),
-           Value::Integer(StratumSizes(*table, sample.columns).size()), Value::Integer(bins),
-           Value::Real(static_cast<double>(sample.Covered()) / rows),
+          {TextOrNull(sample.name), TextOrNull(table->name),
+           TextOrNull(ColumnList(*table, sample.columns)), TextOrNull(sample.bias),
+           Value::Integer(sample.Kept()), Value::Real(static_cast<double>(sample.Kept()) / rows),
+           Value::Integer(bytes), Value::Integer(StratumSizes(*table, sample.columns).size()),
+           Value::Integer(bins), Value::Real(static_cast<double>(sample.Covered()) / rows),
            is_drawn ? Value::Real(balance) : Value(), is_drawn ? Value::Real(error) : Value()});
     }
   }

@@ -9,6 +9,7 @@
 #include "runtime/seek/indexed_procedure.h"
 #include "runtime/subquery/subquery_procedure.h"
 #include "runtime/top/top_procedure.h"
+#include "runtime/summary/summary_procedure.h"
 
 namespace circa {
 
@@ -20,6 +21,7 @@ ProcedurePtr Compiler::Compile(BoundQuery query) const {
   if (HasLists(query)) return CompileWithLists(std::move(query), *this);
   if (!query.subqueries.empty()) return CompileWithSubqueries(std::move(query), *this);
   if (query.report != nullptr) return CompileReport(query, *this);
+  if (uses_synopses && HasSynopses(query)) return CompileWithSynopses(std::move(query), *this);
   if (uses_indexes && HasIndexes(query)) return CompileWithIndexes(std::move(query), *this);
   if (query.relations.size() > 1) return CompileJoin(std::move(query), *this);
   return std::make_shared<ScanProcedure>(std::move(query), *this);

@@ -21,7 +21,9 @@ struct Compiler {
   Workers* workers = nullptr;
   std::shared_ptr<DerivedCache> cache;
   std::vector<std::shared_ptr<const Replica>> replicas;  // of those tables that have a placement
-  bool uses_indexes = true;  // false below the procedure that has weighed them
+  // Each is false below the procedure that has weighed them.
+  bool uses_indexes = true;
+  bool uses_synopses = true;
 };
 
 }  // namespace circa

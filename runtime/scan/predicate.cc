@@ -4,6 +4,7 @@
 
 #include "kernels/find_text.h"
 #include "runtime/scan/tabulate.h"
+#include "runtime/summary/selectivity.h"
 
 namespace circa {
 namespace {
@@ -40,6 +41,20 @@ Needle NeedleOf(const Expression& condition) {
     start = end + 1;
   }
   return {longest, text == "%" + longest + "%"};
+}
+
+// By the table's synopses: the share of the rows that have these values, in the segments whose
+// verdict leaves it open.
+std::optional<double> KnownShare(const Table& table, std::span<const ColumnValues> columns,
+                                 std::span<const Verdict> verdicts) {
+  std::optional<double> rows = ExpectedRows(table, columns);
+  if (!rows) return std::nullopt;
+  double open = 0;
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    if (verdicts[i] == Verdict::kAll) *rows -= table.segments[i]->rows;
+    if (verdicts[i] == Verdict::kSome) open += table.segments[i]->rows;
+  }
+  return std::clamp(*rows, 1.0, open) / open;
 }
 
 }  // namespace
@@ -165,9 +180,13 @@ double Predicate::Guess(const Table& table, size_t segment, double reached,
   if (verdicts_[segment] != Verdict::kSome) return verdicts_[segment] == Verdict::kAll ? 1 : 0;
   if (kind_ == Kind::kEvery || kind_ == Kind::kAny) {
     double open = 1;
+    std::vector<ColumnValues> columns;  // those on the planes come first
     for (const Predicate& child : children_) {
       const double share = child.Guess(table, segment, reached * open, tests);
       open *= kind_ == Kind::kEvery ? share : 1 - share;
+      if (kind_ != Kind::kEvery || child.kind_ != Kind::kCodes) continue;
+      columns.push_back({child.column_, &child.ordinals_});
+      if (columns.size() > 1) open = KnownShare(table, columns, verdicts_).value_or(open);
     }
     return kind_ == Kind::kEvery ? open : 1 - open;
   }
@@ -183,6 +202,7 @@ double Predicate::Guess(const Table& table, size_t segment, double reached,
   const bool on_planes = node_ < 0 || SuitsPlanes(set, chunk);
   tests.push_back(
       {reached, column_, on_planes ? set.codes.ranges().size() : 0, on_planes ? -1 : node_});
+  if (const auto share = KnownShare(table, {{{column_, &ordinals_}}}, verdicts_)) return *share;
   const double nulls = static_cast<double>(chunk.null_count) / stored.rows;
   return (set.nulls ? nulls : 0) +
          (1 - nulls) * set.codes.Count() / (static_cast<double>(chunk.max_code) + 1);

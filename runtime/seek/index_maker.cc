@@ -11,22 +11,13 @@
 #include "runtime/join/derived_cache.h"
 #include "runtime/seek/seek_index.h"
 #include "storage/table_builder.h"
+#include "storage/table_slice.h"
 
 namespace circa {
 namespace {
 
 // A part of the rare rows ends with the run that takes it past this many of the table's rows.
 constexpr uint64_t kPartRows = 3 * kSegmentRows / 2;
-
-// The segments from here on are so few that an append may merge them with its own rows.
-size_t FirstUnsettled(const Table& table) {
-  size_t first = table.segments.size();
-  uint64_t rows = 0;
-  for (size_t i = first; i-- > 0 && (rows += table.segments[i]->rows) < kSegmentRows;) {
-    if (!table.segments[i]->is_head) first = i;
-  }
-  return first;
-}
 
 void StackLayers(StoredIndex& index, const Table& table, size_t kept, DerivedCache& cache) {
   std::vector<IndexLayer> layers;

@@ -9,6 +9,7 @@
 #include "runtime/procedure/derived_tables.h"
 #include "runtime/procedure/scan_procedure.h"
 #include "runtime/subquery/substitution.h"
+#include "runtime/summary/summary_procedure.h"
 
 namespace circa::subquery {
 namespace {
@@ -34,7 +35,7 @@ bool IsPlainJoin(const BoundQuery& query) {
 }  // namespace
 
 const AggregatePlan* AggregationOf(const Procedure& procedure) {
-  const auto* scan = dynamic_cast<const ScanProcedure*>(&procedure);
+  const auto* scan = dynamic_cast<const ScanProcedure*>(&ScanBehindSynopses(procedure));
   return scan != nullptr ? scan->plan().aggregation() : nullptr;
 }
 
