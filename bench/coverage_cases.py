@@ -81,7 +81,7 @@ class Scenario:
     tables: Callable[[int], Tables]  # for that many rows in the largest
     sql: str
     keys: int = 0
-    declarations: tuple[str, ...] = ()
+    declarations: tuple[str, ...] = ()  # in which {seed} stands for the seed of the load
 
 
 def _by_name(tables: Tables) -> dict[str, pa.Table]:
@@ -111,7 +111,7 @@ def _load_anew(
     for name, table in _by_name(tables).items():
         db.load(name, table, seed=seed)
     for declaration in declarations:
-        db.sql(declaration)
+        db.sql(declaration.format(seed=seed))
 
 
 def measure_coverage(

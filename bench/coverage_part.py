@@ -11,6 +11,7 @@ from bench import (
     coverage_samplers,
     coverage_samples,
     coverage_seeks,
+    coverage_stored_synopses,
     coverage_subqueries,
     coverage_walks,
 )
@@ -32,6 +33,7 @@ _SCENARIOS = [
     *coverage_seeks.SCENARIOS,
     *coverage_samples.SCENARIOS,
     *coverage_distinct.SCENARIOS,
+    *coverage_stored_synopses.SCENARIOS,
 ]
 
 

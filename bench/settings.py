@@ -18,6 +18,7 @@ _PARTS = (
     "walks",
     "seek",
     "samples",
+    "stored-synopses",
     "bits",
     "planner",
     "cancel",
