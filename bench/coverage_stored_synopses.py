@@ -21,7 +21,7 @@ def _on(column: str, kind: str, size: int) -> str:
     return f"CREATE SYNOPSIS ON t ({column}) USING {kind} WITH SIZE {size} SEED {{seed}}"
 
 
-_MIXED = "SELECT count(DISTINCT visitor), median(seconds), avg(seconds) FROM t"
+_MIXED = "SELECT count(DISTINCT visitor), median(seconds), avg(page) FROM t"
 _PAGES = "SELECT count(*) FILTER (WHERE page = 2), count(*) FILTER (WHERE page IN (3, 5)) FROM t"
 _RANGE = "SELECT count(*) FROM t WHERE visitor < 500000"
 
@@ -32,8 +32,8 @@ SCENARIOS = [
         visits,
         _MIXED,
         0,
-        (_on("visitor", "kmv", 3000), _on("seconds", "kll", 256)),
+        (_on("visitor", "kmv", 3500), _on("seconds", "kll", 256)),
     ),
-    Scenario("stored Count-Sketch, Zipf", visits, _PAGES, 0, (_on("page", "count_sketch", 512),)),
+    Scenario("stored Count-Sketch, Zipf", visits, _PAGES, 0, (_on("page", "count_sketch", 16384),)),
     Scenario("a sample after a stored KLL", visits, _RANGE, 0, (_on("visitor", "kll", 200),)),
 ]

@@ -89,16 +89,16 @@ _CASES = [
 ]
 
 
-def _run_duckdb(settings: Settings) -> dict[str, tuple[float, Answer]]:
+def _run_duckdb(settings: Settings) -> dict[str, tuple[float, pa.Table]]:
     """The time of each query as it is written, and its exact answer."""
     peer = DuckDB(settings.threads)
     peer.load("lineitem", settings.datasets.open("lineitem", _COLUMNS))
-    found: dict[str, tuple[float, Answer]] = {}
-    for sql, keys in {case.sql: case.keys for case in _CASES}.items():
+    found: dict[str, tuple[float, pa.Table]] = {}
+    for sql in dict.fromkeys(case.sql for case in _CASES):
         runs = (measure(way, fewest_runs=1) for way in peer.ways(sql))
         timing, answers = min(runs, key=lambda each: each[0].median)
         exact = sql.replace("approx_count_distinct(", "count(DISTINCT ")
-        found[sql] = timing.median, found[exact][1] if exact != sql else to_answer(answers[0], keys)
+        found[sql] = timing.median, found[exact][1] if exact != sql else answers[0]
     return found
 
 
@@ -135,14 +135,14 @@ def _answer(db: circa.Database, case: _Case, truth: Answer) -> tuple[list[float]
     return times, error, is_right and results[0].info["plan"] == "synopsis s"
 
 
-def _run_circa(settings: Settings, peer: dict[str, tuple[float, Answer]]) -> Outcome:
+def _run_circa(settings: Settings, peer: dict[str, tuple[float, pa.Table]]) -> Outcome:
     db = circa.connect(threads=settings.threads)
     db.load("lineitem", settings.datasets.open("lineitem", _COLUMNS))
     upkeep, answers, wrong, slowest = [], [], [], 0.0
     for case in _CASES:
         name, (duckdb_seconds, truth) = case.kind.split()[0], peer[case.sql]
         with _created(db, case) as seconds:
-            times, error, is_right = _answer(db, case, truth)
+            times, error, is_right = _answer(db, case, to_answer(truth, case.keys))
             (shown,) = pa.table(db.sql("SHOW SYNOPSES")).to_pylist()
         upkeep.append([name, case.columns, milliseconds(seconds), number(shown["bytes"] / 1e3)])
         answers.append([name, *map(milliseconds, [duckdb_seconds, *times]), f"{error:.3%}"])

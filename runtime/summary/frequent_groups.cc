@@ -26,8 +26,8 @@ class Candidates {
     if (const uint64_t nulls = source.table->rows - sketch.count(); nulls > 0)
       add(Value::Null(keys_.type), synopses::Estimate::Exact(static_cast<double>(nulls)));
     for (const auto& [value, rows] : std::span(items).first(count)) add(value, rows);
-    others_ = std::max(static_cast<double>(sketch.error()),
-                       count < items.size() ? items[count].count.upper : 0);
+    unheld_ = static_cast<double>(sketch.error());
+    others_ = std::max(unheld_, count < items.size() ? items[count].count.upper : 0);
 
     std::vector<uint32_t> passing(counts.size());
     std::iota(passing.begin(), passing.end(), 0);
@@ -49,8 +49,7 @@ class Candidates {
   SummaryEstimate Judged() const {
     Judge judge(query_);
     judge.Frame(bounds_, points_, least_rows_);
-    const Standing others = others_ > 0 ? judge.OfOthers(GroupOf({{}, false}, {1, others_}, false))
-                                        : Standing::kExcluded;
+    const Standing others = StandingOfOthers(judge, others_);
     const auto standings = others != Standing::kOpen ? judge.Settle(bounds_, false) : std::nullopt;
     std::vector<EstimatedGroup> groups;
     std::vector<uint32_t> listed;
@@ -74,7 +73,23 @@ class Candidates {
     return estimate;
   }
 
+  // Whether further items could prove the list. None lowers the bound on the values that the
+  // synopsis lacks.
+  bool HasHope() const {
+    Judge judge(query_);
+    judge.Frame(bounds_, points_, least_rows_);
+    const bool may_shift =
+        query_.budget.groups_above > 0 ||
+        (judge.ranks() && bounds_.size() < RowsReached(query_.offset, query_.limit));
+    return may_shift || StandingOfOthers(judge, unheld_) != Standing::kOpen;
+  }
+
  private:
+  Standing StandingOfOthers(const Judge& judge, double most_rows) const {
+    return most_rows > 0 ? judge.OfOthers(GroupOf({{}, false}, {1, most_rows}, false))
+                         : Standing::kExcluded;
+  }
+
   GroupBounds GroupOf(ValueRange key, Bounds rows, bool is_null) const {
     GroupBounds group{{key}, rows};
     for (const Aggregate& count : query_.aggregates)
@@ -97,6 +112,7 @@ class Candidates {
   std::vector<GroupBounds> points_;
   double least_rows_ = 0;  // that pass the filter
   double others_ = 0;      // the most rows of any other group
+  double unheld_ = 0;      // and of one that the synopsis lacks
 };
 
 // Most lists are proven by the first few items, so it takes ever more.
@@ -107,8 +123,11 @@ SummaryEstimate GroupsFrom(const BoundQuery& query, const SummarySource& source)
   for (uint64_t count =
            kSpare + std::min(query.limit ? RowsReached(query.offset, query.limit) : 0, all);
        ; count *= kGrowth) {
-    SummaryEstimate estimate = Candidates(query, source, std::min(count, all)).Judged();
-    if (estimate.meets_budget || estimate.answer->info.all_groups || count >= all) return estimate;
+    const Candidates candidates(query, source, std::min(count, all));
+    SummaryEstimate estimate = candidates.Judged();
+    if (estimate.meets_budget || estimate.answer->info.all_groups || count >= all ||
+        !candidates.HasHope())
+      return estimate;
   }
 } catch (const Error&) {
   return {};  // only the exact values may raise an error

@@ -48,6 +48,11 @@ std::optional<Restriction> RestrictionTo(const OrdinalSet& ordinals, const Table
     for (uint64_t first = range.first, last = 0; first < end; first = last + 1) {
       last = splits ? first : end - 1;
       const Vector ends = domain.Values(std::array{first, last});
+      // A synopsis takes the two zeros as one value.
+      if (!domain.countable() &&
+          ((first > 0 && OrderedBits(ends.reals[0]) == OrderedBits(0.0)) ||
+           (end < domain.size() && OrderedBits(ends.reals[1]) == OrderedBits(-0.0))))
+        return std::nullopt;
       restriction.ranges.push_back({ends.At(0), ends.At(1)});
       restriction.is_points = restriction.is_points && first == last;
     }

@@ -70,22 +70,22 @@ class SummaryExecution : public Execution {
     if (info.guarantee > Guarantee::kDeterministic) info.confidence = query_.budget.confidence;
     const bool is_cut_short =
         info.is_final && !info.stopped_by.empty() && info.guarantee != Guarantee::kExact;
-    return is_cut_short &&
-                   Beats(info.rows_read == 0 && !query_.keys.empty() ? kInfinity
-                                                                     : WidestError(query_, answer),
-                         info.all_groups)
+    return is_cut_short && Beats(WidestError(query_, answer), info.all_groups, info.rows_read > 0)
                ? Estimated(std::move(info))
                : std::move(answer);
   }
 
   std::vector<PlanVerdict> Survey() override {
+    if (query_.relations.size() > 1 && !is_forced_ && !request_.forced.empty())
+      return other_->Survey();
     std::vector<PlanVerdict> verdicts;
     bool wins = cube_ || other_ == nullptr;
     if (!wins) {
       verdicts = other_->Survey();
       const auto chosen = std::ranges::find(verdicts, true, &PlanVerdict::is_chosen);
       wins = query_.budget.is_limited() && chosen != verdicts.end() &&
-             !chosen->forecast.meets_target && Beats(chosen->forecast.error, true);
+             !chosen->forecast.meets_target &&
+             Beats(chosen->forecast.error, query_.keys.empty(), chosen->forecast.rows > 0);
     } else if (query_.relations.size() == 1) {  // compiling a join builds its indexes
       verdicts = plan_.plain(false).Start(Unforced())->Survey();
     }
@@ -129,10 +129,10 @@ class SummaryExecution : public Execution {
   }
 
   // Whether the estimate is better than an answer with that error.
-  bool Beats(double error, bool has_all_groups) const {
+  bool Beats(double error, bool has_all_groups, bool has_read_rows) const {
     if (!estimate_.answer) return false;
-    const bool is_proven = estimate_.answer->info.all_groups;
-    return is_proven == has_all_groups || error == kInfinity ? estimate_.error <= error : is_proven;
+    if (!estimate_.answer->info.all_groups) return !has_all_groups && !has_read_rows;
+    return !has_all_groups || estimate_.error <= error;
   }
 
   // `info` has what the run has spent.
@@ -186,7 +186,9 @@ class SummaryExecution : public Execution {
       verdict.forecast = {.error = estimate_.error, .meets_target = estimate_.meets_budget};
       verdict.is_chosen = wins;
       verdict.reason = estimate_.meets_budget ? "its bounds meet the budget"
-                       : !wins                ? "its bounds are too wide"
+                       : !wins                ? (estimate_.answer->info.all_groups
+                                                     ? "its bounds are too wide"
+                                                     : "its bounds do not prove the result's rows")
                        : is_forced_           ? "it is forced"
                                               : "no plan that fits the budget is more accurate";
     }

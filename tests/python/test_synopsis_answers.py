@@ -8,6 +8,9 @@ import pytest
 from synopsis_tables import Twins, shop
 
 import circa
+from bench.answers import too_many_misses
+from bench.coverage_cases import exact_answer
+from bench.coverage_stored_synopses import visits
 
 SURELY = "CONFIDENCE 99.999%"
 TOP = "SELECT word, count(*) AS n FROM t {} GROUP BY word {}"
@@ -254,3 +257,48 @@ def test_forecasts_follow_skewed_data(db, synopsis, where):
     assert predicted_share() < 0.7
     db.sql(f"CREATE SYNOPSIS ON t {synopsis}")
     assert 0.9 < predicted_share() < 1.1
+
+
+@pytest.mark.parametrize("kind", ["equi_width", "equi_depth", "kll", "frequent_items"])
+def test_special_floats(kind):
+    values = np.repeat([-np.inf, -1.5, -0.0, 0.0, 1 / 3, np.inf, np.nan], 2 ** np.arange(7))
+    twins = Twins(pa.table({"x": values}), f"s ON t (x) USING {kind}")
+    conditions = ["x = 0", "x = 'nan'::DOUBLE", "x IN (0, -0.0::DOUBLE, 'inf'::DOUBLE)"]
+    if kind != "frequent_items":
+        conditions += ["x > 0", "x >= 0", "x <> 0", "x < 'nan'::DOUBLE", "x > 'inf'::DOUBLE"]
+    for where in conditions:
+        result = twins.bounded(f"SELECT count(*) FROM t WHERE {where}", plan="synopsis s")
+        assert result.rows[0][1] == result.rows[0][2], where
+    if kind.startswith("equi"):
+        result = twins.db.sql("SELECT sum(x) FROM t WHERE x > -2 ERROR WITHIN 1%")
+        assert np.isnan(result.rows[0][0])
+
+
+def test_an_estimated_subquery_and_its_outer_query_both_use_them():
+    table = pa.table({"x": np.random.default_rng(0).integers(10**6, size=1_200_000)})
+    twins = Twins(table, "ON t (x) USING kll", "ON t (x) USING equi_depth")
+    sql = "SELECT count(*), sum(x) FROM t WHERE x > (SELECT median(x) FROM t)"
+    info = twins.bounded(sql, "ERROR WITHIN 2%").info
+    assert (info["rows_read"], info["guarantee"], info["confidence"]) == (0, "probabilistic", 0.95)
+
+
+def test_random_bounds_hold_together_and_narrower_ones_would_not(db):
+    table, runs = visits(40_000), 100
+    sql = "SELECT count(DISTINCT visitor), median(seconds), count(*) FILTER (WHERE page = 2) FROM t"
+    truth = exact_answer(table, sql, 0).values.ravel()
+    kinds = {"visitor": "kmv", "seconds": "kll", "page": "count_sketch"}
+    plan = " + ".join(f"synopsis {name}" for name in kinds)
+    db.load("t", table)
+    misses = {1: 0, 0.25: 0}
+    for seed in range(runs):
+        for name, kind in kinds.items():
+            db.sql(f"DROP SYNOPSIS IF EXISTS {name}")
+            db.sql(f"CREATE SYNOPSIS {name} ON t ({name}) USING {kind} WITH SIZE 64 SEED {seed}")
+        value, low, high = np.reshape(db.sql(sql, plan=plan).rows, (-1, 3)).T
+        for share in misses:
+            inside = (value - truth <= share * (value - low)) & (
+                truth - value <= share * (high - value)
+            )
+            misses[share] += not inside.all()
+    assert not too_many_misses(misses[1], runs)
+    assert too_many_misses(misses[0.25], runs)
