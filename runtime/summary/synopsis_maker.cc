@@ -24,7 +24,10 @@ using SynopsisPtr = std::unique_ptr<synopses::Synopsis>;
 
 // For the rows that follow `earlier` ones.
 SynopsisPtr NewSynopsis(const SynopsisDeclaration& declared, uint64_t earlier) {
-  using namespace synopses;
+  using synopses::Axis;
+  using synopses::Histogram;
+  using synopses::Kind;
+  using synopses::Wavelet;
   constexpr uint64_t kCountMinDepth = 5;
   constexpr uint64_t kCountSketchDepth = 9;
   const size_t size = declared.size;
@@ -34,17 +37,17 @@ SynopsisPtr NewSynopsis(const SynopsisDeclaration& declared, uint64_t earlier) {
       if (!std::has_single_bit(size))
         throw Error(fmt::format("the SIZE of hyperloglog is a power of two, such as {}",
                                 std::bit_ceil(size)));
-      return std::make_unique<HyperLogLog>(std::countr_zero(size), seed);
+      return std::make_unique<synopses::HyperLogLog>(std::countr_zero(size), seed);
     case SummaryKind::kKmv:
-      return std::make_unique<MinimumValues>(size, seed);
+      return std::make_unique<synopses::MinimumValues>(size, seed);
     case SummaryKind::kCountMin:
-      return std::make_unique<CountMin>(size, kCountMinDepth, seed);
+      return std::make_unique<synopses::CountMin>(size, kCountMinDepth, seed);
     case SummaryKind::kCountSketch:
-      return std::make_unique<CountSketch>(size, kCountSketchDepth, seed);
+      return std::make_unique<synopses::CountSketch>(size, kCountSketchDepth, seed);
     case SummaryKind::kFrequentItems:
-      return std::make_unique<FrequentItems>(size);
+      return std::make_unique<synopses::FrequentItems>(size);
     case SummaryKind::kKll:  // each part has coins of its own
-      return std::make_unique<Kll>(size, (seed << 32) + earlier / kTileRows);
+      return std::make_unique<synopses::Kll>(size, (seed << 32) + earlier / kTileRows);
     case SummaryKind::kEquiWidth:
       return std::make_unique<Histogram>(Kind::kEquiWidth, Axis{size});
     case SummaryKind::kEquiDepth:
@@ -55,7 +58,8 @@ SynopsisPtr NewSynopsis(const SynopsisDeclaration& declared, uint64_t earlier) {
       const size_t columns = declared.columns.size();
       const double side =
           std::pow(static_cast<double>(size) + 0.5, 1 / static_cast<double>(columns));
-      return std::make_unique<GridHistogram>(std::vector(columns, Axis{static_cast<size_t>(side)}));
+      return std::make_unique<synopses::GridHistogram>(
+          std::vector(columns, Axis{static_cast<size_t>(side)}));
     }
     default:
       return std::make_unique<Wavelet>(size, Wavelet::Of::kFrequencies);
