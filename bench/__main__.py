@@ -8,6 +8,7 @@ from pathlib import Path
 
 import circa
 from bench import (
+    approx_part,
     bits_part,
     cancel_part,
     coverage_part,
@@ -47,6 +48,7 @@ _PARTS = {
     "quantize": quantize_part.run,
     "samplers": samplers_part.run,
     "distinct": distinct_part.run,
+    "approx": approx_part.run,
     "synopses": synopses_part.run,
     "distributions": distributions_part.run,
     "devices": devices_part.run,

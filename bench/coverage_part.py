@@ -7,6 +7,7 @@ import pyarrow as pa
 from bench import (
     coverage_distinct,
     coverage_joins,
+    coverage_nested_distinct,
     coverage_reports,
     coverage_samplers,
     coverage_samples,
@@ -34,6 +35,7 @@ _SCENARIOS = [
     *coverage_samples.SCENARIOS,
     *coverage_distinct.SCENARIOS,
     *coverage_stored_synopses.SCENARIOS,
+    *coverage_nested_distinct.SCENARIOS,
 ]
 
 

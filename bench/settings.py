@@ -25,6 +25,7 @@ _PARTS = (
     "quantize",
     "samplers",
     "distinct",
+    "approx",
     "synopses",
     "distributions",
     "devices",

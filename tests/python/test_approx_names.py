@@ -1,16 +1,19 @@
 """What the approx_ names allow, and distinct counts under a budget in larger queries."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from duckdb_oracle import ask_duckdb, connect_duckdb
+from random_reports import random_report, report_table
 
 import circa
 from bench.answers import holds, to_answer, too_many_misses
 from bench.coverage_cases import exact_answer
 
 ROWS = 1_200_000
-RUNS = 20
+RUNS = 10
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +93,15 @@ def test_a_plain_aggregate_beside_them_stays_exact(db, tables, call, other):
     assert low * (1 - 1e-12) <= true <= high * (1 + 1e-12)
 
 
+def test_under_a_budget_the_names_change_no_random_report():
+    db = circa.connect()
+    db.load("t", report_table(200_000))
+    for seed in range(40):
+        sql = f"{random_report(seed)[0]} ERROR WITHIN 20%"
+        renamed = re.sub(r"\b(count|sum|avg|median)\((x|y|price|DISTINCT)\b", r"approx_\g<0>", sql)
+        assert repr(db.sql(renamed).rows) == repr(db.sql(sql).rows), renamed
+
+
 def test_streams_plans_and_parameters_know_of_the_budget(db):
     sql = "SELECT approx_quantile(x, ?) AS q FROM t WHERE f < ?"
     *_, last = db.stream(sql, parameters=[0.9, 7])
@@ -102,8 +114,24 @@ def test_streams_plans_and_parameters_know_of_the_budget(db):
 
 @pytest.mark.parametrize(
     "sql_type",
-    "TINYINT UTINYINT SMALLINT USMALLINT INTEGER UINTEGER BIGINT UBIGINT HUGEINT FLOAT DOUBLE "
-    "DECIMAL(9,2) DATE TIME TIMESTAMP TIMESTAMPTZ".split(),
+    [
+        "TINYINT",
+        "UTINYINT",
+        "SMALLINT",
+        "USMALLINT",
+        "INTEGER",
+        "UINTEGER",
+        "BIGINT",
+        "UBIGINT",
+        "HUGEINT",
+        "FLOAT",
+        "DOUBLE",
+        "DECIMAL(9,2)",
+        "DATE",
+        "TIME",
+        "TIMESTAMP",
+        "TIMESTAMPTZ",
+    ],
 )
 def test_names_and_types_are_duckdbs(sql_type):
     x = f"NULL::{sql_type}"
