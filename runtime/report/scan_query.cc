@@ -113,6 +113,19 @@ Budget ScanBudget(const ReportPlan& plan, double share) {
   return budget;
 }
 
+// Whether the report only lists the aggregates of its scans, so that each scan's own budget is all
+// that it asks. A sketch of distinct values is sure to meet such a budget, but not a criterion.
+bool ListsDistinctCounts(const ReportPlan& plan) {
+  const BoundQuery& query = plan.query;
+  const auto is_bare = [&](const OutputColumn& output) {
+    return output.expression->op == Op::kInput || !ReadsAggregate(*output.expression, query);
+  };
+  return std::ranges::count(query.aggregates, AggregateFunction::kCountDistinct,
+                            &Aggregate::function) > 0 &&
+         !query.budget.is_limited() && query.having == nullptr && !AreRowsLinked(query) &&
+         std::ranges::all_of(query.outputs, is_bare);
+}
+
 size_t ValueColumn(const ReportPlan& plan, size_t scan, const Answer& answer, size_t aggregate) {
   const size_t keys = plan.levels[scan].keys.size();
   return keys + aggregate * (answer.places.size() - keys) / plan.aggregates.size();
@@ -150,14 +163,14 @@ bool LacksGroups(const ReportPlan& plan, size_t scan, const Answer& answer, doub
 
 BoundQuery ScanQuery(const ReportPlan& plan, size_t scan, double share) {
   const BoundQuery& whole = plan.query;
-  BoundQuery query{
-      .relations = whole.relations,
-      .filter = whole.filter,
-      .is_aggregation = true,
-      .aggregates = plan.aggregates,
-      .budget = ScanBudget(plan, share),
-      .has_budget = whole.has_budget,
-      .criterion = std::make_shared<ReportCriterion>(PartOf(plan, scan), plan.levels[scan].keys)};
+  BoundQuery query{.relations = whole.relations,
+                   .filter = whole.filter,
+                   .is_aggregation = true,
+                   .aggregates = plan.aggregates,
+                   .budget = ScanBudget(plan, share),
+                   .has_budget = whole.has_budget};
+  if (!ListsDistinctCounts(plan))
+    query.criterion = std::make_shared<ReportCriterion>(PartOf(plan, scan), plan.levels[scan].keys);
   const auto add_output = [&](Type type) {
     query.outputs.push_back(
         {"a group's aggregate", MakeInput(static_cast<int>(query.outputs.size()), type)});

@@ -157,6 +157,13 @@ def test_distinct_counts_hold_their_bounds_in_larger_queries(db, tables, sql, ke
     assert not too_many_misses(misses(db, tables, sql, keys, 0.1, "ERROR WITHIN 10%"), RUNS)
 
 
+def test_subtotals_of_distinct_counts_are_sketched(db):
+    result = db.sql(
+        "SELECT k, approx_count_distinct(id) FROM t GROUP BY ROLLUP (k) ERROR WITHIN 10%"
+    )
+    assert all(low < high for *_, low, high in result.rows)
+
+
 def test_a_report_is_sampled_where_a_join_folds_its_keys_into_one(db, tables):
     sql = "SELECT kinds.k, name, size, approx_sum(x) FROM t JOIN kinds ON t.k = kinds.k "
     sql += "GROUP BY ROLLUP (1, 2, 3)"
