@@ -53,7 +53,10 @@ void DistinctSet::Merge(const GroupIndex& index, const DistinctSet& other,
     Sketches(sketch.k(), index)[slots[slot]].Merge(sketch);
   }
   if (other.rows_ == 0) return;
-  if (!Expect(other.rows_, index)) return log_.Merge(other.log_, slots);
+  if (!Expect(other.rows_, index)) {
+    const bool keeps_slots = index.is_dense() && other_index.is_dense();
+    return log_.Merge(other.log_, keeps_slots ? slots.first(0) : slots);
+  }
   MarkAll(other.log_, other_index);
   ForParts(other.bitmap_.size(), other.bitmap_.size(), [&](size_t begin, size_t end) {
     uint64_t* to = bitmap_.data() + begin;

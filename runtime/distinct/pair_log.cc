@@ -3,23 +3,18 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
 
-#include "base/paced.h"
-#include "base/random.h"
-#include "kernels/planes.h"
+#include "runtime/distinct/pair_records.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
 namespace {
 
-constexpr int kPartBits = 7;
+constexpr int kPartBits = 8;
 constexpr size_t kParts = size_t{1} << kPartBits;
+constexpr size_t kBlockSize = 8192;
 // A log with more different pairs than this is split.
-constexpr size_t kMostInOnePart = 1 << 14;
-constexpr size_t kFewestDue = 1 << 13;
+constexpr size_t kMostInOnePart = 1 << 13;
 constexpr size_t kGrowth = 4;
 
 size_t PartOf(uint64_t word) {
@@ -27,196 +22,172 @@ size_t PartOf(uint64_t word) {
   return ((word ^ (word >> 32)) * kOdd) >> (64 - kPartBits);
 }
 
-// There are more parts than the hardware's own prefetcher follows.
-template <typename T>
-[[gnu::always_inline]] inline void Push(Buffer<T>& column, T value) {
-  column.push_back(value);
-  __builtin_prefetch(&column.back() + kCacheLine / sizeof(T), 1);
-}
-
 }  // namespace
 
-std::string_view PairLog::Part::Text(size_t pair) const {
-  const uint64_t begin = pair == 0 ? 0 : ends[pair - 1];
-  return {bytes.data() + begin, ends[pair] - begin};
+PairLog::Block PairLog::Part::Filled(size_t block) const {
+  return block + 1 == blocks.size() && next != nullptr ? Block(blocks[block].data(), next)
+                                                       : blocks[block];
 }
 
-// An entry of the table has a part of the hash above the pair's place plus one.
-template <bool kHasSlots, bool kHasTexts>
-size_t PairLog::Part::FindFirsts(Buffer<uint32_t>& table, uint32_t* firsts) const {
-  const size_t count = words.size();
-  const int place_bits = static_cast<int>(std::bit_width(count));
-  const auto places = static_cast<uint32_t>((uint64_t{1} << place_bits) - 1);
-  const int shift = 64 - std::countr_zero(table.size());
-  const size_t last = table.size() - 1;
-  uint32_t* entries = table.data();
-  constexpr size_t kAhead = 16;
-  std::array<uint64_t, kPace> hashes;
-  size_t found = 0;
-  PacedRuns(count, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i)
-      hashes[i - begin] = Mix(kHasSlots ? words[i] + Mix(slots[i]) : words[i]);
-    for (size_t i = begin; i < end; ++i) {
-      if (i + kAhead < end) __builtin_prefetch(entries + (hashes[i + kAhead - begin] >> shift), 1);
-      const uint64_t hash = hashes[i - begin];
-      const uint32_t check = static_cast<uint32_t>(hash) & ~places;
-      for (size_t at = hash >> shift;; at = (at + 1) & last) {
-        const uint32_t entry = entries[at];
-        if (entry == 0) {
-          entries[at] = check | static_cast<uint32_t>(i + 1);
-          firsts[found++] = static_cast<uint32_t>(i);
-          break;
-        }
-        const size_t other = (entry & places) - 1;
-        if ((entry & ~places) == check && words[other] == words[i] &&
-            (!kHasSlots || slots[other] == slots[i]) && (!kHasTexts || Text(other) == Text(i)))
-          break;
-      }
+template <typename Visit>
+void PairLog::WithForm(const Visit& visit) const {
+  if (has_slots_)
+    return has_texts_ ? visit(PairForm<true, true>()) : visit(PairForm<true, false>());
+  has_texts_ ? visit(PairForm<false, true>()) : visit(PairForm<false, false>());
+}
+
+void PairLog::OpenBlock(Part& part, size_t bytes) {
+  if (!part.blocks.empty()) part.blocks.back() = part.Filled(part.blocks.size() - 1);
+  if (pool_ == nullptr) pool_ = std::make_shared<Pool>();
+  Pool& pool = *pool_;
+  bytes = std::max(bytes, kBlockSize);
+  if (bytes == kBlockSize && !pool.spare.empty()) {
+    part.next = pool.spare.back();
+    pool.spare.pop_back();
+  } else {
+    if (pool.rest.size() < bytes) {
+      const size_t last = pool.slabs.empty() ? 0 : pool.slabs.back().size();
+      pool.rest = pool.slabs.emplace_back(std::max(bytes, std::min(4 * last, 2 * kHugePage)));
     }
-  });
-  return found;
-}
-
-std::span<const uint32_t> PairLog::Part::Firsts(Scratch& scratch) const {
-  scratch.table.clear();
-  PacedGrow(scratch.table, std::bit_ceil(2 * words.size() + 2), 0);
-  PacedGrow(scratch.firsts, words.size());
-  const auto find =
-      slots.empty()
-          ? (ends.empty() ? &Part::FindFirsts<false, false> : &Part::FindFirsts<false, true>)
-          : (ends.empty() ? &Part::FindFirsts<true, false> : &Part::FindFirsts<true, true>);
-  return {scratch.firsts.data(), (this->*find)(scratch.table, scratch.firsts.data())};
-}
-
-void PairLog::Part::DropRepeats(Scratch& scratch) {
-  const std::span<const uint32_t> firsts = Firsts(scratch);
-  const auto keep = [&](auto& column) {
-    if (column.empty()) return;
-    PacedFor(firsts.size(), [&](size_t i) { column[i] = column[firsts[i]]; });
-    column.resize(firsts.size());
-  };
-  keep(words);
-  keep(slots);
-  due = std::max(kFewestDue, kGrowth * firsts.size());
-  if (ends.empty()) return;
-  // A text's start is the end of the one before it, which has either stayed or not been written
-  // yet.
-  size_t used = 0;
-  PacedFor(firsts.size(), [&](size_t i) {
-    const std::string_view text = Text(firsts[i]);
-    if (!text.empty()) std::memmove(bytes.data() + used, text.data(), text.size());
-    ends[i] = used += text.size();
-  });
-  ends.resize(firsts.size());
-  bytes.resize(used);
-}
-
-void PairLog::Part::PushAll(const Part& other, std::span<const uint32_t> renumbered) {
-  PacedAppend(words, other.words);
-  PacedReserve(slots, slots.size() + other.slots.size());
-  PacedForEach(other.slots, [&](uint32_t slot) { slots.push_back(renumbered[slot]); });
-  PacedReserve(ends, ends.size() + other.ends.size());
-  PacedForEach(other.ends, [&](uint64_t end) { ends.push_back(bytes.size() + end); });
-  PacedAppend(bytes, other.bytes);
-}
-
-template <bool kHasSlots, bool kHasTexts>
-void PairLog::Append(const Pairs& pairs) {
-  const size_t last = parts_.size() - 1;
-  Part* parts = parts_.data();
-  for (size_t i = 0; i < pairs.count; ++i) {
-    Part& part = parts[PartOf(pairs.words[i]) & last];
-    Push(part.words, pairs.words[i]);
-    if constexpr (kHasSlots) Push(part.slots, static_cast<uint32_t>(pairs.slots[i]));
-    if constexpr (kHasTexts) {
-      const std::string_view text = pairs.texts[i];
-      const size_t begin = part.bytes.size();
-      part.bytes.resize(begin + text.size());
-      std::ranges::copy(text, part.bytes.data() + begin);
-      __builtin_prefetch(part.bytes.data() + part.bytes.size() + kCacheLine, 1);
-      Push(part.ends, part.bytes.size());
-    }
+    part.next = pool.rest.data();
+    pool.rest = pool.rest.subspan(bytes);
   }
+  part.end = part.next + bytes;
+  part.blocks.emplace_back(part.next, part.end);
+}
+
+template <typename Form>
+[[gnu::always_inline]] inline void PairLog::Append(Part& part, const typename Form::Pair& pair) {
+  if (static_cast<size_t>(part.end - part.next) < pair.bytes()) OpenBlock(part, pair.bytes());
+  char* record = part.next;
+  part.next += pair.bytes();
+  ++part.pairs;
+  Form::Write(pair, record);
+  // There are more parts than the hardware's own prefetcher follows.
+  __builtin_prefetch(record + 2 * kCacheLine, 1);
+}
+
+template <typename Form>
+void PairLog::AppendBlock(Block block, std::span<const uint32_t> renumbered) {
+  Form::ForEach(block, [&](Form::Pair pair, const char* /*record*/) {
+    if (Form::kHasSlots && !renumbered.empty()) pair.slot = renumbered[pair.slot];
+    Append<Form>(parts_[PartOf(pair.word) & (parts_.size() - 1)], pair);
+  });
 }
 
 void PairLog::Add(const Pairs& pairs) {
+  if (pairs.count == 0) return;
   if (parts_.empty()) parts_.resize(1);
+  has_slots_ = pairs.slots != nullptr;
+  has_texts_ = pairs.texts != nullptr;
   Spend(pairs.count);
-  if (pairs.slots == nullptr) {
-    pairs.texts == nullptr ? Append<false, false>(pairs) : Append<false, true>(pairs);
-  } else {
-    pairs.texts == nullptr ? Append<true, false>(pairs) : Append<true, true>(pairs);
-  }
-  for (Part& part : parts_) {
-    if (part.words.size() < std::max(part.due, kFewestDue)) continue;
-    part.DropRepeats(scratch_);
-    if (parts_.size() == 1 && part.words.size() > kMostInOnePart) return Split();
-    const size_t room = part.due + kTileRows;
-    if (pairs.texts != nullptr) PacedReserve(part.bytes, kGrowth * part.bytes.size());
-    if (pairs.texts != nullptr) PacedReserve(part.ends, room);
-    if (pairs.slots != nullptr) PacedReserve(part.slots, room);
-    PacedReserve(part.words, room);
-  }
-}
-
-void PairLog::AddPart(const Part& part, std::span<const uint32_t> renumbered) {
-  std::vector<int64_t> slots;
-  std::vector<std::string_view> texts;
-  PacedRuns(part.words.size(), [&](size_t begin, size_t end) {
-    slots.clear();
-    texts.clear();
-    for (size_t i = begin; i < end && !part.slots.empty(); ++i)
-      slots.push_back(renumbered.empty() ? part.slots[i] : renumbered[part.slots[i]]);
-    for (size_t i = begin; i < end && !part.ends.empty(); ++i) texts.push_back(part.Text(i));
-    Add({part.words.data() + begin, slots.empty() ? nullptr : slots.data(),
-         texts.empty() ? nullptr : texts.data(), end - begin});
+  WithForm([&]<typename Form>(Form) {
+    const auto [words, slots, texts, count] = pairs;
+    const size_t last = parts_.size() - 1;
+    Part* parts = parts_.data();
+    for (size_t i = 0; i < count; ++i) {
+      Append<Form>(parts[PartOf(words[i]) & last],
+                   {words[i], Form::kHasSlots ? static_cast<uint32_t>(slots[i]) : 0,
+                    Form::kHasTexts ? texts[i] : std::string_view()});
+    }
   });
+  pairs_ += pairs.count;
+  if (pairs_ >= std::max(due_, 2 * kMostInOnePart)) DropRepeats(false);
 }
 
-void PairLog::Split() {
-  const std::vector<Part> whole = std::exchange(parts_, std::vector<Part>(kParts));
-  for (const Part& part : whole) AddPart(part, {});
+void PairLog::DropRepeats(bool splits) {
+  std::vector<Part> old = std::exchange(parts_, std::vector<Part>(splits ? kParts : parts_.size()));
+  const size_t last = parts_.size() - 1;
+  const bool may_reuse = borrowed_.empty() && pool_.use_count() == 1;
+  pairs_ = 0;
+  size_t seen_pairs = 0;
+  WithForm([&]<typename Form>(Form) {
+    SeenPairs<Form> seen;
+    for (size_t i = 0; i < old.size(); ++i) {
+      Part& part = old[i];
+      // Once a few parts have shown that there is little to drop, the others stay as they are.
+      if (i >= kParts / 16 && 3 * pairs_ > 2 * seen_pairs) {
+        pairs_ += part.pairs;
+        seen_pairs += part.pairs;
+        parts_[i] = std::move(part);
+        continue;
+      }
+      seen_pairs += part.pairs;
+      seen.Reset(part.pairs);
+      for (size_t block = 0; block < part.blocks.size(); ++block) {
+        seen.ForFirsts(part.Filled(block), [&](const Form::Pair& pair) {
+          Append<Form>(parts_[PartOf(pair.word) & last], pair);
+          ++pairs_;
+        });
+      }
+      for (const Block block : may_reuse ? part.blocks : std::span<Block>())
+        pool_->spare.push_back(block.data());
+    }
+  });
+  due_ = kGrowth * pairs_;
+  if (parts_.size() == 1 && pairs_ > kMostInOnePart) DropRepeats(true);
 }
 
 void PairLog::Merge(const PairLog& other, std::span<const uint32_t> slots) {
   if (other.parts_.empty()) return;
-  if (other.parts_.size() == 1) return AddPart(other.parts_[0], slots);
-  if (parts_.size() < kParts) Split();
-  ForEachInParallel(kParts, [&](size_t i) {
-    Scratch scratch;
-    // Merging two logs leaves their repeats to Count, and merging many does not pile them up.
-    if (parts_[i].words.size() > std::max(parts_[i].due, kFewestDue))
-      parts_[i].DropRepeats(scratch);
-    parts_[i].PushAll(other.parts_[i], slots);
-  });
-}
-
-void PairLog::ForEach(const std::function<void(uint32_t slot, uint64_t word)>& visit) const {
-  for (const Part& part : parts_) {
-    PacedFor(part.words.size(),
-             [&](size_t i) { visit(part.slots.empty() ? 0 : part.slots[i], part.words[i]); });
+  has_slots_ = other.has_slots_;
+  has_texts_ = other.has_texts_;
+  if (parts_.empty()) parts_.resize(1);
+  // Merging two logs leaves their repeats to Count, and merging many does not pile them up.
+  if (parts_.size() < other.parts_.size() || pairs_ >= std::max(due_, 2 * kMostInOnePart))
+    DropRepeats(parts_.size() < other.parts_.size());
+  const bool shares = other.parts_.size() == kParts && (slots.empty() || !has_slots_);
+  pairs_ += other.pairs_;
+  if (shares) {
+    borrowed_.push_back(other.pool_);
+    borrowed_.insert(borrowed_.end(), other.borrowed_.begin(), other.borrowed_.end());
+  }
+  for (size_t i = 0; i < other.parts_.size(); ++i) {
+    const Part& from = other.parts_[i];
+    std::vector<Block> blocks;
+    for (size_t block = 0; block < from.blocks.size(); ++block)
+      blocks.push_back(from.Filled(block));
+    if (shares) {
+      parts_[i].blocks.insert(parts_[i].blocks.begin(), blocks.begin(), blocks.end());
+      parts_[i].pairs += from.pairs;
+      continue;
+    }
+    WithForm([&]<typename Form>(Form) {
+      for (const Block block : blocks) AppendBlock<Form>(block, slots);
+    });
   }
 }
 
+void PairLog::ForEach(const std::function<void(uint32_t slot, uint64_t word)>& visit) const {
+  WithForm([&]<typename Form>(Form) {
+    for (const Part& part : parts_) {
+      for (size_t block = 0; block < part.blocks.size(); ++block)
+        Form::ForEach(part.Filled(block), [&](const Form::Pair& pair, const char* /*record*/) {
+          visit(pair.slot, pair.word);
+        });
+    }
+  });
+}
+
 std::vector<uint64_t> PairLog::Count(size_t slots) const {
-  size_t pairs = 0;
-  for (const Part& part : parts_) pairs += part.words.size();
   // Each share of the parts has counts of its own, which should not outweigh the pairs.
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  const size_t shares = std::min({threads, StripesForRows(pairs), 2 + pairs / (slots + 1)});
+  const size_t shares = std::min({threads, StripesForRows(pairs_), 2 + pairs_ / (slots + 1)});
   std::vector<std::vector<uint64_t>> counts(shares);
   ForEachInParallel(shares, [&](size_t share) {
     std::vector<uint64_t>& own = counts[share] = PacedZeros<uint64_t>(slots);
-    Scratch scratch;
-    for (size_t i = share; i < parts_.size(); i += shares) {
-      const Part& part = parts_[i];
-      const std::span<const uint32_t> firsts = part.Firsts(scratch);
-      if (!part.slots.empty()) {
-        PacedForEach(firsts, [&](uint32_t first) { ++own[part.slots[first]]; });
-      } else if (!firsts.empty()) {
-        own[0] += firsts.size();
+    WithForm([&]<typename Form>(Form) {
+      SeenPairs<Form> seen;
+      uint64_t all = 0;
+      for (size_t i = share; i < parts_.size(); i += shares) {
+        seen.Reset(parts_[i].pairs);
+        for (size_t block = 0; block < parts_[i].blocks.size(); ++block)
+          seen.ForFirsts(parts_[i].Filled(block), [&](const Form::Pair& pair) {
+            ++(Form::kHasSlots ? own[pair.slot] : all);
+          });
       }
-    }
+      if (all > 0) own[0] = all;
+    });
   });
   for (size_t share = 1; share < shares; ++share)
     PacedFor(slots, [&](size_t slot) { counts[0][slot] += counts[share][slot]; });

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace circa {
 
 // A set of pairs of a group and a value. They are appended to partitions, by the value's hash, and
-// a partition drops its repeats in cache whenever it has grown fourfold.
+// the partitions drop their repeats, each in cache, whenever the log has grown fourfold.
 class PairLog {
  public:
   struct Pairs {
@@ -24,7 +25,7 @@ class PairLog {
 
   // Every call on one log, and on logs that it is merged with, has the same members null.
   void Add(const Pairs& pairs);
-  // `slots` renumbers the other's groups.
+  // `slots` renumbers the other's groups, unless it is empty.
   void Merge(const PairLog& other, std::span<const uint32_t> slots);
 
   // It visits repeats too.
@@ -34,35 +35,41 @@ class PairLog {
   std::vector<uint64_t> Count(size_t slots) const;
 
  private:
-  struct Scratch {
-    Buffer<uint32_t> table;
-    Buffer<uint32_t> firsts;
-  };
+  // Records, each of a word, then a slot and a text if the log has those.
+  using Block = std::span<char>;
 
   struct Part {
-    Buffer<uint64_t> words;
-    Buffer<uint32_t> slots;
-    Buffer<uint64_t> ends;  // of the texts in `bytes`
-    Buffer<char> bytes;
-    size_t due = 0;  // the size at which it drops its repeats
+    char* next = nullptr;  // in the open block, which the last of `blocks` starts
+    char* end = nullptr;
+    size_t pairs = 0;
+    std::vector<Block> blocks;
 
-    std::string_view Text(size_t pair) const;
-
-    void PushAll(const Part& other, std::span<const uint32_t> renumbered);
-    // The places of the pairs that repeat no earlier one.
-    std::span<const uint32_t> Firsts(Scratch& scratch) const;
-    template <bool kHasSlots, bool kHasTexts>
-    size_t FindFirsts(Buffer<uint32_t>& table, uint32_t* firsts) const;
-    void DropRepeats(Scratch& scratch);
+    Block Filled(size_t block) const;
   };
 
-  template <bool kHasSlots, bool kHasTexts>
-  void Append(const Pairs& pairs);
-  void AddPart(const Part& part, std::span<const uint32_t> renumbered);
-  void Split();
+  // Memory in blocks of one size, or larger ones for long texts. A merged log shares it.
+  struct Pool {
+    std::vector<Buffer<char>> slabs;
+    Block rest;
+    std::vector<char*> spare;
+  };
 
+  template <typename Visit>
+  void WithForm(const Visit& visit) const;
+  void OpenBlock(Part& part, size_t bytes);
+  template <typename Form>
+  void Append(Part& part, const typename Form::Pair& pair);
+  template <typename Form>
+  void AppendBlock(Block block, std::span<const uint32_t> renumbered);
+  void DropRepeats(bool splits);
+
+  bool has_slots_ = false;
+  bool has_texts_ = false;
   std::vector<Part> parts_;  // none, one, or all
-  Scratch scratch_;
+  size_t pairs_ = 0;
+  size_t due_ = 0;  // the number of pairs at which repeats are dropped
+  std::shared_ptr<Pool> pool_;
+  std::vector<std::shared_ptr<const Pool>> borrowed_;
 };
 
 }  // namespace circa
