@@ -8,8 +8,8 @@
 #include "runtime/report/report_procedure.h"
 #include "runtime/seek/indexed_procedure.h"
 #include "runtime/subquery/subquery_procedure.h"
-#include "runtime/top/top_procedure.h"
 #include "runtime/summary/summary_procedure.h"
+#include "runtime/top/top_procedure.h"
 
 namespace circa {
 
