@@ -42,8 +42,27 @@ void SmallestHashes::MakeRoom() {
   constexpr size_t kLeastRoom = 8;
   size_ = kept.size();
   room_ = std::min(std::max(kLeastRoom, 4 * size_), 2 * k_);
-  table_.assign(std::bit_ceil(2 * room_), 0);
+  // While it fits the cache, a sparse table spares mispredicted collisions.
+  constexpr size_t kCachedEntries = 1 << 15;
+  table_.assign(std::bit_ceil(std::max(2 * room_, std::min(8 * room_, kCachedEntries))), 0);
   for (const uint64_t hash : kept) Entry(hash) = hash;
+}
+
+void SmallestHashes::Offer(std::span<uint64_t> hashes) {
+  // Most that are too large, or at home in the table already, are dropped without a branch.
+  size_t count = hashes.size();
+  if (!table_.empty()) {
+    const size_t last = table_.size() - 1;
+    const uint64_t* table = table_.data();
+    const uint64_t limit = limit_;
+    count = 0;
+    for (const uint64_t hash : hashes) {
+      hashes[count] = hash;
+      count += static_cast<size_t>(hash <= limit) &
+               static_cast<size_t>(table[(hash >> 1) & last] != (hash | 1));
+    }
+  }
+  for (const uint64_t hash : hashes.first(count)) Offer(hash);
 }
 
 void SmallestHashes::Merge(const SmallestHashes& other) {

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace circa {
 
 // The k smallest of the hashes that it is offered, whatever their order. It takes memory as they
-// come, up to 8 words for each. Hashes that differ only in their lowest bit count as one.
+// come, up to 32 words for each at first and 8 in the end. Hashes that differ only in their lowest
+// bit count as one.
 class SmallestHashes {
  public:
   explicit SmallestHashes(size_t k) : k_(k) {}
@@ -21,9 +24,12 @@ class SmallestHashes {
     hash |= 1;
     if (size_ >= room_) MakeRoom();
     uint64_t& entry = Entry(hash);
-    size_ += entry == 0 ? 1 : 0;
+    if (entry == hash) return;
+    ++size_;
     entry = hash;
   }
+  // It may change the hashes.
+  void Offer(std::span<uint64_t> hashes);
   void Prefetch(uint64_t hash) const {
     if (!table_.empty()) __builtin_prefetch(&table_[(hash >> 1) & (table_.size() - 1)], 1);
   }
@@ -37,7 +43,7 @@ class SmallestHashes {
   uint64_t& Entry(uint64_t hash) {
     const size_t last = table_.size() - 1;
     size_t at = (hash >> 1) & last;
-    while (table_[at] != hash && table_[at] != 0) at = (at + 1) & last;
+    while (std::min(table_[at], table_[at] ^ hash) != 0) at = (at + 1) & last;
     return table_[at];
   }
   std::vector<uint64_t> UpTo(uint64_t limit) const;

@@ -68,16 +68,18 @@ void DistinctFold::Sketch(const PairLog::Pairs& pairs, uint64_t salt,
       limit = std::max(limit, is_present[slot] ? sketches[slot].limit() : 0);
   }
   picked_.resize(kTileRows + 1);
-  const auto hash_of = [&](int64_t row) { return Mix(pairs.words[row] ^ salt); };
-  size_t count = 0;
-  if (limit < UINT64_MAX / 4 || pairs.slots == nullptr) {
-    count = PickKeys(pairs.words, sizeof(uint64_t), pairs.count, salt, limit, 0, picked_.data());
-  } else {
-    for (int64_t row = 0; std::cmp_less(row, pairs.count); ++row) {
-      picked_[count] = row;
-      count += hash_of(row) <= sketches[pairs.slots[row]].limit() ? 1 : 0;
-    }
+  // Few values, or values that were seen before, must not take longer than an exact count.
+  if (limit > UINT64_MAX / 4) {
+    auto* hashes = reinterpret_cast<uint64_t*>(picked_.data());
+    for (size_t i = 0; i < pairs.count; ++i) hashes[i] = Mix(pairs.words[i] ^ salt);
+    Spend(pairs.count);
+    if (pairs.slots == nullptr) return sketches[0].Offer({hashes, pairs.count});
+    for (size_t i = 0; i < pairs.count; ++i) sketches[pairs.slots[i]].Offer(hashes[i]);
+    return;
   }
+  const auto hash_of = [&](int64_t row) { return Mix(pairs.words[row] ^ salt); };
+  const size_t count =
+      PickKeys(pairs.words, sizeof(uint64_t), pairs.count, salt, limit, 0, picked_.data());
   Spend(count);
   const auto sketch_of = [&](int64_t row) -> SmallestHashes& {
     return sketches[pairs.slots != nullptr ? pairs.slots[row] : 0];

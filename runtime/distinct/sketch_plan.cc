@@ -69,7 +69,7 @@ SketchPlan::SketchPlan(const AggregatePlan& plan, const AggregateWork& work)
   ChooseSizes(work);
   Narrow();
   if (!is_sure_) ChooseSizes(work);
-  if (std::ranges::max(sizes_) == 0) {
+  if (largest_size() == 0) {
     obstacle_ = "there are too few values for a sketch to pay";
   } else if (!is_sure_ && !Judge::CanJudge(judged_)) {
     obstacle_ = "bounds cannot settle these outputs or this order";
@@ -100,10 +100,10 @@ void SketchPlan::ChooseSizes(const AggregateWork& work) {
                                             error.absolute / std::max(distinct.most_values, 1.0)}),
                                   kLargestError);
     const uint64_t k = MinimumValuesFor(share, risk_);
-    // Setting a bit that stays in the first-level cache is quicker than hashing.
-    constexpr uint64_t kFewBits = 1 << 18;
+    // A bitmap that is quick to clear is as quick as a sketch, and far quicker on few values.
+    const uint64_t few_bits = std::max<uint64_t>(1 << 18, 8 * plan_.scanned_rows);
     const bool is_cheap =
-        distinct.has_bitmap() && (distinct.bits <= kFewBits || distinct.is_listed_text());
+        distinct.has_bitmap() && (distinct.bits <= few_bits || distinct.is_listed_text());
     const bool is_recorded = distinct.is_listed_text() && !plan_.summarised.empty();
     size = may_estimate && !is_cheap && !is_recorded &&
                    4 * static_cast<double>(k) < work.ValuesPerGroup(distinct)

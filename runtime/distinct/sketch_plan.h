@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -26,6 +27,7 @@ class SketchPlan {
   std::string_view obstacle() const { return obstacle_; }
   // Whether its bounds will meet the budget whatever they turn out to be.
   bool is_sure() const { return is_sure_; }
+  size_t largest_size() const { return std::ranges::max(sizes_); }
   double error() const { return error_; }
   const RowWork& rates() const { return rates_; }
 

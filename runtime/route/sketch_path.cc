@@ -34,6 +34,11 @@ class SketchPath : public Path {
       return {"its bounds may not settle the result, and would save too little"};
     const auto rows = static_cast<double>(plan->scanned_rows);
     const double groups = work.GroupsAmong(rows * work.density());
+    // Filling and merging the sketches must be a small part, even if they end up dropping nothing.
+    constexpr double kRowsPerHash = 64;
+    if (!run_.settings.is_forced &&
+        rows * work.density() < kRowsPerHash * groups * static_cast<double>(sketch.largest_size()))
+      return {"there are too few rows for a sketch to pay"};
     job_ = {.rates = &sketch.rates(),
             .rows = rows,
             .density = work.density(),

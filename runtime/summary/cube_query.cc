@@ -24,6 +24,15 @@ std::optional<Type> TypeOfMultiples(Type type) {
   return IsInteger(type) ? Type{TypeId::kHugeInt} : Type::Decimal(38, type.scale);
 }
 
+// Grouping makes the two zeros one cell, which a function of them could tell apart.
+bool MayHoldNegativeZero(const Table& table, int column) {
+  return std::ranges::any_of(table.segments, [&](const auto& segment) {
+    const ColumnChunk& chunk = segment->columns[column];
+    return chunk.encoding == Encoding::kFloatBits && !chunk.min.is_null() &&
+           chunk.min.real() <= 0 && !(chunk.max.real() < 0);
+  });
+}
+
 }  // namespace
 
 CubeQuery::CubeQuery(const BoundQuery& query, const SynopsisDeclaration& cube,
@@ -56,6 +65,10 @@ ExpressionPtr CubeQuery::Lower(const ExpressionPtr& expression) {
     const auto place = std::ranges::find(dimensions_, input->index);
     if (place == dimensions_.end())
       obstacle_ = fmt::format("it is not grouped by {}",
+                              Cite(query_.relations[0].fields[input->index].name));
+    if (expression->op != Op::kInput &&
+        MayHoldNegativeZero(*query_.relations[0].table, input->index))
+      obstacle_ = fmt::format("{} may hold -0.0, which shares a cell with 0.0",
                               Cite(query_.relations[0].fields[input->index].name));
     return MakeInput(static_cast<int>(place - dimensions_.begin()), input->type);
   });

@@ -64,6 +64,9 @@ SummaryEstimate EstimatePlan::Judged(std::span<const Reading> readings,
   GroupBounds points;
   GroupBounds shown;  // without the exact values, which doubles might round
   for (const auto& [probe, finding] : readings) {
+    // With NaN or an infinity in reach, a synopsis has no value to give.
+    if (probe != nullptr && !finding.range.bounds.empty() && !finding.range.bounds.finite())
+      return {};
     bounds.inputs.push_back(finding.range);
     points.inputs.push_back(finding.range.bounds.empty()
                                 ? finding.range

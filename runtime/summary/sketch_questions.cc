@@ -31,9 +31,14 @@ Question CountOfValues(const SummarySource& source, Restriction points) {
 
 Question DistinctValues(const SummarySource& source) {
   return [source](double risk) {
-    return FindingOf(source.record().kind == SummaryKind::kKmv
-                         ? LayerOf<synopses::MinimumValues>(source).EstimateDistinct(1 - risk)
-                         : LayerOf<synopses::HyperLogLog>(source).EstimateDistinct(1 - risk));
+    Finding values =
+        FindingOf(source.record().kind == SummaryKind::kKmv
+                      ? LayerOf<synopses::MinimumValues>(source).EstimateDistinct(1 - risk)
+                      : LayerOf<synopses::HyperLogLog>(source).EstimateDistinct(1 - risk));
+    const auto rows = static_cast<double>(source.summary().layers[0]->count());
+    values.range.bounds = {std::min(values.range.bounds.lo, rows),
+                           std::min(values.range.bounds.hi, rows)};
+    return values;
   };
 }
 

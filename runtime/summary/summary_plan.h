@@ -15,6 +15,9 @@ namespace circa {
 struct CubePlan {
   CubePlan(const BoundQuery& query, const SummarySource& source, const Compiler& compiler);
 
+  // Whether it is expected to leave half of each limit, which a sample needs should it fail.
+  bool Fits(const Budget& budget, const Request& request) const;
+
   std::string obstacle;  // if it is empty, the others are set
   std::optional<CubeQuery> rewritten;
   ProcedurePtr procedure;  // of the cells; exact unless a limit on time or energy prevents that

@@ -40,6 +40,9 @@ class SummaryExecution : public Execution {
         allowed_(is_forced_ ? SourcesNamed(plan.sources(), request.forced)
                             : std::vector(plan.sources().size(), request.forced.empty())),
         cube_(plan.BestCube(allowed_)) {
+    if (cube_ && !is_forced_ && !plan.cube(*cube_).Fits(query_.budget, request)) {
+      costly_cube_ = std::exchange(cube_, std::nullopt);
+    }
     if (cube_) {
       other_ = plan.cube(*cube_).procedure->Start(
           {{.explains = request.settings.explains}, "", request.meter, request.machine, ignore_});
@@ -175,6 +178,8 @@ class SummaryExecution : public Execution {
       verdict.is_chosen = true;
       verdict.reason =
           fmt::format("its {} cells give the exact answer", plan_.cube(index).rewritten->cells());
+    } else if (index == costly_cube_) {
+      verdict.reason = "its cells would take too much of the limit";
     } else if (source.is_cube()) {
       const std::string& obstacle = plan_.cube(index).obstacle;
       verdict.reason = obstacle.empty() ? "another cube has no more cells" : obstacle;
@@ -201,6 +206,7 @@ class SummaryExecution : public Execution {
   bool is_forced_;
   std::vector<bool> allowed_;  // by source
   std::optional<size_t> cube_;
+  std::optional<size_t> costly_cube_;
   SummaryEstimate estimate_;
   // Timings of so few cells say nothing about the machine.
   std::function<void(const Timing&)> ignore_ = [](const Timing& /*timing*/) {};

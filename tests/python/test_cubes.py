@@ -154,3 +154,22 @@ def test_too_many_cells_refuse_a_cube_but_no_append(tmp_path):
         assert "more than 20 cells" in twins.shown()["c"]["fault"]
     twins.db.load("t", rows(50), replace=True)
     assert_from_cube(twins.db.sql(sql).info)
+
+
+def test_the_two_zeros_stay_apart(db):
+    db.load("t", pa.table({"f": [0.0, -0.0, -0.0, 1.0]}))
+    db.sql("CREATE SYNOPSIS c ON t (f) USING cube")
+    assert db.sql("SELECT count(*) FROM t WHERE 1 / f < 0").rows == [(2,)]
+    assert db.sql("SELECT count(DISTINCT f::VARCHAR) FROM t").rows == [(3,)]
+    assert db.sql("SELECT f, count(*) FROM t GROUP BY f").info["plan"] == "synopsis c"
+
+
+def test_a_cube_that_is_too_large_for_a_limit_gives_way_to_a_sample(db):
+    rows = np.arange(1_000_000)
+    db.load("t", pa.table({"g": rows % 7, "x": rows, "y": rows * 31 % 1000}))
+    db.sql("CREATE SYNOPSIS c ON t (x, g) USING cube SUM (y) WITH SIZE 1000000")
+    sql = "SELECT avg(y) FROM t WHERE g = 1"
+    energy = db.sql(sql).info["joules"] / 4
+    result = db.sql(f"{sql} ENERGY WITHIN {energy * 1000:f} mJ")
+    ((_, low, high),) = result.rows
+    assert result.info["budget_met"] and 300 < low < 499.5 < high < 700

@@ -193,3 +193,12 @@ def test_threads_do_not_change_an_estimate():
         db.load("t", TABLES["t"])
         answers.append(db.sql(sql, seed=3, plan=SKETCH).rows)
     assert answers[0] == answers[1] == answers[2]
+
+
+def test_a_stored_sketch_counts_no_more_values_than_rows(db):
+    db.load("t", pa.table({"x": np.arange(200_000) ** 2}))
+    for seed in range(4):
+        db.sql(f"CREATE SYNOPSIS k ON t (x) USING kmv SEED {seed}")
+        result = db.sql("SELECT count(DISTINCT x) FROM t ERROR WITHIN 2%")
+        assert result.info["plan"] == "synopsis k" and max(result.rows[0]) <= 200_000
+        db.sql("DROP SYNOPSIS k")
