@@ -71,7 +71,7 @@ void DistinctFold::Sketch(const PairLog::Pairs& pairs, uint64_t salt,
   // Few values, or values that were seen before, must not take longer than an exact count.
   if (limit > UINT64_MAX / 4) {
     auto* hashes = reinterpret_cast<uint64_t*>(picked_.data());
-    for (size_t i = 0; i < pairs.count; ++i) hashes[i] = Mix(pairs.words[i] ^ salt);
+    HashKeys(reinterpret_cast<const int64_t*>(pairs.words), pairs.count, salt, hashes);
     Spend(pairs.count);
     if (pairs.slots == nullptr) return sketches[0].Offer({hashes, pairs.count});
     for (size_t i = 0; i < pairs.count; ++i) sketches[pairs.slots[i]].Offer(hashes[i]);

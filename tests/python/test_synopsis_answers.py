@@ -302,3 +302,12 @@ def test_random_bounds_hold_together_and_narrower_ones_would_not(db):
             misses[share] += not inside.all()
     assert not too_many_misses(misses[1], runs)
     assert too_many_misses(misses[0.25], runs)
+
+
+def test_bounds_that_reach_nan_give_no_answer(db):
+    values = np.where(np.arange(100_000) % 20 == 0, np.nan, np.arange(100_000.0))
+    db.load("t", pa.table({"f": values}))
+    db.sql("CREATE SYNOPSIS ON t (f) USING kll")
+    db.sql("CREATE SYNOPSIS ON t (f) USING equi_depth")
+    for query in ("quantile_disc(f, 0.99) FROM t", "sum(f) FROM t WHERE f > 100"):
+        assert np.isnan(db.sql(f"SELECT {query} ROWS WITHIN 10%").rows[0][0])
