@@ -66,7 +66,7 @@ def _frequencies(wavelet: Wavelet, items: Items) -> Answers:
 
 
 def _series(wavelet: Wavelet, items: Items) -> Answers:
-    yield wavelet.point(-1), 0
+    yield wavelet.range_sum(upper=-1), 0
     for part in _parts(len(items.values)) if len(items.values) else ():
         yield wavelet.range_sum(part.start, part.stop - 1), int(items.values[part].sum())
         yield wavelet.point(part.start), items.values[part.start]

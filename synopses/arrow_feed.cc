@@ -35,7 +35,8 @@ class Feed {
                         KindName(synopsis.kind()),
                         (schema->dictionary != nullptr ? schema->dictionary : schema)->format));
       }
-      columns_.push_back(*column);
+      std::string& name = columns_.emplace_back(*column).field.name;  // for errors in its values
+      if (name.empty()) name = weighted && columns_.size() == schemas.size() ? "weights" : "values";
     }
     for (const Vector& tile : tiles_) values_.push_back(&tile);
     if (weighted) {

@@ -30,13 +30,20 @@ uint64_t WordOf(double real) {
   return Mix(std::isnan(real) ? ~uint64_t{0} : std::bit_cast<uint64_t>(real));
 }
 
-// A decimal that a double can spell has the word of that double.
+// A decimal that a double can spell, or equals exactly, has the word of that double.
 uint64_t WordOfDecimal(Int128 units, int scale) {
   constexpr int64_t kDigitsOfDouble = 1'000'000'000'000'000;
   constexpr int kLargestExactPower = 22;
+  constexpr int64_t kWholeInDouble = int64_t{1} << 53;
   for (; scale > 0 && units % 10 == 0; --scale) units /= 10;
   if (scale == 0) return WordOf(units);
   if (units <= -kDigitsOfDouble || units >= kDigitsOfDouble || scale > kLargestExactPower) {
+    // Exactly a double, if the fives of the divisor cancel and 53 bits hold the rest.
+    const Int128 fives = PowerOfTen(scale) >> scale;
+    const Int128 halves = units / fives;
+    if (halves * fives == units && halves > -kWholeInDouble && halves < kWholeInDouble) {
+      return WordOf(std::ldexp(static_cast<double>(halves), -scale));
+    }
     return RandomAt(WordOf(units), scale);
   }
   return WordOf(static_cast<double>(units) / static_cast<double>(PowerOfTen(scale)));

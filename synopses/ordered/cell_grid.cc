@@ -32,7 +32,10 @@ size_t CellGrid::bytes() const {
 }
 
 void CellGrid::Open(std::vector<KeyType> types) {
-  if (!rulers_.empty() || types[0].type().id == TypeId::kNull) return;
+  if (!rulers_.empty() || types[0].type().id == TypeId::kNull) {
+    types_ = std::move(types);  // a decimal's precision may have grown
+    return;
+  }
   std::vector<Ruler> rulers;
   for (size_t i = 0; i < axes_.size(); ++i) rulers.emplace_back(axes_[i], types[i]);
   types_ = std::move(types);

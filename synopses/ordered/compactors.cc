@@ -43,6 +43,7 @@ void Compactors::Add(std::span<int64_t> keys) {
     AddRun(keys.first(size));
     keys = keys.subspan(size);
   }
+  ReleaseSpareMemory();
 }
 
 // A run skips the levels that it would overflow: one pick from each `stride` of its sorted keys
@@ -115,8 +116,19 @@ void Compactors::Shrink() {
   }
 }
 
+// Any level can swell to the room of all. Some slack stays, so that few updates allocate.
+void Compactors::ReleaseSpareMemory() {
+  size_t held = 0;
+  size_t needed = 0;
+  for (size_t level = 0; level < levels_.size(); ++level) {
+    held += levels_[level].capacity();
+    needed += capacities_[level];
+  }
+  if (held <= 3 * needed) return;
+  for (auto& keys : levels_) keys.shrink_to_fit();
+}
+
 void Compactors::Merge(const Compactors& other) {
-  if (other.range_.empty()) return;
   const bool may_share_coins = variance_ > 0 && other.variance_ > 0 &&
                                least_seed_ <= other.greatest_seed_ &&
                                other.least_seed_ <= greatest_seed_;
@@ -126,14 +138,17 @@ void Compactors::Merge(const Compactors& other) {
     unpaired_ = 0;
   }
   variance_ += other.variance_;
-  coins_ = RandomAt(coins_, other.coins_);
-  least_seed_ = std::min(least_seed_, other.least_seed_);
-  greatest_seed_ = std::max(greatest_seed_, other.greatest_seed_);
-  range_ = Hull(range_, other.range_);
+  if (!other.range_.empty()) {
+    coins_ = RandomAt(coins_, other.coins_);
+    least_seed_ = std::min(least_seed_, other.least_seed_);
+    greatest_seed_ = std::max(greatest_seed_, other.greatest_seed_);
+    range_ = Hull(range_, other.range_);
+  }
   k_ = std::min(k_, other.k_);
   SetHeight(std::max(levels_.size(), other.levels_.size()));
   for (size_t level = 0; level < other.levels_.size(); ++level) Insert(level, other.levels_[level]);
   Shrink();
+  ReleaseSpareMemory();
 }
 
 void Compactors::Write(Writer& out, KeyType type) const {

@@ -44,6 +44,7 @@ class Compactors {
   void Insert(size_t level, std::span<const int64_t> sorted);
   void Compact(size_t level);
   void Shrink();
+  void ReleaseSpareMemory();
   void SetHeight(size_t height);
   bool IsOverfull() const;
 

@@ -22,6 +22,15 @@ struct Splitter {
   size_t most_bins;
   std::vector<Bin> made;
 
+  // The first key of the upper part. Infinities and NaN are cut off first, so that a depth of all
+  // rows leaves at most four bins.
+  int64_t MiddleOf(KeyRange keys) const {
+    if (!type.IsFinite(keys.max)) return keys.max;
+    if (!type.IsFinite(keys.min)) return keys.min + 1;
+    const int bit = std::bit_width(static_cast<uint64_t>(keys.min ^ keys.max)) - 1;
+    return bit == 63 ? 0 : keys.max >> bit << bit;
+  }
+
   // Gives up once it has made too many. `keys` are sorted; `bins` get reordered.
   void Split(std::span<Bin> bins, std::span<const int64_t> keys) {
     if (made.size() > most_bins || (bins.empty() && keys.empty())) return;
@@ -33,8 +42,7 @@ struct Splitter {
       made.push_back(all);
       return;
     }
-    const int bit = std::bit_width(static_cast<uint64_t>(all.keys.min ^ all.keys.max)) - 1;
-    const int64_t middle = bit == 63 ? 0 : all.keys.max >> bit << bit;
+    const int64_t middle = MiddleOf(all.keys);
     const auto not_below = std::partition(bins.begin(), bins.end(),
                                           [&](const Bin& bin) { return bin.keys.max < middle; });
     const auto above = std::partition(not_below, bins.end(),

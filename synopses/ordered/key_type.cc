@@ -12,7 +12,8 @@
 namespace circa::synopses {
 namespace {
 
-constexpr Int128 kBeyond = Int128{1} << 65;
+constexpr Int128 kBeyond = 2 * KeyType::kFarthestExactKey;
+constexpr int kMostDigits = 38;
 
 bool HasKeys(Type type) { return type.id != TypeId::kVarchar && type.id != TypeId::kInterval; }
 
@@ -47,6 +48,15 @@ Int128 FirstStored(Type type, const Value& end, bool above) {
   return stored / divisor + (rest > 0 || (rest == 0 && above) ? 1 : 0);
 }
 
+// A decimal's keys do not depend on its precision, which can therefore grow to hold `other`.
+Type Widened(Type type, Type other) {
+  if (type.id != TypeId::kDecimal || !IsExactNumber(other)) return type;
+  const int digits =
+      other.id == TypeId::kDecimal ? other.precision - other.scale + type.scale : kMostDigits;
+  type.precision = std::clamp<int>(digits, type.precision, kMostDigits);
+  return type;
+}
+
 Vector Converted(const Vector& values, Type type) {
   try {
     return ConvertLosslessly(values, {"", type});
@@ -65,7 +75,10 @@ void KeyType::Encode(const Vector& values, int64_t* keys) {
                             values.type.Name()));
   }
   if (type_.id != TypeId::kNull && values.type != type_) {
-    return Encode(Converted(values, type_), keys);
+    KeyType wider(Widened(type_, values.type));
+    wider.Encode(Converted(values, wider.type_), keys);
+    *this = wider;
+    return;
   }
   if (IsReal(values.type)) {
     RealsToKeys({values.reals.data(), values.size}, keys);
@@ -86,7 +99,9 @@ void KeyType::Encode(const Vector& values, int64_t* keys) {
 
 KeyType KeyType::With(KeyType other) const {
   if (type_.id == TypeId::kNull) return other;
-  if (other.type_.id == TypeId::kNull || other.type_ == type_) return *this;
+  if (other.type_.id == TypeId::kNull) return *this;
+  const Type wider = Widened(type_, other.type_);
+  if (wider == Widened(other.type_, type_)) return KeyType(wider);
   throw Error(fmt::format("cannot merge a synopsis of {} into one of {}. Feed both the same type",
                           other.type_.Name(), type_.Name()));
 }

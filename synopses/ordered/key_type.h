@@ -11,7 +11,7 @@
 
 namespace circa::synopses {
 
-// The type of a synopsis's values, which its first rows fix.
+// The type of a synopsis's values, which its first rows fix, but for a decimal's precision.
 class KeyType {
  public:
   KeyType() = default;
@@ -23,7 +23,7 @@ class KeyType {
 
   // Writes the keys of values without NULLs. Throws Error, and stays as it was, if they have none.
   void Encode(const Vector& values, int64_t* keys);
-  // The type of both together. Throws Error if they differ.
+  // The type of both together. Throws Error if they differ in more than a decimal's precision.
   KeyType With(KeyType other) const;
 
   Value ValueOf(int64_t key) const;
@@ -40,6 +40,11 @@ class KeyType {
   // The keys of exactly the values in `range`. Throws Error if an end does not compare with them.
   KeyRange KeysIn(const ValueRange& range) const;
 
+  // The least key above `end`, or not below it. It may lie beyond 64 bits: for an exact `end` and
+  // exact values, it is then still right up to kFarthestExactKey.
+  Int128 FirstKey(const Value& end, bool above) const;
+  static constexpr Int128 kFarthestExactKey = Int128{1} << 100;
+
   void Write(Writer& out) const { out.PutType(type_); }
   static KeyType Read(Reader& in);
   // Refuses the bytes unless a value has this key.
@@ -49,8 +54,6 @@ class KeyType {
   static constexpr int64_t kInfiniteKey = 0x7ff0000000000000;
 
   Int128 StoredOf(int64_t key) const;
-  // The least key above `end`, or not below it. It may lie beyond 64 bits.
-  Int128 FirstKey(const Value& end, bool above) const;
 
   Type type_;
   bool is_real_ = false;

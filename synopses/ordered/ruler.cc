@@ -30,19 +30,28 @@ bool Ascend(const Value& a, const Value& b) {
          std::isfinite(b.ToDouble() - a.ToDouble());
 }
 
+// Whether a number is a whole count of the type's steps, be it outside the type.
+bool IsOnStep(const Value& number, KeyType type) {
+  if (type.is_real() || IsReal(number.type())) return false;
+  const Int128 key = type.FirstKey(number, false);
+  return key > -KeyType::kFarthestExactKey && key < KeyType::kFarthestExactKey &&
+         key != type.FirstKey(number, true);
+}
+
 // The keys from the `i`th edge on, of those that cut a range evenly.
 KeyRange FromEvenEdge(const Axis& axis, size_t i, KeyType type) {
   const Value& low = axis.edges[0];
   const Value& high = axis.edges[1];
-  if (i > 0 && IsNumber(low.type()) &&
-      (type.is_real() || IsReal(low.type()) || IsReal(high.type()))) {
+  if (i == 0) return type.KeysIn({low});
+  if (IsNumber(low.type()) && !(IsOnStep(low, type) && IsOnStep(high, type))) {
     const double width = (high.ToDouble() - low.ToDouble()) / static_cast<double>(axis.buckets);
     return type.KeysIn({Value::Real(low.ToDouble() + static_cast<double>(i) * width)});
   }
-  KeyRange keys = type.KeysIn({low, high});
-  if (keys.empty()) return type.KeysIn({low});
-  const UInt128 share = UInt128{Distance(keys.min, keys.max)} * i;
-  return {Advance(keys.min, (share + axis.buckets - 1) / axis.buckets), kAllKeys.max};
+  const Int128 first = type.FirstKey(low, false);
+  const Int128 span = std::max<Int128>(type.FirstKey(high, true) - 1 - first, 0);
+  const Int128 edge = first + (span * i + axis.buckets - 1) / axis.buckets;
+  if (edge > kAllKeys.max) return {};
+  return {static_cast<int64_t>(std::max<Int128>(edge, kAllKeys.min)), kAllKeys.max};
 }
 
 }  // namespace
@@ -104,9 +113,12 @@ Ruler::Ruler(const Axis& axis, KeyType type)
 
 int64_t Ruler::PositionOf(int64_t key) const {
   if (!type_.is_real()) return key >> exponent_;
-  const double widths = RealOfKey(key) * per_width_;
+  const double real = RealOfKey(key);
+  const double widths = real * per_width_;
   const auto whole = static_cast<int64_t>(widths);
-  return whole - (widths < static_cast<double>(whole) ? 1 : 0);
+  // A negative value stays below 0 even if the product underflows.
+  const double rest = widths == 0 ? real : widths - static_cast<double>(whole);
+  return whole - (rest < 0 ? 1 : 0);
 }
 
 bool Ruler::Fits() const {

@@ -131,6 +131,13 @@ size_t Wavelet::bytes() const {
 
 Estimate Wavelet::Point(const Value& at) const {
   if (at.is_null()) throw Error("cannot read a wavelet at NULL: give a position or a value");
+  const auto& state = Inspect<WaveletState>(state_);
+  if (state.is_series() &&
+      Overlap(state.type.KeysIn({at, at}), {0, state.series.end() - 1}).empty()) {
+    Refuse("read", fmt::format("its series of {} values has no position {}. Give a whole number "
+                               "from 0 that is below its length",
+                               count(), at.ToDouble()));
+  }
   return Sum({at, at});
 }
 

@@ -86,7 +86,7 @@ def test_a_series_is_bounded_after_appending_parts(shape, length, size):
         assert_sure(wavelet.range_sum(first, last), add(values[first : last + 1].tolist()))
         assert_sure(wavelet.point(first), values[first].item())
         assert reloaded.range_sum(first, last) == wavelet.range_sum(first, last)
-    assert wavelet.point(-1) == wavelet.point(length) == (0, 0, 0, "exact", 1)
+    assert wavelet.range_sum(upper=-1) == wavelet.range_sum(length) == (0, 0, 0, "exact", 1)
 
 
 @pytest.mark.parametrize("shape", INTEGER_SHAPES)
