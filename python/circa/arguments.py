@@ -29,7 +29,9 @@ def checked_number(name: str, value: object) -> float:
 
 def checked_count(name: str, value: object) -> int:
     if (number := whole_number(value, 2**64)) is None:
-        raise Error(f"cannot use {name}={value!r}: give a whole number that is not negative")
+        raise Error(
+            f"cannot use {name}={value!r}: give a whole number that is not negative, below 2^64"
+        )
     return number
 
 

@@ -149,7 +149,7 @@ def test_a_stream_may_ask_the_synopsis_that_reads_it_and_may_fail():
             yield pa.record_batch({"x": [sketch.count]})
         raise OSError("the disk is gone")
 
-    with pytest.raises(circa.Error, match="the disk is gone"):
+    with pytest.raises(OSError, match="the disk is gone"):
         sketch.update(pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches()))
     assert sketch.estimate().value == 3
 

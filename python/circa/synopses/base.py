@@ -110,7 +110,9 @@ def from_stored(sql_type: Type, stored: Any) -> Any:
     if decode is None or stored is None:
         return stored
     try:
-        if sql_type.name.startswith("TIMESTAMP") and sql_type.scale == 9 and stored % 1000:
+        if sql_type.name.startswith("TIME") and sql_type.scale == 9 and stored % 1000:
+            if sql_type.id == TypeId.TIME:
+                return stored
             import pyarrow
 
             zone = "UTC" if sql_type.id == TypeId.TIMESTAMPTZ else None

@@ -1,13 +1,13 @@
 """Hands Python's columns to a synopsis. Only those that need converting import pyarrow."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Iterator
 from typing import Any
 
 from circa import _core
 from circa._core import Error
 from circa.arguments import checked_names
+from circa.synopses.columns import CONVERSION_FAILURES, is_a, to_arrow, unusable
 
 # Arrow's formats for NumPy's types.
 _FORMATS = {
@@ -25,11 +25,15 @@ def feed(native: _core.Synopsis, data: tuple[Any, ...], weights: Any, columns: o
     names = [] if columns is None else checked_names(columns)
     is_named = weights is None or isinstance(weights, str)
     if len(data) == 1 and is_named and hasattr(data[0], "__arrow_c_stream__"):
-        native.update_stream(_stream(data[0], names, weights), names, weights or "")
+        _feed_stream(native, data[0], names, weights)
         return
+    if names and not is_named:
+        raise Error(
+            "cannot use these weights with columns: give one table, and its weights by name"
+        )
     if names or isinstance(weights, str):
         raise Error("cannot choose columns by name: give one table, such as a pyarrow.Table")
-    if len(data) == 1 and _is_numpy(data[0]) and data[0].ndim == 2:
+    if len(data) == 1 and is_a(data[0], "numpy", "ndarray") and data[0].ndim == 2:
         data = tuple(data[0].T)
     arrays = [*data] if weights is None else [*data, weights]
     if not data or not any(hasattr(array, "__arrow_c_stream__") for array in arrays):
@@ -38,66 +42,54 @@ def feed(native: _core.Synopsis, data: tuple[Any, ...], weights: Any, columns: o
 
     import pyarrow
 
-    chunked = {str(place): _arrow(array) for place, array in enumerate(arrays)}
+    chunked = {str(place): to_arrow(array) for place, array in enumerate(arrays)}
     if len(lengths := {len(array) for array in chunked.values()}) > 1:
         raise Error(f"cannot use arrays of {sorted(lengths)} rows: give arrays of one length")
     stream = pyarrow.table(chunked).__arrow_c_stream__()
     native.update_stream(stream, [], "" if weights is None else str(len(data)))
 
 
-def _stream(table: Any, names: list[str], weights: str | None) -> object:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(table, pandas.DataFrame):  # whose index would count as a column
-        wanted = [name for name in table.columns if not names or name in (*names, weights)]
-        table = table[wanted if set(names) <= set(wanted) else table.columns].reset_index(drop=True)
+def _feed_stream(native: _core.Synopsis, table: Any, names: list[str], weights: str | None) -> None:
+    raised: list[BaseException] = []  # of which Arrow's C interface would keep only the text
+
+    def batches(reader: Any) -> Iterator[Any]:
+        try:
+            yield from reader
+        except GeneratorExit:
+            raise
+        except BaseException as failure:
+            raised.append(failure)
+
+    if is_a(table, "pyarrow", "RecordBatchReader"):
+        table = sys.modules["pyarrow"].RecordBatchReader.from_batches(table.schema, batches(table))
+    elif is_a(table, "pandas", "DataFrame", "Series"):
+        table = _from_pandas(table, names, weights)
     try:
-        return table.__arrow_c_stream__()
-    except (TypeError, ValueError, OverflowError, NotImplementedError) as failure:
-        raise _unusable(table, failure) from None
+        stream = table.__arrow_c_stream__()
+    except CONVERSION_FAILURES as failure:
+        raise unusable(table, failure) from None
+    native.update_stream(stream, names, weights or "")
+    if raised:
+        raise raised.pop()
 
 
-def _is_numpy(array: object) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(array, numpy.ndarray)
+def _from_pandas(table: Any, names: list[str], weights: str | None) -> Any:
+    import pyarrow
+
+    if table.ndim == 1:
+        return pyarrow.table([to_arrow(table)], [""])[0]
+    wanted = [name for name in table.columns if not names or name in (*names, weights)]
+    table = table[wanted] if set(names) <= set(wanted) else table
+    return pyarrow.table([to_arrow(column) for _, column in table.items()], [*map(str, table)])
 
 
 def _pair(array: Any) -> tuple[object, object]:
-    plain = _is_numpy(array) and array.ndim == 1 and not hasattr(array, "mask")
+    plain = is_a(array, "numpy", "ndarray") and array.ndim == 1 and not hasattr(array, "mask")
     if plain and array.dtype.str in _FORMATS:
         usable = array.flags.c_contiguous and array.flags.aligned
         return _FORMATS[array.dtype.str], array if usable else array.copy()
     if not hasattr(array, "__arrow_c_array__"):
-        array = _arrow(array)
+        array = to_arrow(array)
         array = array.combine_chunks() if hasattr(array, "chunks") else array
     schema, values = array.__arrow_c_array__()
     return schema, values
-
-
-def _arrow(array: Any) -> Any:
-    import pyarrow
-
-    try:
-        if hasattr(array, "__arrow_c_stream__"):
-            return pyarrow.chunked_array(array)
-        if _is_numpy(array):
-            return pyarrow.array(array.astype(array.dtype.newbyteorder("="), copy=False))
-        if hasattr(array, "__arrow_c_array__") or hasattr(array, "__arrow_array__"):
-            return pyarrow.array(array)
-        if isinstance(array, Mapping):
-            raise TypeError("it has keys and values")
-        is_one = isinstance(array, str | bytes) or not isinstance(array, Iterable)
-        items = [array] if is_one else list(array)
-        try:
-            return pyarrow.array(items)
-        except OverflowError:
-            wide = [int(item) if isinstance(item, Integral) else item for item in items]
-            return pyarrow.array(wide, pyarrow.decimal128(38))
-    except (TypeError, ValueError, OverflowError, NotImplementedError) as failure:
-        raise _unusable(array, failure) from None
-
-
-def _unusable(data: object, failure: Exception) -> Error:
-    return Error(
-        f"cannot update a synopsis from this {type(data).__name__}: {failure}. "
-        "Give numbers, times or strings, of one type in each column"
-    )

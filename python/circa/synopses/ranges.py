@@ -1,24 +1,38 @@
 """The ends of ranges and the edges of buckets, as the engine takes them."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any, Literal
 
 from circa import _core
 from circa._core import Error, TypeId, Value
 from circa.arguments import checked_choice, checked_count
+from circa.synopses.columns import in_arrow_unit, is_a
 from circa.values import to_parameters
 
 # Which ends belong to a range.
 Closed = Literal["both", "left", "right", "neither"]
+_SCALES = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def to_value(value: Any) -> Value:
-    numpy = sys.modules.get("numpy")
-    if numpy and isinstance(value, numpy.datetime64):
-        if isinstance(value.item(), int):  # which Python's own times cannot hold
-            return Value(TypeId.TIMESTAMP, value.astype("datetime64[ns]").item(), scale=9)
-        value = value.item()
+    if is_a(value, "numpy", "datetime64"):
+        if value != value:
+            return Value(TypeId.NULL, None)
+        try:
+            value = in_arrow_unit(value)
+        except (ValueError, OverflowError) as failure:
+            raise Error(f"cannot use {value!r}: {failure}. Give another time") from None
+        unit, stored = value.dtype.name[len("datetime64[") : -1], int(value.astype("i8"))
+        if unit == "D":
+            return Value(TypeId.DATE, stored)
+        return Value(TypeId.TIMESTAMP, stored, scale=_SCALES[unit])
+    if is_a(value, "pyarrow", "TimestampScalar", "Time64Scalar") and value.is_valid:
+        type_id = TypeId.TIME
+        if hasattr(value.type, "tz"):
+            type_id = TypeId.TIMESTAMPTZ if value.type.tz else TypeId.TIMESTAMP
+        return Value(type_id, value.value, scale=_SCALES[value.type.unit])
+    if is_a(value, "pyarrow", "Scalar"):
+        value = value.as_py()
     return to_parameters([value])[0]
 
 

@@ -9,7 +9,8 @@ from circa import _core
 from circa._core import Error, TypeId, Value
 from circa.arguments import checked_count, checked_number, checked_seed
 from circa.synopses.base import Estimate, Synopsis, from_stored
-from circa.values import to_parameters
+from circa.synopses.columns import is_a
+from circa.synopses.ranges import to_value
 
 
 class _Seeded(Synopsis):
@@ -178,20 +179,13 @@ def _confidence(confidence: object) -> float:
 
 
 def _value(item: Any) -> Value:
+    if is_a(item, "pyarrow", "Scalar") and not hasattr(item.type, "unit"):
+        item = item.as_py()
     if isinstance(item, str):
         item = item.encode(errors="surrogatepass")
-    if isinstance(item, bytes):
-        return Value(TypeId.VARCHAR, item)
-    if hasattr(item, "as_py"):  # Arrow's scalars
-        return _value(item.as_py())
-    match getattr(getattr(item, "dtype", None), "kind", None):  # NumPy's
-        case "b":
-            item = bool(item)
-        case "M" if item == item:
-            fine = item.dtype.str.endswith("[ns]")
-            stored = (item if fine else item.astype("M8[us]")).astype(int)
-            return Value(TypeId.TIMESTAMP, int(stored), scale=9 if fine else 6)
+    if isinstance(item, bytes | bytearray):
+        return Value(TypeId.VARCHAR, bytes(item))
     try:
-        return to_parameters([item])[0]
+        return to_value(bool(item) if is_a(item, "numpy", "bool_") else item)
     except Error:
         raise Error(f"cannot look up {item!r}: give one number, time or string") from None

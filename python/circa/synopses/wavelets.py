@@ -57,6 +57,8 @@ def inverse_haar_transform(coefficients: "ArrayLike") -> "NDArray[Any]":
 def _transformed(transform: Callable[[Any], bytearray], given: "ArrayLike") -> "NDArray[Any]":
     import numpy
 
+    if numpy.ma.is_masked(given):
+        raise Error("cannot transform masked values: replace them with filled()")
     try:
         numbers = numpy.require(given, numpy.float64, ["C", "A"])
     except (TypeError, ValueError, OverflowError) as failure:
