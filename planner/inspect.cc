@@ -56,9 +56,10 @@ StatementNames InspectStatement(std::string_view sql) {
   const ParsedStatement statement = ParseStatement(sql);
   StatementNames names;
   if (!statement.table.empty()) names.tables.push_back(statement.table);
-  names.creates =
-      statement.declaration != nullptr && statement.declaration->verb == Declaration::Verb::kCreate;
-  if (statement.select == nullptr) return names;
+  names.creates = statement.kind == StatementKind::kDelete ||
+                  (statement.declaration != nullptr &&
+                   statement.declaration->verb == Declaration::Verb::kCreate);
+  if (statement.kind != StatementKind::kSelect) return names;
   names.has_budget = statement.select->budget.has_value();
   names.is_limited = statement.budget.is_limited();
   names.has_interval = statement.budget.interval.has_value();

@@ -68,6 +68,22 @@ class SelectReader {
     select_.offset = ReadOptional(parsed.limit_offset);
   }
 
+  void Read(const PgQuery__DeleteStmt& parsed) {
+    RefuseOtherFields(source_, select_.start, parsed.base,
+                      {&parsed.relation, &parsed.where_clause});
+    PgQuery__Node table = PG_QUERY__NODE__INIT;
+    table.node_case = PG_QUERY__NODE__NODE_RANGE_VAR;
+    table.range_var = parsed.relation;
+    select_.from.push_back(ReadFrom(translation_, table, with_, OffsetOfWord("from")));
+    select_.items.emplace_back();
+    select_.where = ReadOptional(parsed.where_clause);
+    for (const Syntax& node : select_.nodes) {
+      if (node.select != nullptr)
+        source_.Refuse(node.offset, "a subquery in DELETE",
+                       "Run it first, and give its values as parameters");
+    }
+  }
+
  private:
   // Where a word first stands outside brackets, for the parts that have no location. Else the
   // start.
@@ -165,6 +181,13 @@ std::shared_ptr<SelectSyntax> ReadSelect(const Translation& translation, const P
                                          const WithScope* outer) {
   auto select = std::make_shared<SelectSyntax>();
   SelectReader(translation, outer, *select).Read(*node.select_stmt);
+  return select;
+}
+
+std::shared_ptr<SelectSyntax> ReadDelete(const Translation& translation,
+                                         const PgQuery__DeleteStmt& statement) {
+  auto select = std::make_shared<SelectSyntax>();
+  SelectReader(translation, nullptr, *select).Read(statement);
   return select;
 }
 

@@ -33,4 +33,8 @@ size_t IndexOfSelect(const Translation& translation, const PgQuery__SelectStmt& 
 std::vector<std::string> ReadNames(const Translation& translation, PgQuery__Node* const* names,
                                    size_t count);
 
+// SELECT * of the rows that it deletes.
+std::shared_ptr<SelectSyntax> ReadDelete(const Translation& translation,
+                                         const PgQuery__DeleteStmt& statement);
+
 }  // namespace circa

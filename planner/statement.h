@@ -16,7 +16,7 @@
 
 namespace circa {
 
-enum class StatementKind : uint8_t { kSelect, kSetTimeZone, kDropTable, kDeclaration };
+enum class StatementKind : uint8_t { kSelect, kSetTimeZone, kDropTable, kDeclaration, kDelete };
 
 enum class Explain : uint8_t { kNo, kPlans, kAnalyze };
 
@@ -25,11 +25,11 @@ struct SelectSyntax;
 
 struct ParsedStatement {
   StatementKind kind = StatementKind::kSelect;
-  std::string table;       // kDropTable
+  std::string table;       // kDropTable and kDelete
   std::string time_zone;   // kSetTimeZone; empty resets it
   bool if_exists = false;  // kDropTable
   int parameter_count = 0;
-  std::shared_ptr<const SelectSyntax> select;
+  std::shared_ptr<const SelectSyntax> select;  // of kDelete: a selection of the rows that go
   Explain explain = Explain::kNo;
   Budget budget;
   std::shared_ptr<const Declaration> declaration;

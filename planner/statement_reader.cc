@@ -70,6 +70,14 @@ ParsedStatement ReadStatement(const Translation& translation, const PgQuery__Nod
   }
   if (tokens[0].Is("with")) source.Refuse(tokens[0].offset, "WITH before anything but a SELECT");
   if (budget) source.Fail(tokens[tokens.size()].offset, "only a SELECT takes a budget");
+  if (statement.node_case == PG_QUERY__NODE__NODE_DELETE_STMT) {
+    const std::shared_ptr<SelectSyntax> select = ReadDelete(translation, *statement.delete_stmt);
+    select->sql = source.text();
+    return {.kind = StatementKind::kDelete,
+            .table = select->from[0].table,
+            .parameter_count = translation.parameter_count(),
+            .select = select};
+  }
   if (statement.node_case == PG_QUERY__NODE__NODE_VARIABLE_SET_STMT) {
     return ReadSet(translation, *statement.variable_set_stmt);
   }

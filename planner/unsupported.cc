@@ -66,23 +66,26 @@ constexpr FieldFeature kFieldFeatures[] = {
     {"locking_clause", "FOR UPDATE or FOR SHARE"},
     {"named_arg_expr", "a named argument"},
     {"range_function", "a table function"},
+    {"returning_list", "RETURNING"},
     {"row_expr", "a row value"},
     {"schemaname", "a table name with a schema"},
     {"set_to_default", "DEFAULT"},
     {"use_op", "ORDER BY with USING"},
+    {"using_clause", "DELETE with USING"},
     {"values_lists", "VALUES"},
 };
 
 void RefuseOtherStatements(const Source& source, const Token& first) {
-  if (first.IsAnyOf({"select", "with", "(", "set", "reset", "drop"})) return;
+  if (first.IsAnyOf({"select", "with", "(", "set", "reset", "drop", "delete"})) return;
   if (first.kind == TokenKind::kEnd) source.Fail(first.offset, "the statement is empty");
   if (first.Is("from")) source.Refuse(first.offset, "FROM before SELECT");
   if (first.keyword != Keyword::kNone) {
     std::string name = first.word;
     for (char& c : name) c = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
-    source.Refuse(first.offset, name,
-                  "A statement is SELECT, EXPLAIN, SET TimeZone or DROP TABLE, or is about an "
-                  "INDEX, a SAMPLE or a SYNOPSIS");
+    source.Refuse(
+        first.offset, name,
+        "A statement is SELECT, EXPLAIN, DELETE, SET TimeZone or DROP TABLE, or is about an "
+        "INDEX, a SAMPLE or a SYNOPSIS");
   }
   constexpr std::string_view kStarts[] = {"SELECT"};
   source.Fail(first.offset, fmt::format("a statement cannot start with {}{}", first.Cited(),

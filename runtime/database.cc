@@ -1,6 +1,9 @@
 #include "circa/database.h"
 
+#include <fmt/core.h>
+
 #include "kernels/dispatch.h"
+#include "planner/source.h"
 #include "runtime/engine.h"
 #include "runtime/hybrid/adviser.h"
 
@@ -21,6 +24,20 @@ uint64_t Database::Replace(std::string_view table, ArrowArrayStream* rows,
 uint64_t Database::Append(std::string_view table, ArrowArrayStream* rows,
                           const LoadOptions& options) {
   return engine_->Load(table, LoadMode::kAppend, rows, options);
+}
+
+uint64_t Database::ReplaceWhere(std::string_view table, std::string_view condition,
+                                ArrowArrayStream* rows, const LoadOptions& options,
+                                const std::vector<Value>& parameters) {
+  if (rows == nullptr) throw Error("cannot replace rows by a null stream. Use DELETE to add none");
+  // The load takes the stream over, but only if the condition parses.
+  const auto release = [](ArrowArrayStream* stream) {
+    if (stream->release != nullptr) stream->release(stream);
+  };
+  const std::unique_ptr<ArrowArrayStream, decltype(release)> owner(rows);
+  const ParsedStatement deletion =
+      ParseStatement(fmt::format("DELETE FROM {} WHERE {}", Quote(table, '"'), condition));
+  return engine_->Delete(deletion, parameters, rows, options).added;
 }
 
 PlacementReport Database::Place(std::string_view table, const Placement& placement) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/dispatch.h"
+#include "runtime/deletion.h"
 #include "runtime/join/derived_cache.h"
 #include "runtime/route/calibration.h"
 #include "runtime/seek/index_maker.h"
@@ -46,6 +47,21 @@ uint64_t Engine::Load(std::string_view table, LoadMode mode, ArrowArrayStream* r
   // After an append, the next query of the table finds what still holds.
   if (mode != LoadMode::kAppend) cache_->Renew(table, nullptr);
   return loaded;
+}
+
+Engine::Changed Engine::Delete(const ParsedStatement& deletion,
+                               const std::vector<Value>& parameters, ArrowArrayStream* rows,
+                               const LoadOptions& options) {
+  Changed changed;
+  const SampleMaker maker;
+  const TimeZone zone = CompilerFor({}).zone;
+  workers_.Run(workers_.count(), [&] {
+    changed.added = catalog_->Load(deletion.table, LoadMode::kAppend, rows, options, &maker,
+                                   IndexMakerWithin(*cache_), MakeSynopsis,
+                                   RemoverFor(deletion, parameters, zone, changed.removed));
+  });
+  ForgetPlans();
+  return changed;
 }
 
 void Engine::Drop(std::string_view table) {

@@ -33,6 +33,13 @@ class Engine {
 
   uint64_t Load(std::string_view table, LoadMode mode, ArrowArrayStream* rows,
                 const LoadOptions& options);
+  struct Changed {
+    uint64_t removed = 0;
+    uint64_t added = 0;
+  };
+  // Carries out a DELETE and, unless `rows` is null, appends those in the same change.
+  Changed Delete(const ParsedStatement& deletion, const std::vector<Value>& parameters,
+                 ArrowArrayStream* rows = nullptr, const LoadOptions& options = {});
   void Drop(std::string_view table);
   std::vector<TableInfo> Tables() const { return catalog_->List(); }
 

@@ -36,6 +36,15 @@ class ResultStream::State {
       seconds_ = meter_.Elapsed();
       return;
     }
+    if (parsed.statement.kind == StatementKind::kDelete) {
+      listing_ = {{"Count", TypeId::kBigInt}};
+      Watched([&] {
+        listing_.AddRow(
+            {Value::Integer(engine_->Delete(parsed.statement, options.parameters).removed)});
+      });
+      seconds_ = meter_.Elapsed();
+      return;
+    }
     if (parsed.statement.kind != StatementKind::kSelect) {
       engine_->Execute(parsed.statement);
       return;

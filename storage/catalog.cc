@@ -195,15 +195,17 @@ std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
 
 uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                        const LoadOptions& options, const LayerMaker* maker,
-                       const IndexMaker& indexer, const SynopsisMaker& summariser) {
-  ArrowStream stream(rows);
+                       const IndexMaker& indexer, const SynopsisMaker& summariser,
+                       const RowRemover& remover) {
+  std::optional<ArrowStream> stream;
+  if (rows != nullptr || !remover) stream.emplace(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
   State::Change change(*state_, name, mode);
   Entry old{{.name = std::string(name)}};
   if (mode == LoadMode::kAppend) {
     old = state_->Draft(name);
   } else {
-    for (const ArrowColumn& column : stream.columns()) old.record.fields.push_back(column.field);
+    for (const ArrowColumn& column : stream->columns()) old.record.fields.push_back(column.field);
   }
   RunTarget target{old.record.fields, options.seed, old.record.runs};
   change.Direct(target);
@@ -213,10 +215,15 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
                                 : CarriedOver(before.samples, before.fields, target.fields, maker);
   Segments segments = old.segments;
   Segments added;
+  std::optional<uint64_t> untouched;  // the rows before the first run that loses any
   // While it waits, this thread must not pick up a task that wants the locks it holds.
   tbb::this_task_arena::isolate([&] {
-    added = LoadSegments(stream, target, options);
-    if (added.empty()) return;
+    if (remover) untouched = RemoveRows(segments, remover(old.table), target);
+    for (SampleRecord& sample : samples) {
+      while (untouched && sample.Covered() > *untouched) sample.layers.pop_back();
+    }
+    if (stream) added = LoadSegments(*stream, target, options);
+    if (added.empty() && !untouched) return;
     segments.insert(segments.end(), added.begin(), added.end());
     const size_t settled = SettledSegments(samples, segments);
     if (mode == LoadMode::kAppend) CompactLastRuns(segments, target, settled);
@@ -227,8 +234,9 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   if (!state_->folder) PlaceSegments(segments, Topology::OfMachine());
   Entry entry = Describe(old.record.name, target, std::move(segments));
   entry.record.samples = std::move(samples);
-  const uint64_t taken = entry.record.rows - old.record.rows;
-  if (mode == LoadMode::kAppend && taken == 0) return 0;
+  uint64_t taken = 0;
+  for (const auto& segment : added) taken += segment->rows;
+  if (mode == LoadMode::kAppend && taken == 0 && !untouched) return 0;
   const size_t kept =
       std::ranges::mismatch(old.segments, entry.segments).in1 - old.segments.begin();
   for (StoredIndex index : mode == LoadMode::kAppend ? old.record.indexes : before.indexes) {
@@ -237,7 +245,7 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
     change.Cover(index, entry, kept, indexer);
     entry.record.indexes.push_back(std::move(index));
   }
-  if (mode == LoadMode::kAppend) {
+  if (mode == LoadMode::kAppend && !untouched) {
     const auto new_rows = BareTable(entry.record, std::move(added), taken);
     for (const auto& synopsis : old.table->synopses) {
       const Growth growth{*synopsis, kept, *new_rows};

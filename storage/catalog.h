@@ -9,6 +9,7 @@
 #include "circa/arrow.h"
 #include "circa/load.h"
 #include "storage/declared.h"
+#include "storage/row_picker.h"
 #include "storage/sample_declaration.h"
 #include "storage/stored_index.h"
 #include "storage/stored_synopsis.h"
@@ -38,10 +39,12 @@ class Catalog {
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
   // A table with samples needs `maker`, one with indexes `indexer`, and one with synopses
-  // `summariser`.
+  // `summariser`. An append may first remove rows, and then `rows` may be null.
+
   uint64_t Load(std::string_view name, LoadMode mode, ArrowArrayStream* rows,
                 const LoadOptions& options, const LayerMaker* maker = nullptr,
-                const IndexMaker& indexer = {}, const SynopsisMaker& summariser = {});
+                const IndexMaker& indexer = {}, const SynopsisMaker& summariser = {},
+                const RowRemover& remover = {});
   void Drop(std::string_view name);
 
   // An index lasts through appends, and through a replacement of its table that has its columns.

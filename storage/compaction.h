@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "storage/row_picker.h"
 #include "storage/run_pipeline.h"
 
 namespace circa {
@@ -9,5 +12,9 @@ namespace circa {
 // whose sizes at least halve, and each row is encoded again only a logarithmic number of times.
 // It leaves the first `settled` segments, which are whole runs, as they are.
 void CompactLastRuns(Segments& segments, RunTarget& target, size_t settled = 0);
+
+// Encodes the runs that lose rows again, in their place, and neighbours together where they fit.
+// Returns how many input rows lie before the first of those, or nothing if there is none.
+std::optional<uint64_t> RemoveRows(Segments& segments, const RowPicker& pick, RunTarget& target);
 
 }  // namespace circa

@@ -99,6 +99,10 @@ class Database {
   uint64_t Replace(std::string_view table, ArrowArrayStream* rows, const LoadOptions& options = {});
   uint64_t Append(std::string_view table, ArrowArrayStream* rows, const LoadOptions& options = {});
 
+  // Deletes the rows for which the SQL `condition` holds and appends `rows`, as one change.
+  uint64_t ReplaceWhere(std::string_view table, std::string_view condition, ArrowArrayStream* rows,
+                        const LoadOptions& options = {}, const std::vector<Value>& parameters = {});
+
   void Drop(std::string_view table);
   std::vector<TableInfo> Tables() const;
 

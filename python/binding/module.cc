@@ -159,7 +159,8 @@ void BindResults(nb::module_& module) {
 }
 
 uint64_t Load(Connection& database, std::string_view table, const nb::capsule& rows, LoadMode mode,
-              uint64_t seed, const nb::callable& on_progress) {
+              uint64_t seed, const nb::callable& on_progress,
+              const std::optional<std::string>& where, const std::vector<Value>& parameters) {
   ArrowArrayStream stream = std::exchange(StreamIn(rows), {});
 
   const LoadOptions options{.seed = seed, .on_progress = [&](uint64_t taken) {
@@ -169,6 +170,7 @@ uint64_t Load(Connection& database, std::string_view table, const nb::capsule& r
                               return true;
                             }};
   const nb::gil_scoped_release unlocked;
+  if (where) return database.ReplaceWhere(table, *where, &stream, options, parameters);
   if (mode == LoadMode::kAppend) return database.Append(table, &stream, options);
   if (mode == LoadMode::kReplace) return database.Replace(table, &stream, options);
   return database.Load(table, &stream, options);
@@ -198,7 +200,8 @@ void BindDatabase(nb::module_& module) {
           },
           nb::arg("path").none(), nb::arg("threads"), nb::arg("energy_profile"),
           nb::arg("memory_limit"))
-      .def("load", &Load)
+      .def("load", &Load, nb::arg("table"), nb::arg("rows"), nb::arg("mode"), nb::arg("seed"),
+           nb::arg("on_progress"), nb::arg("where").none(), nb::arg("parameters"))
       .def("drop", &Database::Drop, Unlocked())
       .def("tables", &Database::Tables, Unlocked());
   BindQueries(module, database);

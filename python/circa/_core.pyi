@@ -100,6 +100,8 @@ class Database:
         mode: LoadMode,
         seed: int,
         on_progress: Callable[[int], object],
+        where: str | None,
+        parameters: list[Value],
         /,
     ) -> int: ...
     def drop(self, table: str, /) -> None: ...

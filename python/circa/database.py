@@ -88,7 +88,7 @@ class Database:
         known, and may raise to abandon the load. A failure leaves the database as it was.
         """
         mode = LoadMode.REPLACE if replace else LoadMode.CREATE
-        return self._take(table, source, mode, seed, on_progress, options, {})
+        return self._take(table, source, mode, seed, on_progress, options)
 
     def append(
         self,
@@ -100,10 +100,27 @@ class Database:
         **options: Unpack[ReadOptions],
     ) -> int:
         """Adds rows to a table, matching columns by name, and returns how many. See `load`."""
-        known = (found.columns for found in self.tables() if found.name.lower() == table.lower())
-        return self._take(
-            table, source, LoadMode.APPEND, seed, on_progress, options, next(known, {})
-        )
+        return self._take(table, source, LoadMode.APPEND, seed, on_progress, options)
+
+    def replace_where(
+        self,
+        table: str,
+        condition: str,
+        source: Source,
+        *,
+        parameters: Iterable[object] = (),
+        seed: int = 0,
+        on_progress: Progress | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> int:
+        """Deletes the rows that meet a SQL condition and appends `source`, as one change.
+
+        It returns the number of rows added. `parameters` fill the condition's $1, $2, … or each ?.
+        """
+        if not isinstance(condition, str):
+            raise _core.Error("the condition must be SQL text, such as \"day >= '2025-01-06'\"")
+        removal = (condition, to_parameters(parameters))
+        return self._take(table, source, LoadMode.APPEND, seed, on_progress, options, removal)
 
     def drop(self, table: str) -> None:
         self._native.drop(table)
@@ -223,12 +240,21 @@ class Database:
         seed: int,
         on_progress: Progress | None,
         options: ReadOptions,
-        table_types: dict[str, str],
+        removal: tuple[str, list[_core.Value]] | None = None,
     ) -> int:
+        known = (found.columns for found in self.tables() if found.name.lower() == table.lower())
+        table_types = next(known, {}) if mode == LoadMode.APPEND else {}
         seed = checked_seed(seed)
         with open_source(source, options, table_types, self._threads) as (stream, total):
             report = on_progress or (lambda *_: None)
-            return self._native.load(table, stream, mode, seed, lambda rows: report(rows, total))
+            return self._native.load(
+                table,
+                stream,
+                mode,
+                seed,
+                lambda rows: report(rows, total),
+                *(removal or (None, [])),
+            )
 
 
 def connect(

@@ -140,6 +140,9 @@ def _commands() -> dict[str, _Parser]:
     load.add_argument("files", metavar="FILE", nargs="+")
     mode = load.add_mutually_exclusive_group()
     mode.add_argument("--append", action="store_true", help="add to the table")
+    mode.add_argument(
+        "--replace-where", metavar="CONDITION", help="delete the rows that meet it, and add these"
+    )
     mode.add_argument("--replace", action="store_true", help="replace the table if it exists")
     load.add_argument(
         "--column",

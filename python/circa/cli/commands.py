@@ -22,7 +22,11 @@ def load(arguments: argparse.Namespace) -> None:
     table, files, options = arguments.table, arguments.files, read_options(arguments)
     seed, replace = arguments.seed, arguments.replace
     with load_progress(table) as progress:
-        if arguments.append:
+        if (condition := arguments.replace_where) is not None:
+            rows = db.replace_where(
+                table, condition, files, seed=seed, on_progress=progress, **options
+            )
+        elif arguments.append:
             rows = db.append(table, files, seed=seed, on_progress=progress, **options)
         else:
             rows = db.load(
@@ -46,7 +50,7 @@ def query(arguments: argparse.Namespace) -> None:
         raise Error(f'cannot join a file to the stored table "{missing[0]}". Load the file first')
     if not missing and names.creates:
         raise Error(
-            f'"{names.tables[0]}" is a file, so its index or sample would be gone when the command '
+            f'"{names.tables[0]}" is a file, so a change to it would be gone when the command '
             "ends. Store it with `circa load`, and give --db DIR in place of the file"
         )
 
