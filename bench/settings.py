@@ -30,6 +30,7 @@ _PARTS = (
     "distributions",
     "devices",
     "load",
+    "delete",
     "sweep",
 )
 _SLOW_PARTS = ("coverage", "scenarios")  # run only on request
