@@ -129,6 +129,8 @@ class Database {
                             const BootstrapOptions& options = {}) const;
 
  private:
+  friend class HostView;
+  friend class Shard;
   explicit Database(std::shared_ptr<Engine> engine);
 
   std::shared_ptr<Engine> engine_;

@@ -210,7 +210,7 @@ class Wavelet final : public Synopsis {
   Of of() const;
   Type type() const;  // of the positions or values that answers take; kNull before the first row
 
-  // The series at a position or the frequency of a value, and 0 where there is none.
+  // The frequency of a value, or the series at a position. Throws Error for one outside the series.
   Estimate Point(const Value& at) const;
   // The sum of Point over a range. Of frequencies, that is the count of the rows in it.
   Estimate Sum(const ValueRange& range) const;

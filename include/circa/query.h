@@ -59,7 +59,7 @@ struct StatementNames {
   bool is_limited = false;  // in time, energy or rows
   bool has_interval = false;
   bool explains = false;
-  bool creates = false;  // a sample or an index
+  bool creates = false;  // it changes the table, or what is declared on it
 };
 
 // Parses `sql` without a database. Throws Error if it is malformed.
