@@ -69,6 +69,8 @@ class ResultStream {
 };
 
 class Engine;
+class SteppedQuery;
+struct PlanEstimate;
 
 // A parsed statement. Each run sees the tables as they are then. Safe to run from many threads.
 class Statement {
@@ -78,6 +80,12 @@ class Statement {
   int parameter_count() const;
   Result Query(const QueryOptions& options = {}) const;
   ResultStream Stream(const QueryOptions& options = {}) const;
+
+  // For an engine with its own optimiser and scheduler. Both need a SELECT, and circa/embedding.h.
+  // What EXPLAIN lists. It takes the small first step of each plan, and does not run the query.
+  std::vector<PlanEstimate> Plans(const QueryOptions& options = {}) const;
+  // Query, to be run a step at a time on the caller's thread.
+  SteppedQuery Start(const QueryOptions& options = {}) const;
 
  private:
   friend class Database;

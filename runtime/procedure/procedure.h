@@ -29,6 +29,7 @@ struct PlanVerdict {
   Forecast forecast;  // of the whole run
   bool is_chosen = false;
   std::string reason;
+  Guarantee guarantee = Guarantee::kExact;  // the weakest that its answer can have
 };
 
 struct PlanStep {
