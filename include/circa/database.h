@@ -78,6 +78,8 @@ class Statement {
   struct Parsed;
 
   int parameter_count() const;
+  // The columns that Query would return now. It changes nothing, and runs no plain SELECT.
+  std::vector<ResultColumn> Columns(const std::vector<Value>& parameters = {}) const;
   Result Query(const QueryOptions& options = {}) const;
   ResultStream Stream(const QueryOptions& options = {}) const;
 
