@@ -89,9 +89,10 @@ void KeyType::Encode(const Vector& values, int64_t* keys) {
       const Int128 key = values.wide[row] - OffsetOf(values.type);
       keys[row] = static_cast<int64_t>(key);
       if (keys[row] == key) continue;
-      throw Error(fmt::format(
-          "cannot summarise the {} value {}: its digits need more than 64 bits. Cast it to DOUBLE",
-          values.type.Name(), values.At(row).ToDouble()));
+      throw Error(
+          fmt::format("cannot summarise the {} value {}: its digits need more than 64 bits. Cast "
+                      "the data to DOUBLE first",
+                      values.type.Name(), values.At(row).ToDouble()));
     }
   }
   *this = KeyType(values.type);

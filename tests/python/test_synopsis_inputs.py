@@ -66,6 +66,8 @@ def test_bad_arguments_are_explained():
         haar_transform(np.ma.array([1, 99], mask=[0, 1]))
     with pytest.raises(Error, match="weights by name"):
         CountMin().update(pa.table({"a": [1]}), columns="a", weights=[3])
+    with pytest.raises(Error, match="weights by name"):
+        CountMin().update(pa.table({"a": [1]}), weights=[3])
     with pytest.raises(Error, match=r"below 2\^64"):
         CountMin(2**64)
 

@@ -19,6 +19,7 @@ _FORMATS = {
     "<f4": "f",
     "<f8": "g",
 }
+_WEIGHTS_BY_NAME = "cannot use these weights with columns: give one table, and its weights by name"
 
 
 def feed(native: _core.Synopsis, data: tuple[Any, ...], weights: Any, columns: object) -> None:
@@ -28,9 +29,7 @@ def feed(native: _core.Synopsis, data: tuple[Any, ...], weights: Any, columns: o
         _feed_stream(native, data[0], names, weights)
         return
     if names and not is_named:
-        raise Error(
-            "cannot use these weights with columns: give one table, and its weights by name"
-        )
+        raise Error(_WEIGHTS_BY_NAME)
     if names or isinstance(weights, str):
         raise Error("cannot choose columns by name: give one table, such as a pyarrow.Table")
     if len(data) == 1 and is_a(data[0], "numpy", "ndarray") and data[0].ndim == 2:
@@ -43,6 +42,8 @@ def feed(native: _core.Synopsis, data: tuple[Any, ...], weights: Any, columns: o
     import pyarrow
 
     chunked = {str(place): to_arrow(array) for place, array in enumerate(arrays)}
+    if weights is not None and pyarrow.types.is_struct(chunked["0"].type):
+        raise Error(_WEIGHTS_BY_NAME)
     if len(lengths := {len(array) for array in chunked.values()}) > 1:
         raise Error(f"cannot use arrays of {sorted(lengths)} rows: give arrays of one length")
     stream = pyarrow.table(chunked).__arrow_c_stream__()
