@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program for each folder of C++ tests, which links the layer of the same name.
-foreach(layer base kernels stats storage synopses sim expression planner runtime sweep)
+foreach(layer base kernels stats storage synopses sim expression planner runtime sweep capi)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources AND TARGET circa_${layer})
     add_executable(${layer}_test ${sources})
@@ -11,6 +11,7 @@ foreach(layer base kernels stats storage synopses sim expression planner runtime
   endif()
 endforeach()
 target_sources(runtime_test PRIVATE storage/arrow_source.cc)
+target_sources(capi_test PRIVATE storage/arrow_source.cc)
 
 # An approximate value must not compile where a precise one is needed, unless it is endorsed.
 set(compile_flows ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include

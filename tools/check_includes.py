@@ -9,6 +9,7 @@ from pathlib import Path
 LAYERS = (
     "python",
     "bench",
+    "capi",
     "sweep",
     "runtime",
     "planner",
