@@ -16,6 +16,7 @@ _PARTS = (
     "joins",
     "reports",
     "walks",
+    "shards",
     "seek",
     "samples",
     "stored-synopses",

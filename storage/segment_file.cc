@@ -63,15 +63,25 @@ struct ListedFile {
   RecordReader record;
 };
 
+ByteSpan ImageOf(const Segment& segment) { return {segment.image->data, segment.image->size}; }
+
+RecordWriter Describe(const Segment& segment) {
+  const std::vector<uint64_t> checksums = ChunkVerifier::Compute(ImageOf(segment));
+  RecordWriter record;
+  Transfer(record, segment, *segment.image, checksums);
+  return record;
+}
+
 }  // namespace
 
 uint64_t WriteSegmentFile(FileWriter& writer, const std::filesystem::path& path,
                           const Segment& segment) {
-  const ByteSpan image(segment.image->data, segment.image->size);
-  const std::vector<uint64_t> checksums = ChunkVerifier::Compute(image);
-  RecordWriter record;
-  Transfer(record, segment, *segment.image, checksums);
-  return Write(writer, path, record, image);
+  RecordWriter record = Describe(segment);
+  return Write(writer, path, record, ImageOf(segment));
+}
+
+uint64_t ContentChecksum(const Segment& segment) {
+  return segment.image->verifier ? segment.image->file.checksum : Describe(segment).checksum();
 }
 
 std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path,

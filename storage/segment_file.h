@@ -17,6 +17,9 @@ namespace circa {
 uint64_t WriteSegmentFile(FileWriter& writer, const std::filesystem::path& path,
                           const Segment& segment);
 
+// That checksum. It reads the whole of a segment that is in no file.
+uint64_t ContentChecksum(const Segment& segment);
+
 // Maps the file and verifies its metadata. Throws Error if it is missing, damaged or not `id`.
 std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path, SegmentFileId id);
 

@@ -23,6 +23,7 @@
 #include "python/binding/quantize.h"
 #include "python/binding/queries.h"
 #include "python/binding/samplers.h"
+#include "python/binding/shards.h"
 #include "python/binding/sketches.h"
 #include "python/binding/statistics.h"
 #include "python/binding/sweep.h"
@@ -232,6 +233,7 @@ NB_MODULE(_core, module) {
   circa::python::BindApproximate(module);
   circa::python::BindQuantize(module);
   circa::python::BindSamplers(module);
+  circa::python::BindShards(module);
   circa::python::BindStatistics(module);
   circa::python::BindSweep(module);
   circa::python::BindSynopses(module);

@@ -137,6 +137,22 @@ class Database:
     ) -> ResultStream: ...
     def interrupt(self) -> None: ...
 
+class ShardedQuery:
+    def __init__(
+        self,
+        sql: str,
+        shards: int,
+        sharded_tables: list[str],
+        seed: int,
+        parameters: list[Value],
+        time_zone: str,
+        /,
+    ) -> None: ...
+    def requests(self) -> list[bytes]: ...
+    def merge(self, states: list[bytes], /) -> Result | None: ...
+
+def shard_respond(shard: Database, request: bytes, /) -> bytes: ...
+
 class StatementNames:
     tables: list[str]
     columns: list[str]

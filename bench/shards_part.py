@@ -1,0 +1,125 @@
+"""Shards on a local Dask cluster: the cost of a round, and the bytes that it exchanges."""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import circa
+from bench.answers import Answer, agrees, holds, to_answer, too_many_misses
+from bench.markdown import Outcome, Target, milliseconds, print_table
+from bench.settings import Settings
+from bench.timing import measure
+from circa import _core
+
+# Shards, and the rows of each.
+_LAYOUTS = ((2, 100_000), (100, 100_000), (2, 2_000_000), (2, 20_000_000))
+_SQL = "SELECT g, count(*), sum(x) FROM t GROUP BY g"
+_ERROR = 0.05
+_BOUNDED = f"{_SQL} ERROR WITHIN {_ERROR:.0%}"
+_GROUPS = 10
+_COVERAGE_RUNS = 100
+
+
+@contextmanager
+def local_client(workers: int) -> Iterator[Any]:
+    """A client of worker processes that listen on the loopback interface alone."""
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+def _part(shard: int, rows: int) -> pa.Table:
+    """The shards differ in their means."""
+    random = np.random.default_rng(shard)
+    x = random.integers(1, 1000 * (1 + shard % 2), rows, np.int32)
+    return pa.table({"g": random.integers(_GROUPS, size=rows, dtype=np.int8), "x": x})
+
+
+def _truth(whole: pa.Table) -> Answer:
+    totals = whole.group_by("g").aggregate([("x", "count"), ("x", "sum")])
+    return to_answer(totals.select(["g", "x_count", "x_sum"]), 1)
+
+
+def _dataframe_seconds(client: Any, parts: Sequence[Any]) -> float:
+    """Of the same query on a Dask DataFrame that the workers hold in memory."""
+    import dask.dataframe as dd
+
+    frames = client.map(pa.Table.to_pandas, parts)
+    frame = dd.from_delayed(frames, _part(0, 0).to_pandas()).persist()
+    return measure(frame.groupby("g").x.agg(["count", "sum"]).compute)[0].median
+
+
+def _answer(result: circa.Result) -> Answer:
+    return to_answer(pa.table(result), 1)
+
+
+def _measure(
+    client: Any, count: int, rows: int, root: str, outcome: Outcome
+) -> tuple[list[list[str]], int]:
+    """The report's rows, and the bytes that the exact answer exchanges."""
+    from circa.dask import Shards
+
+    name = f"{count} × {rows:,}"
+    parts = client.map(_part, range(count), rows=rows)
+    shards = Shards(client, [Path(root, str(shard)) for shard in range(count)], "t", threads=1)
+    shards.load("t", parts)
+    whole = pa.concat_tables(_part(shard, rows) for shard in range(count))
+    truth = _truth(whole)
+    single = circa.connect(threads=2)
+    single.load("t", whole)
+    one_shard = circa.connect(Path(root, "0"), threads=1)
+
+    def time_of(sql: str) -> tuple[list[str], circa.Result]:
+        timing, (*_, result) = measure(partial(shards.sql, sql))
+        (request, *_) = _core.ShardedQuery(sql, count, ["t"], 0, [], "UTC").requests()
+        responding = measure(partial(_core.shard_respond, one_shard._native, request))[0]
+        alone, (*_, its) = measure(partial(single.sql, sql))
+        times = (milliseconds(each.median) for each in (timing, responding, alone))
+        counts = result.info["rounds"], result.info["bytes_exchanged"], result.info["rows_read"]
+        return [*times, *(f"{number:,}" for number in (*counts, its.info["rows_read"]))], result
+
+    bounded, _ = time_of(_BOUNDED)
+    exact, result = time_of(_SQL)
+    if not agrees(_answer(result), truth) or not agrees(_answer(single.sql(_SQL)), truth):
+        outcome.wrong.append(f"shards of {name} rows: the exact answer differs")
+    runs = _COVERAGE_RUNS if count == 2 else _COVERAGE_RUNS // 10
+    held = sum(holds(_answer(shards.sql(_BOUNDED, seed=s)), truth, _ERROR) for s in range(runs))
+    if too_many_misses(runs - held, runs):
+        outcome.wrong.append(f"shards of {name} rows: the intervals held {held} times of {runs}")
+    peer = milliseconds(_dataframe_seconds(client, parts))
+    report = [[name, "5%", *bounded, f"{held}/{runs}", ""], [name, "exact", *exact, "", peer]]
+    return report, result.info["bytes_exchanged"]
+
+
+def run(settings: Settings) -> Outcome:
+    print("bench: shards", file=sys.stderr)
+    outcome = Outcome([], [])
+    table, exchanged = [], []
+    with local_client(2) as client:
+        for count, rows in _LAYOUTS:
+            scaled = max(round(rows * settings.datasets.scale), 1000)
+            with tempfile.TemporaryDirectory() as root:
+                report, size = _measure(client, count, scaled, root, outcome)
+            table += report
+            exchanged.append(size)
+    header = ["shards × rows", "error", "on Dask", "one request", "one process", "rounds", "bytes"]
+    header += ["rows read", "by one process", "held", "Dask DataFrame"]
+    print_table("Shards on 2 Dask workers of 1 thread: median ms", header, table)
+    what = "Bytes exchanged by the largest shards, of those by the smallest"
+    outcome.targets.append(Target.at_most(what, 1.01, exchanged[-1] / exchanged[0]))
+    return outcome
