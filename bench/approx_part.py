@@ -91,7 +91,7 @@ def _run_duckdb(settings: Settings) -> dict[str, Run]:
 
 def _run_circa(settings: Settings) -> dict[str, Run]:
     """Its rows are one of each run."""
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("lineitem", settings.datasets.open("lineitem", _COLUMNS))
     seeds = itertools.count(1)
 

@@ -114,7 +114,7 @@ def _run_peer(engine: str, settings: Settings, subject: Subject) -> dict[str, Ru
 
 
 def _run_circa(settings: Settings, subject: Subject) -> dict[str, Run]:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load(subject.table, settings.datasets.open(subject.table, subject.columns))
     seeds = itertools.count(1)
 

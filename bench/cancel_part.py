@@ -80,7 +80,7 @@ def _measure(settings: Settings) -> dict[str, tuple[float, list[float], bool]]:
     context = multiprocessing.get_context("spawn")
     sender, far_end = context.Pipe()
     context.Process(target=_send_signals, args=(far_end, os.getpid()), daemon=True).start()
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("t", _table(max(1, round(_ROWS * settings.datasets.scale))))
     moments = random.Random(0)
     found = {}

@@ -128,7 +128,7 @@ def measure_coverage(
     truth = exact_answer(tables, sql, keys)
     found = {error: Coverage(runs) for error in errors}
     rows = max(map(len, _by_name(tables).values()))
-    db = circa.connect(threads=threads)
+    db = circa.connect(threads=threads, host=False)
     for run in range(runs):
         if run % runs_per_load == 0:
             _load_anew(db, tables, declarations, seed=run)

@@ -28,7 +28,7 @@ def _conditions(settings: Settings) -> dict[str, list[str]]:
 def _loaded(engine: str, settings: Settings) -> Callable[[str], object]:
     rows = settings.datasets.open("lineitem", _COLUMNS)
     if engine == "circa":
-        db = circa.connect(threads=settings.threads)
+        db = circa.connect(threads=settings.threads, host=False)
         db.load("lineitem", rows)
         return lambda sql: db.sql(sql).rows
     peer = DuckDB(settings.threads)

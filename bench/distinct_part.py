@@ -67,7 +67,7 @@ def _run_peer(engine: str, counts: list[str], settings: Settings) -> list[list[_
 
 
 def _run_circa(settings: Settings) -> list[list[_Run]]:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("lineitem", _rows(settings))
     seeds = itertools.count()
 

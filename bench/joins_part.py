@@ -54,7 +54,7 @@ def _time_query(db: circa.Database, query: Query, seeds: Iterator[int]) -> _Join
 
 
 def _run_circa(settings: Settings, queries: list[Query]) -> list[_JoinRun]:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("lineitem", _rows(settings, queries, "lineitem"))
     seeds = itertools.count(1)
     runs = []

@@ -67,7 +67,7 @@ def _source(settings: Settings, case: Case) -> pa.Table:
 def _load(engine: str, source: pa.Table, threads: int, path: Path | None) -> tuple[float, int, int]:
     """Loads into memory or into `path`. Returns the seconds, the rows stored and Circa's bytes."""
     if engine == "circa":
-        db = circa.connect(path, threads=threads)
+        db = circa.connect(path, threads=threads, host=False)
         started = time.perf_counter()
         db.load("t", source)
         seconds = time.perf_counter() - started

@@ -173,7 +173,7 @@ def _narrowing(wide: Answer, narrow: Answer) -> float:
 def run_table(settings: Settings, queries: list[Query]) -> tuple[float, list[Findings]]:
     """Also returns the seconds that calibration took."""
     table = queries[0].table
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load(table, settings.datasets.open(table, words_in(queries, table)))
     started = time.perf_counter()
     db.prepare("SELECT 1 WITHIN 1 s")

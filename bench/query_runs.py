@@ -54,7 +54,7 @@ def run_peer(engine: str, settings: Settings, queries: list[Query]) -> list[Run]
 
 def run_circa(settings: Settings, queries: list[Query]) -> list[Run]:
     table = queries[0].table
-    db = circa.connect(settings.db, threads=settings.threads)
+    db = circa.connect(settings.db, threads=settings.threads, host=False)
     if table not in (stored.name for stored in db.tables()):
         db.load(table, _rows(settings, table))
     seeds = itertools.count(1)

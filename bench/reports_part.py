@@ -66,7 +66,7 @@ def _run_duckdb(settings: Settings) -> dict[str, Run]:
 
 
 def _run_circa(settings: Settings) -> dict[str, list[Run]]:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("lineitem", settings.datasets.open("lineitem", _COLUMNS))
     seeds = itertools.count(1)
 

@@ -57,7 +57,7 @@ def _run_duckdb(settings: Settings) -> dict[str, tuple[float, Answer]]:
 
 
 def _run_circa(settings: Settings, sample: str | None, truths: dict[str, Answer]) -> _Found:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     rows = db.load("retail", settings.datasets.open("retail"))
     found = _Found(upkeep=["", "", ""])
     if sample:

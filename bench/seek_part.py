@@ -85,7 +85,7 @@ def _look_up_in_duckdb(data: Datasets, threads: int) -> _Lookups:
 
 
 def _look_up_in_circa(data: Datasets, threads: int) -> _Lookups:
-    db = circa.connect(threads=threads)
+    db = circa.connect(threads=threads, host=False)
     for table, columns in _TABLES.items():
         db.load(table, data.open(table, columns))
     statement = db.prepare(_BOUNDED)
@@ -142,7 +142,7 @@ def _time_groups(settings: Settings, name: str, sql: str) -> tuple[list[str], fl
     """A row of the report, the time as a share of the exact one, and whether the answers hold."""
     table, key = ("retail", "Country") if "retail" in sql else ("zipf", "k")
     rows = _group_rows(settings, table)
-    db, peer = circa.connect(threads=settings.threads), DuckDB(settings.threads)
+    db, peer = circa.connect(threads=settings.threads, host=False), DuckDB(settings.threads)
     db.load(table, rows)
     peer.load(table, rows.to_reader())
     theirs, answers = min(map(measure, peer.ways(sql)), key=lambda way: way[0].median)

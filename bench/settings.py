@@ -32,6 +32,7 @@ _PARTS = (
     "devices",
     "load",
     "delete",
+    "host",
     "sweep",
 )
 _SLOW_PARTS = ("coverage", "scenarios")  # run only on request

@@ -136,7 +136,7 @@ def _answer(db: circa.Database, case: _Case, truth: Answer) -> tuple[list[float]
 
 
 def _run_circa(settings: Settings, peer: dict[str, tuple[float, pa.Table]]) -> Outcome:
-    db = circa.connect(threads=settings.threads)
+    db = circa.connect(threads=settings.threads, host=False)
     db.load("lineitem", settings.datasets.open("lineitem", _COLUMNS))
     upkeep, answers, wrong, slowest = [], [], [], 0.0
     for case in _CASES:

@@ -22,7 +22,7 @@ _SQL = "SELECT count(*), sum(x * y) FROM a JOIN b USING (k)"
 def _measure(rows: int, keys: int, threads: int) -> tuple[list[str], float | None, bool]:
     """The report's row, the share of the exact time that a hopeless budget takes, and coverage."""
     random = np.random.default_rng(0)
-    db = circa.connect(threads=threads)
+    db = circa.connect(threads=threads, host=False)
     counts, sums = [], []
     for table, column in ("ax", "by"):
         k = (random.random(rows) ** 1.5 * keys).astype(np.int64)

@@ -21,6 +21,10 @@ std::string FormatList(const Vector& values, const TimeZone& zone) {
   std::string list = "[";
   for (size_t row = 0; row < values.size; ++row) {
     if (row > 0) list += ", ";
+    if (values.IsNull(row)) {
+      list += "NULL";
+      continue;
+    }
     const std::string text = FormatValue(values.At(row), zone);
     const std::string_view quote = NeedsQuotes(text) ? "'" : "";
     list += quote;

@@ -84,10 +84,9 @@ Token MakeToken(const Source& source, const PgQuery__ScanToken& scanned) {
     std::erase(token.word, '_');
   } else if (scanned.token == PG_QUERY__TOKEN__PARAM || token.text == "?") {
     token.kind = TokenKind::kParameter;
-  } else if (scanned.token == PG_QUERY__TOKEN__SCONST) {
+  } else if (scanned.token == PG_QUERY__TOKEN__SCONST || scanned.token == PG_QUERY__TOKEN__BCONST ||
+             scanned.token == PG_QUERY__TOKEN__XCONST) {
     token.kind = TokenKind::kString;
-  } else if (scanned.token == PG_QUERY__TOKEN__BCONST || scanned.token == PG_QUERY__TOKEN__XCONST) {
-    source.Refuse(offset, "a bit string");
   } else if (scanned.token == PG_QUERY__TOKEN__UIDENT ||
              scanned.token == PG_QUERY__TOKEN__USCONST) {
     source.Refuse(offset, "the U& prefix", "Write the characters themselves");
@@ -205,7 +204,7 @@ bool Tokens::TakeFirst(std::string_view word) {
 
 bool Tokens::EndsOperand(size_t index) const {
   const Token& token = (*this)[index];
-  if (token.kind == TokenKind::kSymbol) return token.Is(")");
+  if (token.kind == TokenKind::kSymbol) return token.IsAnyOf({")", "]", "}"});
   if (token.Is("all")) return !(*this)[index - 1].Is("select");
   if (token.keyword == Keyword::kReserved) {
     return token.IsAnyOf(

@@ -116,6 +116,9 @@ void RefuseUnsupportedWords(const Source& source, const Tokens& tokens) {
     if (token.Is("replace") && tokens[i - 1].Is("*") && !tokens.EndsOperand(i - 2)) {
       source.Refuse(token.offset, "* REPLACE");
     }
+    if (token.kind == TokenKind::kString && token.text.find_first_of("bBxX") == 0) {
+      source.Refuse(token.offset, "a bit string");
+    }
     if (token.kind != TokenKind::kSymbol && token.keyword == Keyword::kNone) continue;
     for (const Phrase& phrase : kPhrases) {
       if (token.Is(phrase.word) && (phrase.before.empty() || tokens[i - 1].Is(phrase.before)) &&

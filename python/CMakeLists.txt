@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOSTRIP NB_SUPPRESS_WARNINGS binding/devices.cc
   binding/approximate.cc binding/distributions.cc binding/interrupts.cc binding/module.cc
   binding/placements.cc binding/samplers.cc binding/shards.cc binding/sketches.cc binding/synopses.cc
+  binding/host.cc
   binding/quantize.cc binding/queries.cc binding/statistics.cc binding/sweep.cc binding/values.cc)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(_core PRIVATE ${CIRCA_COMPILE_OPTIONS})

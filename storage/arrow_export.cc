@@ -1,7 +1,5 @@
 #include "storage/arrow_export.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "circa/error.h"
+#include "storage/arrow_field.h"
 #include "storage/arrow_parts.h"
 
 namespace circa {
@@ -18,51 +17,6 @@ namespace {
 constexpr size_t kBatchTextBytes = size_t{1} << 28;
 
 using Columns = std::shared_ptr<const std::vector<Vector>>;
-
-std::string FormatOf(Type type, const std::string& time_zone) {
-  // The formats of the types up to DOUBLE, in the order of TypeId.
-  static constexpr std::array kPlain = {"n", "b", "c", "s", "i", "l", "d:38,0",
-                                        "C", "S", "I", "L", "f", "g"};
-  const auto unit = [&] { return std::string_view("smun").at(type.scale / 3); };
-  switch (type.id) {
-    case TypeId::kDecimal:
-      return fmt::format("d:{},{}", type.precision, type.scale);
-    case TypeId::kDate:
-      return "tdD";
-    case TypeId::kTime:
-      return fmt::format("tt{}", unit());
-    case TypeId::kTimestamp:
-      return fmt::format("ts{}:", unit());
-    case TypeId::kTimestampTz:
-      return fmt::format("ts{}:{}", unit(), time_zone);
-    case TypeId::kInterval:
-      return "tin";
-    case TypeId::kVarchar:
-      return "u";
-    default:
-      return kPlain.at(static_cast<size_t>(type.id));
-  }
-}
-
-struct SchemaData : ArrowParent<ArrowSchema> {
-  using ArrowParent::ArrowParent;
-  std::string format;
-  std::string name;
-};
-
-SchemaData& MakeSchema(std::string format, std::string name, size_t children, ArrowSchema& out) {
-  auto data = std::make_unique<SchemaData>(children);
-  SchemaData& result = *data;
-  data->format = std::move(format);
-  data->name = std::move(name);
-  out = {.format = data->format.c_str(),
-         .name = data->name.c_str(),
-         .flags = data->format == "+s" ? 0 : ARROW_FLAG_NULLABLE,
-         .n_children = static_cast<int64_t>(children),
-         .children = data->pointers.data()};
-  HandOver(std::move(data), out);
-  return result;
-}
 
 int64_t ListStart(const Vector& ends, size_t row) { return row == 0 ? 0 : ends.integers[row - 1]; }
 
@@ -255,9 +209,9 @@ struct StreamData {
     for (size_t i = 0; i < names.size(); ++i) {
       if (const auto values = ElementsOf(places[i])) {
         SchemaData& list = MakeSchema("+l", names[i], 1, data.children[i]);
-        MakeSchema(FormatOf(values->type, time_zone), "item", 0, list.children[0]);
+        MakeSchema(ArrowFormatOf(values->type, time_zone), "item", 0, list.children[0]);
       } else {
-        MakeSchema(FormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
+        MakeSchema(ArrowFormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
       }
     }
     out = schema;

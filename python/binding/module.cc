@@ -19,6 +19,7 @@
 #include "python/binding/capsules.h"
 #include "python/binding/devices.h"
 #include "python/binding/distributions.h"
+#include "python/binding/host.h"
 #include "python/binding/placements.h"
 #include "python/binding/quantize.h"
 #include "python/binding/queries.h"
@@ -229,6 +230,7 @@ NB_MODULE(_core, module) {
   circa::python::BindValues(module);
   circa::python::BindResults(module);
   circa::python::BindDatabase(module);
+  circa::python::BindHost(module);
   circa::python::BindMemory(module);
   circa::python::BindApproximate(module);
   circa::python::BindQuantize(module);

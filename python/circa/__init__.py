@@ -3,9 +3,10 @@
 from circa import samplers, sim, synopses
 from circa._core import Cancelled, Error, energy_profile, simd_target, simd_targets
 from circa._core import version as __version__
-from circa.database import Database, Statement, Table, connect
+from circa.database import Database, Table, connect
 from circa.quantization import quantize
 from circa.result import Result
+from circa.statement import Statement
 from circa.statistics import sample_size
 
 __all__ = [

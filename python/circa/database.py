@@ -14,9 +14,11 @@ from circa.arguments import (
     checked_threads,
     checked_workload,
 )
+from circa.host import Host
 from circa.result import Result
 from circa.sources import Source, open_source
 from circa.sources.options import ReadOptions
+from circa.statement import Statement, run_query, run_stream
 from circa.values import to_parameters
 
 Progress = Callable[[int, int | None], object]
@@ -33,29 +35,6 @@ class Table(NamedTuple):
     bytes: int
 
 
-class Statement:
-    """Parsed SQL. Each run sees the tables as they are then. Safe to run from many threads."""
-
-    def __init__(self, native: _core.Statement) -> None:
-        self._native = native
-
-    @property
-    def parameter_count(self) -> int:
-        return self._native.parameter_count()
-
-    def sql(
-        self, *, seed: int = 0, parameters: Iterable[object] | None = None, plan: str | None = None
-    ) -> Result:
-        """Runs the statement as `Database.sql` would."""
-        return Result(self._native.query(*_query_options(seed, parameters, plan)))
-
-    def stream(
-        self, *, seed: int = 0, parameters: Iterable[object] | None = None, plan: str | None = None
-    ) -> Generator[Result, None, None]:
-        """Runs the statement as `Database.stream` would."""
-        return _results(self._native.stream(*_query_options(seed, parameters, plan)))
-
-
 class Database:
     """A set of tables, in memory or in a folder. Safe to use from many threads."""
 
@@ -66,11 +45,13 @@ class Database:
         threads: int = 0,
         energy_profile: str | os.PathLike[str] = "server",
         memory_limit: int = 0,
+        host: bool = True,
     ) -> None:
         self._threads = checked_threads(threads)
         self._native = _core.Database(
             path, self._threads, energy_profile, checked_memory_limit(memory_limit)
         )
+        self._host = Host(self._native) if host else None
 
     def load(
         self,
@@ -204,12 +185,13 @@ class Database:
     ) -> Result:
         """Runs one statement. `seed` picks the sample; `parameters` fill $1, $2, … or each ?.
 
-        `plan` forces one of the plans that EXPLAIN lists, whatever it costs.
+        `plan` forces one of the plans that EXPLAIN lists, whatever it costs. Without it, a SELECT
+        that Circa cannot run goes to DuckDB, and `info["engine"]` is then "host".
         """
-        return Result(self._native.query(sql, *_query_options(seed, parameters, plan)))
+        return run_query(self._native.query, self._host, sql, seed, parameters, plan)
 
     def prepare(self, sql: str) -> Statement:
-        return Statement(self._native.prepare(sql))
+        return Statement(self._native, self._host, sql)
 
     def stream(
         self,
@@ -223,7 +205,7 @@ class Database:
 
         The query works only while the next result is awaited, so leaving the loop stops it.
         """
-        return _results(self._native.stream(sql, *_query_options(seed, parameters, plan)))
+        return run_stream(self._native.stream, self._host, sql, seed, parameters, plan)
 
     def interrupt(self) -> None:
         """Makes this database's running queries and unfinished streams raise `Cancelled`.
@@ -231,6 +213,8 @@ class Database:
         It returns at once, and has no effect on later queries or on loads.
         """
         self._native.interrupt()
+        if self._host is not None:
+            self._host.interrupt()
 
     def _take(
         self,
@@ -263,22 +247,15 @@ def connect(
     threads: int = 0,
     energy_profile: str | os.PathLike[str] = "server",
     memory_limit: int = 0,
+    host: bool = True,
 ) -> Database:
     """Opens the database folder `path`, which the first load creates, or a database in memory.
 
     `threads` is the most that a load or a query uses; 0 takes every core. `energy_profile` is
     the device that energy is estimated for: a built-in profile's name, or the path of a file.
     `memory_limit` is the most bytes that indexes and joins may take; 0 takes half of the machine's.
+    With `host=False` a SELECT that Circa cannot run is an error, and never goes to DuckDB.
     """
-    return Database(path, threads=threads, energy_profile=energy_profile, memory_limit=memory_limit)
-
-
-def _query_options(
-    seed: int, parameters: Iterable[object] | None, plan: str | None
-) -> tuple[int, list[_core.Value], str]:
-    return checked_seed(seed), [] if parameters is None else to_parameters(parameters), plan or ""
-
-
-def _results(running: _core.ResultStream) -> Generator[Result, None, None]:
-    # A generator refuses a second thread while one is inside it, as the engine requires.
-    return (Result(native) for native in iter(running.next, None))
+    return Database(
+        path, threads=threads, energy_profile=energy_profile, memory_limit=memory_limit, host=host
+    )

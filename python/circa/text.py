@@ -68,7 +68,11 @@ def summary(info: Mapping[str, Any]) -> str:
         parts.append("budget not met")
     if not info["all_groups"]:
         parts.append("groups may be missing")
-    parts.append(f"read {share_read(info)} of {info['rows_total']:,} rows")
-    parts.append(f"an estimated {energy(info['joules'])}")
+    if info["engine"] == "host":
+        parts.append(f"by DuckDB ({printable(info['reason'])})")
+        parts.extend(filter(None, [info["warning"]]))
+    else:
+        parts.append(f"read {share_read(info)} of {info['rows_total']:,} rows")
+        parts.append(f"an estimated {energy(info['joules'])}")
     parts.append(duration(info["seconds"]))
     return ", ".join(parts)

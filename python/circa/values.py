@@ -15,10 +15,14 @@ _DECIMAL_DIGITS = 38
 _INTEGER_TYPES = ((TypeId.INTEGER, 2**31), (TypeId.BIGINT, 2**63), (TypeId.HUGEINT, 2**127))
 
 
-def to_parameters(values: Iterable[object]) -> list[Value]:
+def listed_parameters(values: Iterable[object]) -> list[object]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise Error("parameters must be a list with one value for each placeholder")
-    return [_to_parameter(value) for value in values]
+    return list(values)
+
+
+def to_parameters(values: Iterable[object]) -> list[Value]:
+    return [_to_parameter(value) for value in listed_parameters(values)]
 
 
 def _to_parameter(value: object) -> Value:

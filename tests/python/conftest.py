@@ -1,3 +1,4 @@
+import functools
 import subprocess
 import sys
 
@@ -6,6 +7,9 @@ import pyarrow as pa
 import pytest
 
 import circa
+
+# A comparison with DuckDB must never be DuckDB against itself, so a test has to ask for the host.
+circa.connect = functools.partial(circa.connect, host=False)
 
 
 @pytest.fixture

@@ -185,7 +185,7 @@ class ThroughJoin:
         is_kept = random.random(len(rows)) < 0.6
         ids = np.flatnonzero(is_kept)
         self.kept = rows.filter(is_kept)
-        self._db = circa.connect()
+        self._db = circa.connect(host=False)
         self._db.sql("SET TimeZone = 'UTC'")
         self._db.load("dim", rows.append_column("number", pa.array(np.arange(len(rows)))))
         self._db.load("fact", pa.table({"ref": np.r_[ids, -np.arange(1, len(rows) // 2 + 3)]}))

@@ -44,7 +44,7 @@ class Twins:
     """The same table t in both engines."""
 
     def __init__(self, table, *declarations, path=None, **options):
-        self.db, self.oracle = circa.connect(path, **options), connect_duckdb()
+        self.db, self.oracle = circa.connect(path, **options, host=False), connect_duckdb()
         self.db.load("t", table)
         self.oracle.from_arrow(table).create("t")
         for declaration in declarations:

@@ -18,7 +18,7 @@ def test_joins_equal_duckdb(seed, rows, queries):
     tables = random_schema(np.random.default_rng([seed, rows]), rows)
     generator = JoinGenerator(random.Random(f"{seed} {rows}"))
     statements = [generator.query() for _ in range(queries // 2)]
-    db, oracle = circa.connect(), connect_duckdb()
+    db, oracle = circa.connect(host=False), connect_duckdb()
     faults = []
     for is_whole in (False, True):
         for name, table in tables.items():

@@ -87,7 +87,7 @@ def new_oracle():
 
 
 def test_nested_queries_agree_with_duckdb():
-    db, oracle = circa.connect(threads=1), new_oracle()
+    db, oracle = circa.connect(threads=1, host=False), new_oracle()
     for name, table in TABLES.items():
         db.load(name, table)
     unchecked = 0

@@ -57,7 +57,7 @@ def make_case(seed, rows, column_count, query_count):
 
 
 def faults_of(parts, answers, threads):
-    db = circa.connect(threads=threads)
+    db = circa.connect(threads=threads, host=False)
     db.sql("SET TimeZone = 'UTC'")
     db.load("t", parts[0], seed=threads)
     for part in parts[1:]:

@@ -22,7 +22,7 @@ NUMBERS = ("integer", "decimal", "real")
 def loaded(seed, columns, declarations):
     """Those declarations that suit the types are made before the appends."""
     first, *others = random_parts(np.random.default_rng(seed), columns)
-    db = circa.connect()
+    db = circa.connect(host=False)
     db.load("t", first)
     for declaration in declarations:
         with suppress(circa.Error):

@@ -32,7 +32,7 @@ class Session:
 
     def __init__(self, folder):
         self.folder = folder
-        self.db = circa.connect(folder)
+        self.db = circa.connect(folder, host=False)
         self.db.sql("SET TimeZone = 'UTC'")
         self.oracle = connect_duckdb()
 
@@ -94,7 +94,10 @@ class Session:
     def repeats(self, sql):
         first = pa.table(self.db.sql(sql, seed=1))
         for threads in (1, 2, 8):
-            if pa.table(circa.connect(self.folder, threads=threads).sql(sql, seed=1)) != first:
+            if (
+                pa.table(circa.connect(self.folder, threads=threads, host=False).sql(sql, seed=1))
+                != first
+            ):
                 return f"differs on {threads} threads"
         return "ignores its seed" if pa.table(self.db.sql(sql, seed=2)) == first else None
 

@@ -120,6 +120,9 @@ def _commands() -> dict[str, _Parser]:
     query.add_argument("--format", choices=("table", "csv", "json"), default="table")
     query.add_argument("--plan", type=_text, metavar="NAME", help="force a plan that EXPLAIN lists")
     query.add_argument(
+        "--no-host", action="store_true", help="refuse what Circa cannot run; never ask DuckDB"
+    )
+    query.add_argument(
         "--energy-profile",
         default="server",
         metavar="NAME|FILE",

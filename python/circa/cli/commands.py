@@ -10,8 +10,9 @@ from circa import Database, Error, Result, _core
 from circa.cli.arguments import read_options
 from circa.cli.output import write_result
 from circa.cli.terminal import load_progress, show_stream, watch_query
+from circa.host import Host
 from circa.sources.paths import expand, table_name
-from circa.text import duration, printable
+from circa.text import duration, printable, summary
 
 
 def load(arguments: argparse.Namespace) -> None:
@@ -40,8 +41,32 @@ def load(arguments: argparse.Namespace) -> None:
 def query(arguments: argparse.Namespace) -> None:
     if arguments.db is not None and not (arguments.db and Path(arguments.db).is_dir()):
         raise Error(f"there is no database folder {arguments.db}: make one with `circa load`")
-    names = _core.inspect_statement(arguments.sql)
     files = _files_by_table(arguments.files)
+    try:
+        names = _core.inspect_statement(arguments.sql)
+    except Error as failure:
+        result = _hand_over_unparsed(failure, files, arguments)
+    else:
+        result = _answer(names, files, arguments)
+    write_result(result, arguments.format)
+    if arguments.format == "json" and result.info.get("warning"):
+        print(f"({summary(result.info)})", file=sys.stderr)
+
+
+def _connect(folder: str | None, arguments: argparse.Namespace) -> Database:
+    """The command decides by itself when to ask the host, since it loads only what Circa needs."""
+    return circa.connect(
+        folder,
+        threads=arguments.threads,
+        energy_profile=arguments.energy_profile,
+        memory_limit=arguments.memory_limit,
+        host=False,
+    )
+
+
+def _answer(
+    names: _core.StatementNames, files: dict[str, str], arguments: argparse.Namespace
+) -> Result:
     missing = [table for table in names.tables if table.lower() not in files]
     if missing and arguments.db is None:
         given = f"The files are named {', '.join(files)}" if files else "Give a FILE or --db DIR"
@@ -55,23 +80,59 @@ def query(arguments: argparse.Namespace) -> None:
         )
 
     # Files go into a database in memory, so they never change the folder.
-    db = circa.connect(
-        arguments.db if missing or not names.tables else None,
-        threads=arguments.threads,
-        energy_profile=arguments.energy_profile,
-        memory_limit=arguments.memory_limit,
-    )
+    db = _connect(arguments.db if missing or not names.tables else None, arguments)
     unread = {
         table: _load_named_columns(db, table, files[table.lower()], names, arguments)
         for table in names.tables
         if not missing
     }
+    started = time.perf_counter()
     try:
-        result = _run(db, names, arguments)
-    except Error:
-        _raise_with_all_columns(db, unread, arguments.sql)
-        raise
-    write_result(result, arguments.format)
+        return _run(db, names, arguments)
+    except Error as error:
+        failure = error
+    partial = [table for table, columns in unread.items() if columns]
+    if partial:
+        # A mistake shows on empty tables, before the files are read in full.
+        empty = _without_rows(db, unread)
+        try:
+            empty.sql(arguments.sql)
+        except Error as error:
+            failure = error  # whose message knows the columns left out
+        _plan_hand_over(empty, failure, arguments)
+        Host(empty._native).check(arguments.sql, failure)
+        _load_whole(db, {table: files[table.lower()] for table in partial}, arguments)
+        started = time.perf_counter()
+    _plan_hand_over(db, failure, arguments)
+    return Host(db._native).answer(arguments.sql, failure, started=started)
+
+
+def _plan_hand_over(db: Database, failure: Error, arguments: argparse.Namespace) -> _core.HostQuery:
+    if arguments.no_host or arguments.plan:
+        raise failure
+    return Host(db._native).plan(arguments.sql, failure)[1]
+
+
+def _hand_over_unparsed(
+    failure: Error, files: dict[str, str], arguments: argparse.Namespace
+) -> Result:
+    db = _connect(None, arguments)
+    words = _plan_hand_over(db, failure, arguments).words
+    named = {table: file for table, file in files.items() if table in map(str.lower, words)}
+    if not named:
+        db = _connect(arguments.db, arguments)
+    host = Host(db._native)
+    host.count_parameters(arguments.sql, failure)  # finds bad syntax before a file is read
+    _load_whole(db, named, arguments)
+    return host.answer(arguments.sql, failure, started=time.perf_counter())
+
+
+def _load_whole(db: Database, files: dict[str, str], arguments: argparse.Namespace) -> None:
+    """The host's SQL has many ways to read a column without naming it."""
+    options = read_options(arguments)
+    for table, file in files.items():
+        with load_progress(table) as progress:
+            db.load(table, file, replace=True, seed=arguments.seed, on_progress=progress, **options)
 
 
 def _files_by_table(names: list[str]) -> dict[str, str]:
@@ -118,17 +179,16 @@ def _run(db: Database, names: _core.StatementNames, arguments: argparse.Namespac
     return db.sql(sql, seed=seed, plan=plan)
 
 
-def _raise_with_all_columns(db: Database, unread: dict[str, list[str]], sql: str) -> None:
-    """Repeats a failed query on empty tables, so that its message knows the columns left out."""
-    if not any(unread.values()):
-        return
+def _without_rows(db: Database, unread: dict[str, list[str]]) -> Database:
+    """Empty tables that also have the columns left out, as text."""
     import pyarrow as pa
 
+    copy = circa.connect(host=False)
     for table, names in unread.items():
         quoted = table.replace('"', '""')
         empty = pa.table(db.sql(f'SELECT * FROM "{quoted}" LIMIT 0'))
         for name in names:
             if name.lower() not in map(str.lower, empty.column_names):
                 empty = empty.append_column(name, pa.array([], pa.string()))
-        db.load(table, empty, replace=True)
-    db.sql(sql)
+        copy.load(table, empty)
+    return copy

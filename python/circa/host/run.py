@@ -1,0 +1,92 @@
+"""Ends the host's work on a query at a deadline, on Ctrl-C, or on `Database.interrupt`."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+from circa._core import Cancelled, Error
+from circa.text import duration
+
+T = TypeVar("T")
+
+# DuckDB forgets an interrupt that comes between two of its statements.
+_SECONDS_BETWEEN_INTERRUPTS = 0.002
+
+
+class Run:
+    """One query, which is among `running` inside its `with` block."""
+
+    def __init__(self, running: set["Run"]) -> None:
+        self._running = running
+        self._changed = threading.Condition()
+        self._is_cancelled = False
+        self._is_timed = False
+
+    def __enter__(self) -> Self:
+        self._running.add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.discard(self)
+
+    def cancel(self) -> None:
+        with self._changed:
+            self._is_cancelled = True
+            self._changed.notify()
+
+    def start_clock(self) -> None:
+        """Lets the deadline end the work. Until then a mistake in the query is reported first."""
+        with self._changed:
+            self._is_timed = True
+            self._changed.notify()
+
+    def wait(
+        self,
+        work: Callable[[], T],
+        interrupt: Callable[[], object],
+        seconds: float | None,
+        started: float,
+        reason: str,
+    ) -> T:
+        """Returns `work()`, which runs on a thread of its own. That has ended when this does."""
+        outcomes: list[T | BaseException] = []
+
+        def work_and_report() -> None:
+            try:
+                outcome: T | BaseException = work()
+            except BaseException as error:
+                outcome = error
+            with self._changed:
+                outcomes.append(outcome)
+                self._changed.notify()
+
+        def seconds_left() -> float | None:
+            if seconds is None or not self._is_timed:
+                return None
+            left = started + seconds - time.perf_counter()
+            if left <= 0:
+                raise Error(
+                    f"DuckDB did not answer within {duration(seconds)}, and it has no estimate to "
+                    f"give. Allow more time, or avoid what Circa cannot run: {reason}"
+                )
+            return min(left, threading.TIMEOUT_MAX)
+
+        thread = threading.Thread(target=work_and_report, name="circa-host", daemon=True)
+        try:
+            thread.start()
+            with self._changed:
+                while not (outcomes or self._is_cancelled):
+                    self._changed.wait(seconds_left())
+        finally:
+            while thread.is_alive():
+                if not outcomes:
+                    interrupt()
+                thread.join(_SECONDS_BETWEEN_INTERRUPTS)
+        if self._is_cancelled:
+            raise Cancelled("the query was cancelled")
+        (outcome,) = outcomes
+        if isinstance(outcome, BaseException):
+            raise outcome
+        seconds_left()
+        return outcome
