@@ -33,6 +33,7 @@ _PARTS = (
     "load",
     "delete",
     "host",
+    "extension",
     "sweep",
 )
 _SLOW_PARTS = ("coverage", "scenarios")  # run only on request

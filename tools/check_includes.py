@@ -8,6 +8,7 @@ from pathlib import Path
 # A layer may include itself and those after it.
 LAYERS = (
     "python",
+    "extension",
     "bench",
     "capi",
     "sweep",
