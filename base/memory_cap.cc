@@ -19,7 +19,8 @@ std::string Size(double bytes) {
 }  // namespace
 
 void MemoryCap::CapMemory(uint64_t bytes, uint64_t memory_limit) {
-  room_ = static_cast<int64_t>(std::min<uint64_t>(bytes, INT64_MAX / 2));
+  // A later part of a query does not get back what the earlier ones still hold.
+  room_ = std::min(room_.load(), static_cast<int64_t>(std::min<uint64_t>(bytes, INT64_MAX / 2)));
   limit_ = memory_limit;
 }
 
@@ -29,7 +30,7 @@ void MemoryCap::Take(size_t bytes) {
   const int64_t room = cap->room_ -= static_cast<int64_t>(bytes);
   if (room >= 0) return;
   Give(bytes);
-  RefuseForMemory("the result of a join",
+  RefuseForMemory("the result and the work towards it",
                   static_cast<double>(cap->limit_) - static_cast<double>(room), cap->limit_);
 }
 
@@ -41,7 +42,7 @@ void MemoryCap::Give(size_t bytes) noexcept {
 void RefuseForMemory(std::string_view what, double bytes, uint64_t memory_limit) {
   throw OverMemoryLimit(
       fmt::format("cannot hold {}: the query needs at least {}, and the memory limit is {}. "
-                  "Join on more keys, filter the tables, or raise memory_limit",
+                  "Filter the tables, join on more keys, group on fewer, or raise memory_limit",
                   what, Size(bytes), Size(static_cast<double>(memory_limit))));
 }
 

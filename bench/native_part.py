@@ -41,4 +41,9 @@ def run(settings: Settings) -> Outcome:
     print_table("Native driver", ["benchmark", "rows", "error", "mean ms", "rows read"], rows)
     small, large = entries["scaling/1"], entries["scaling/10"]
     what = f"Time for ten times the rows, the smaller table sampled at {small['read']:.1%}"
-    return Outcome([Target.at_most(what, 3, large["real_time"] / small["real_time"])], [])
+    from_c = entries["overhead/C"]["real_time"] / entries["overhead/C++"]["real_time"]
+    targets = [
+        Target.at_most(what, 3, large["real_time"] / small["real_time"]),
+        Target.at_most("Time of the least query from C, over that from C++", 1.2, from_c),
+    ]
+    return Outcome(targets, [])

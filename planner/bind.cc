@@ -16,6 +16,7 @@
 #include "planner/select_binder.h"
 #include "planner/statement.h"
 #include "planner/syntax.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -250,6 +251,11 @@ BoundQuery Bind(const ParsedStatement& statement, const TableFinder& find,
     throw Error(fmt::format("the statement takes {} parameter{}, but got {}",
                             statement.parameter_count, statement.parameter_count == 1 ? "" : "s",
                             parameters.size()));
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Value& value = parameters[i];
+    if (value.type().id == TypeId::kVarchar && !value.is_null() && !IsUtf8(value.text()))
+      throw Error(fmt::format("parameter ${} is not valid UTF-8. Convert it to UTF-8", i + 1));
   }
   const SelectSyntax& select = *statement.select;
   const Source source(select.sql);

@@ -28,7 +28,8 @@ void Found::Append(const Found& other) {
 void Found::KeepLeading(std::span<const OrderKey> order, uint64_t limit) {
   if (rows.empty()) return;
   const std::vector<uint32_t> leading = RowsInOrder(order, keys, rows.size(), limit);
-  auto kept = PacedZeros<RowId>(leading.size());
+  Buffer<RowId> kept;
+  PacedGrow(kept, leading.size());
   PacedFor(leading.size(), [&](size_t i) { kept[i] = rows[leading[i]]; });
   rows = std::move(kept);
   for (Vector& key : keys) {
@@ -211,7 +212,8 @@ Found FindInRun(const SelectionPlan& plan, std::span<const Piece> pieces, uint64
     });
     order.resize(count);
   }
-  auto rows = PacedZeros<RowId>(std::min<uint64_t>(order.size(), limit));
+  Buffer<RowId> rows;
+  PacedGrow(rows, std::min<uint64_t>(order.size(), limit));
   PacedFor(rows.size(), [&](size_t i) { rows[i] = found.rows[order[i]]; });
   found.rows = std::move(rows);
   return found;
@@ -241,7 +243,7 @@ Found FindAsLoaded(const SelectionPlan& plan, std::span<const Piece> pieces, uin
 
 }  // namespace
 
-std::vector<RowId> RowFinder::Find(double reach, QueryInfo& info) {
+Buffer<RowId> RowFinder::Find(double reach, QueryInfo& info) {
   const BoundQuery& query = plan_.query;
   if (query.limit == 0) return {};
   const uint64_t limit = RowsReached(query.offset, query.limit);

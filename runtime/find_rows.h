@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/buffer.h"
 #include "circa/result.h"
 #include "runtime/fetch_rows.h"
 #include "runtime/selection.h"
@@ -12,7 +13,7 @@ namespace circa {
 
 // Rows that pass the filter, and what it took to find them.
 struct Found {
-  std::vector<RowId> rows;
+  Buffer<RowId> rows;
   std::vector<Vector> keys;  // of the order
   uint64_t rows_read = 0;
 
@@ -30,7 +31,7 @@ class RowFinder {
   double kept() const { return static_cast<double>(leading_.rows_read); }
   // In order, among the first `reach` stored rows. Says in `info` how many those are, and whether
   // the others cannot matter. It is of no more use if it is interrupted.
-  std::vector<RowId> Find(double reach, QueryInfo& info);
+  Buffer<RowId> Find(double reach, QueryInfo& info);
 
  private:
   const SelectionPlan& plan_;

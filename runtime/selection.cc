@@ -23,7 +23,7 @@ SelectionPlan::SelectionPlan(const BoundQuery& bound_query, const Table& table)
 
 Answer SelectRows(const SelectionPlan& plan, RowFinder& finder, double reach) {
   Answer answer;
-  const std::vector<RowId> rows = finder.Find(reach, answer.info);
+  const Buffer<RowId> rows = finder.Find(reach, answer.info);
   answer.rows = rows.size();
   if (!answer.info.all_groups) {
     answer.info.guarantee = Guarantee::kDeterministic;

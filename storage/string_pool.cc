@@ -1,6 +1,5 @@
 #include "storage/string_pool.h"
 
-#include <utf8proc.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <cstring>
 
 #include "circa/types.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -72,20 +72,6 @@ bool IsAscii(std::string_view text) {
   uint8_t bits = 0;
   for (const char byte : text) bits |= static_cast<uint8_t>(byte);
   return bits < 0x80;
-}
-
-bool IsUtf8(std::string_view text) {
-  while (!text.empty()) {
-    utf8proc_int32_t code_point = 0;
-    const utf8proc_ssize_t length =
-        IsAscii(text.substr(0, 1))
-            ? 1
-            : utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                               std::ssize(text), &code_point);
-    if (length <= 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Times the C++ API on generated data, and checks every answer against a plain loop.
+// Times the C++ and C APIs on generated data, and checks every answer against a plain loop.
 // Usage: circa_bench [--benchmark_…] [ROWS [THREADS]]
 #include <benchmark/benchmark.h>
 
@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/native/calls.h"
 #include "bench/native/orders.h"
 #include "circa/database.h"
 
@@ -136,6 +137,8 @@ void Run(size_t rows, int threads) {
   const double error = ErrorForSmallSample(small, scaled);
   RegisterQuery("scaling/1", small, scaled, error);
   RegisterQuery("scaling/10", large, scaled, error);
+  RegisterCalls("overhead", small.database, "SELECT count(*) FROM orders", rows);
+  RegisterCalls("scan", small.database, scaled.sql, TrueSums(small.orders, scaled).front());
   benchmark::RunSpecifiedBenchmarks();
 }
 

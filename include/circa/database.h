@@ -29,7 +29,7 @@ struct DatabaseOptions {
   // What energy is estimated for: "server", "laptop", "horowitz-45nm", "jouppi-7nm", or the path of
   // a profile's file.
   std::string energy_profile = "server";
-  // The most bytes that a join's indexes, synopses and result may take, beside the tables, and
+  // The most bytes that a query's groups, rows and join indexes may take, beside the tables, and
   // likewise the building of a declared index. 0 takes half of the machine's memory.
   uint64_t memory_limit = 0;
 };

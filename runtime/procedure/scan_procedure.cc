@@ -70,10 +70,9 @@ ScanProcedure::ScanProcedure(BoundQuery query, const Compiler& compiler,
       memory_limit_(compiler.cache->limit()) {}
 
 std::unique_ptr<Execution> ScanProcedure::Start(const Request& request) const {
-  if (synopsis_bytes_)
-    request.meter.CapMemory(memory_limit_ - std::min(memory_limit_, *synopsis_bytes_),
-                            memory_limit_);
-  return std::make_unique<ScanExecution>(plan_, synopsis_bytes_.value_or(0), request);
+  const uint64_t held = synopsis_bytes_.value_or(0);
+  request.meter.CapMemory(memory_limit_ - std::min(memory_limit_, held), memory_limit_);
+  return std::make_unique<ScanExecution>(plan_, held, request);
 }
 
 }  // namespace circa

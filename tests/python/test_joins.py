@@ -178,7 +178,7 @@ def test_a_row_that_no_fact_reaches_raises_no_error():
 )
 def test_a_result_too_large_for_the_limit_is_refused(outputs):
     db = loaded({"t": pa.table({"k": np.arange(3000)})}, memory_limit=48 << 20)
-    with pytest.raises(circa.Error, match=r"cannot hold the result of a join.*48 MiB"):
+    with pytest.raises(circa.Error, match=r"cannot hold the result.*48 MiB"):
         db.sql(f"SELECT {outputs}")
     assert db.sql("SELECT sum(a.k - b.k) FROM t a, t b WHERE a.k > 0").rows == [(4_498_500,)]
 

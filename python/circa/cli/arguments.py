@@ -133,7 +133,7 @@ def _commands() -> dict[str, _Parser]:
         type=_size,
         default=0,
         metavar="SIZE",
-        help="for indexes and joins, such as 1GB or 512MiB; default: half of the machine's memory",
+        help="for a query or index, such as 1GB or 512MiB; default: half of the machine's memory",
     )
     _add_read_options(query)
 
