@@ -251,14 +251,10 @@ def connect(
 ) -> Database:
     """Opens the database folder `path`, which the first load creates, or a database in memory.
 
-        `threads` is the most that a load or a query uses; 0 takes every core. `energy_profile` is
-        the device that energy is estimated for: a built-in profile's name, or the path of a file.
-    <<<<<<< Updated upstream
-        `memory_limit` is the most bytes that indexes and joins may take; 0 takes half of the machine's.
-        With `host=False` a SELECT that Circa cannot run is an error, and never goes to DuckDB.
-    =======
-        `memory_limit` is the most bytes that a query or an index may take; 0 takes half the machine's.
-    >>>>>>> Stashed changes
+    `threads` is the most that a load or a query uses; 0 takes every core. `energy_profile` is
+    the device that energy is estimated for: a built-in profile's name, or the path of a file.
+    `memory_limit` is the most bytes that a query or an index may take; 0 takes half the machine's.
+    With `host=False` a SELECT that Circa cannot run is an error, and never goes to DuckDB.
     """
     return Database(
         path, threads=threads, energy_profile=energy_profile, memory_limit=memory_limit, host=host
