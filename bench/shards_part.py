@@ -61,7 +61,8 @@ def _dataframe_seconds(client: Any, parts: Sequence[Any]) -> float:
 
     frames = client.map(pa.Table.to_pandas, parts)
     frame = dd.from_delayed(frames, _part(0, 0).to_pandas()).persist()
-    return measure(frame.groupby("g").x.agg(["count", "sum"]).compute)[0].median
+    # One output partition spares it a shuffle.
+    return measure(frame.groupby("g").x.agg(["count", "sum"], split_out=1).compute)[0].median
 
 
 def _answer(result: circa.Result) -> Answer:
@@ -93,16 +94,20 @@ def _measure(
         counts = result.info["rounds"], result.info["bytes_exchanged"], result.info["rows_read"]
         return [*times, *(f"{number:,}" for number in (*counts, its.info["rows_read"]))], result
 
-    bounded, _ = time_of(_BOUNDED)
+    bounded, estimate = time_of(_BOUNDED)
     exact, result = time_of(_SQL)
     if not agrees(_answer(result), truth) or not agrees(_answer(single.sql(_SQL)), truth):
         outcome.wrong.append(f"shards of {name} rows: the exact answer differs")
-    runs = _COVERAGE_RUNS if count == 2 else _COVERAGE_RUNS // 10
+    runs = _COVERAGE_RUNS if estimate.info["guarantee"] == "probabilistic" else 1
     held = sum(holds(_answer(shards.sql(_BOUNDED, seed=s)), truth, _ERROR) for s in range(runs))
     if too_many_misses(runs - held, runs):
         outcome.wrong.append(f"shards of {name} rows: the intervals held {held} times of {runs}")
     peer = milliseconds(_dataframe_seconds(client, parts))
-    report = [[name, "5%", *bounded, f"{held}/{runs}", ""], [name, "exact", *exact, "", peer]]
+    idle = measure(lambda: client.gather(client.map(abs, range(count), pure=False)))[0].median
+    report = [
+        [name, "5%", *bounded, f"{held}/{runs}", "", ""],
+        [name, "exact", *exact, "", milliseconds(idle), peer],
+    ]
     return report, result.info["bytes_exchanged"]
 
 
@@ -118,7 +123,7 @@ def run(settings: Settings) -> Outcome:
             table += report
             exchanged.append(size)
     header = ["shards × rows", "error", "on Dask", "one request", "one process", "rounds", "bytes"]
-    header += ["rows read", "by one process", "held", "Dask DataFrame"]
+    header += ["rows read", "by one process", "held", "empty tasks", "Dask DataFrame"]
     print_table("Shards on 2 Dask workers of 1 thread: median ms", header, table)
     what = "Bytes exchanged by the largest shards, of those by the smallest"
     outcome.targets.append(Target.at_most(what, 1.01, exchanged[-1] / exchanged[0]))

@@ -131,7 +131,7 @@ class Shards:
         """Runs a task for each shard: on its own worker, or on another if that one is lost."""
         if self._client.status != "running":
             raise Error("cannot reach the shards: their Dask client is closed. Use another")
-        homes = itertools.cycle([[worker] for worker in sorted(self._client.nthreads())] or [None])
+        homes = itertools.cycle(sorted(self._client.nthreads()) or [None])
         futures = [
             self._client.submit(
                 _attempt,

@@ -225,7 +225,7 @@ def test_a_later_round_takes_no_earlier_state_and_no_changed_table(large):
 def test_intervals_hold_for_the_whole_table(large, sql, keys):
     shards, whole = large
     truth = to_answer(pa.table(whole.sql(sql)), keys)
-    runs, misses, narrowed = 60, 0, 0
+    runs, misses, narrowed = 200, 0, 0
     for seed in range(runs):
         result = ask(shards, f"{sql} ERROR WITHIN 10%", seed=seed)
         assert result.info["guarantee"] == "probabilistic"
