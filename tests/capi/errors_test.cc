@@ -13,11 +13,11 @@ TEST(Errors, LeaveNoHandleAndAMessageForTheirThreadAlone) {
   EXPECT_THAT(circa_query(database.get(), "SELECT x FROM absent", nullptr, &result),
               FailsWith(CIRCA_ERROR, "absent"));
   EXPECT_EQ(result, nullptr);
-  std::jthread([&] {
+  std::thread([&] {
     EXPECT_STREQ(circa_last_error(), "");
     EXPECT_THAT(circa_query(database.get(), "SELEKT", nullptr, nullptr),
                 FailsWith(CIRCA_ERROR, "SELEKT"));
-  });
+  }).join();
   EXPECT_THAT(circa_last_error(), testing::HasSubstr("absent"));
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kRows = 1'000'000;
 constexpr const char* kMean = "SELECT avg(x) AS mean FROM t WHERE x % 2 = 1";
-constexpr double kTrueMean = kRows / 2;
+constexpr double kTrueMean = kRows / 2.0;
 
 circa_database* Shared() {
   static const auto database = OpenCounting(kRows);
