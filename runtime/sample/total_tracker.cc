@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/squares_around.h"
+
 namespace circa {
 namespace {
 
 double SquaresAround(const Observation& seen, double guess) {
-  const double offset = seen.mean - guess;
-  return seen.scatter + seen.hits * offset * offset +
-         (seen.sample->rows - seen.hits) * guess * guess;
+  return circa::SquaresAround(guess, seen.sample->rows, seen.hits, seen.mean, seen.scatter);
 }
 
 void AddScaled(Spread& sum, Spread part, double weight) {
