@@ -15,6 +15,11 @@ namespace circa {
 // It returns only if all of them did. Queries use this instead of tbb::parallel_for.
 template <typename Task, typename Partitioner = tbb::auto_partitioner>
 void ParallelFor(size_t count, const Task& task, const Partitioner& partitioner = {}) {
+  // A query can pause in a plain loop, but not in a task.
+  if (tbb::this_task_arena::max_concurrency() == 1) {
+    for (size_t i = 0; i < count; ++i) task(i);
+    return;
+  }
   Watch* watch = WatchScope::Current();
   const auto watched = [&](size_t i) {
     const WatchScope scope(watch);

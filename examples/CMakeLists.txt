@@ -1,4 +1,4 @@
-foreach(name approximate sensor trimmed_mean)
+foreach(name approximate own_engine sensor trimmed_mean)
   add_executable(${name}_example ${name}.cc)
   target_compile_options(${name}_example PRIVATE ${CIRCA_COMPILE_OPTIONS})
   target_link_libraries(${name}_example PRIVATE circa::circa)

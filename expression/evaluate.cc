@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/coroutine.h"
 #include "base/paced.h"
 #include "expression/function.h"
 #include "expression/kernel.h"
@@ -286,8 +287,6 @@ void ShareOwners(const Expression& expression, std::span<const Vector* const> in
 Vector Evaluate(const Expression& expression, std::span<const Vector* const> inputs, size_t rows) {
   if (expression.op == Op::kConstant) return Vector::Repeat(expression.value, rows);
   thread_local scalar::Scratch scratch;
-  scalar::Scratch::Frame frame(scratch);
-  uint8_t* valid = frame.Take().valid;
   Vector result(expression.type, rows);
   const size_t width = scalar::WidthOf(result.type);
   auto* data = VisitPhysical(result.type, [&]<typename T>(T) {
@@ -297,6 +296,9 @@ Vector Evaluate(const Expression& expression, std::span<const Vector* const> inp
   for (size_t first = 0; first < rows; first += scalar::kTileRows) {
     const size_t count = std::min(scalar::kTileRows, rows - first);
     Spend(count);
+    const Unpaused unpaused;
+    scalar::Scratch::Frame frame(scratch);
+    uint8_t* valid = frame.Take().valid;
     std::byte* place = data + first * width;
     const scalar::Operand tile = scalar::TileEvaluator(inputs, first, count, scratch, arena)
                                      .Run(expression, nullptr, {place, valid});

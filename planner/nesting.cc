@@ -7,6 +7,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/coroutine.h"
 #include "planner/limits.h"
 
 namespace circa {
@@ -100,7 +101,7 @@ int CheckNesting(const Source& source, const Tokens& tokens) {
 }
 
 void RunWithStackFor(int depth, const std::function<void()>& work) {
-  if (depth <= kDepthOnAnyStack) return work();
+  if (depth <= kDepthOnAnyStack || Coroutine::IsInside()) return work();
   Job job = {work};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/coroutine.h"
 #include "kernels/dispatch.h"
 #include "runtime/deletion.h"
 #include "runtime/join/derived_cache.h"
@@ -168,32 +169,41 @@ std::shared_ptr<const CompiledSelect> Engine::Plan(const Statement::Parsed& pars
   std::unique_lock lock(mutex_);
   auto found = recent_.find(parsed.sql);
   const auto known = found != recent_.end() ? found->second.plan : nullptr;
-  const TimeZone zone = zone_;
   lock.unlock();
   if (known != nullptr && known->Serves(current, parameters, CompilerFor(known->tables)))
     return known;
 
+  auto plan = Compile(parsed, parameters, workers_);
+  lock.lock();
+  found = recent_.find(parsed.sql);
+  if (found != recent_.end()) found->second.plan = plan;
+  return plan;
+}
+
+std::shared_ptr<const CompiledSelect> Engine::Compile(const Statement::Parsed& parsed,
+                                                      const std::vector<Value>& parameters,
+                                                      Workers& workers) {
+  const TimeZone zone = CompilerFor({}).zone;
   auto plan = std::make_shared<CompiledSelect>();
   const TableFinder pin = [&](std::string_view name) {
     for (const auto& table : plan->tables) {
       if (SameName(table->name, name)) return table;
     }
-    return plan->tables.emplace_back(current(name));
+    const Unpaused unpaused;
+    return plan->tables.emplace_back(catalog_->Find(name));
   };
   BoundQuery query = Bind(parsed.statement, pin, parameters, zone);
   for (const auto& table : plan->tables) cache_->Renew(table->name, table);
   plan->parameters = parameters;
   plan->compiler = CompilerFor(plan->tables);
   plan->compiler.zone = zone;
+  plan->compiler.workers = &workers;
   plan->budget = query.budget;
   plan->column_set = ColumnSetOf(query);
   plan->has_budget = query.has_budget;
   for (size_t i = 0; i < plan->columns.size(); ++i)
     plan->columns[i] = std::make_shared<const std::vector<ResultColumn>>(ColumnsOf(query, i == 1));
   plan->procedure = plan->compiler.Compile(std::move(query));
-  lock.lock();
-  found = recent_.find(parsed.sql);
-  if (found != recent_.end()) found->second.plan = plan;
   return plan;
 }
 

@@ -51,6 +51,10 @@ class Engine {
   void Execute(const ParsedStatement& statement);
   std::shared_ptr<const CompiledSelect> Plan(const Statement::Parsed& parsed,
                                              const std::vector<Value>& parameters);
+  // A plan that is not kept, and so is shared with no other query.
+  std::shared_ptr<const CompiledSelect> Compile(const Statement::Parsed& parsed,
+                                                const std::vector<Value>& parameters,
+                                                Workers& workers);
 
   // Plans pin their snapshots, which a change to a table must free.
   void ForgetPlans();

@@ -1,6 +1,9 @@
-// Runs a statement: at once, or as a stream of results.
+// Runs a statement: at once, as a stream of results, or in steps.
+#include <fmt/core.h>
+
 #include "circa/database.h"
 #include "runtime/declare/declare.h"
+#include "runtime/embed/stepped_query.h"
 #include "runtime/engine.h"
 #include "runtime/result_data.h"
 #include "runtime/route/explain.h"
@@ -19,15 +22,28 @@ bool Calibrates(const Budget& budget, Explain explain) {
   return budget.seconds ? *budget.seconds >= kDeadlineToCalibrate : budget.joules.has_value();
 }
 
+void RequireSelect(const Statement::Parsed& parsed, std::string_view verb) {
+  if (parsed.statement.kind != StatementKind::kSelect)
+    throw Error(fmt::format("cannot {} the statement: it is no SELECT. Use Query", verb));
+}
+
+// How a statement is run for a host's optimiser or scheduler.
+struct Hosting {
+  bool only_plans = false;
+  // Those of a stepped query. It may pause while it makes a part of its plan, so it shares none,
+  // and its timings include the pauses, so they teach the cost model nothing.
+  Workers* own_workers = nullptr;
+};
+
 }  // namespace
 
 class ResultStream::State {
  public:
   // `started` is when the caller asked, which is when a deadline starts.
   State(std::shared_ptr<Engine> engine, const Statement::Parsed& parsed,
-        const QueryOptions& options, bool streams, Stopwatch started)
+        const QueryOptions& options, bool streams, Stopwatch started, Hosting hosting = {})
       : engine_(std::move(engine)),
-        explain_(parsed.statement.explain),
+        explain_(hosting.only_plans ? Explain::kPlans : parsed.statement.explain),
         cancel_(options.cancel),
         forced_(options.plan),
         meter_(options.cancel, started) {
@@ -49,10 +65,13 @@ class ResultStream::State {
       engine_->Execute(parsed.statement);
       return;
     }
+    Workers* const own = hosting.own_workers;
+    if (own != nullptr) learn_ = [](const Timing& /*timing*/) {};
     Watched([&] {
-      plan_ = engine_->Plan(parsed, options.parameters);
+      plan_ = own != nullptr ? engine_->Compile(parsed, options.parameters, *own)
+                             : engine_->Plan(parsed, options.parameters);
       if (explain_ == Explain::kNo) engine_->log().Note(plan_->column_set);
-      if (Calibrates(plan_->budget, explain_)) engine_->Calibrate();
+      if (own == nullptr && Calibrates(plan_->budget, explain_)) engine_->Calibrate();
     });
     const bool is_forced =
         !forced_.empty() && forced_ != PathKinds()[kExactPath].name && forced_ != kSeekPlan;
@@ -60,8 +79,8 @@ class ResultStream::State {
                  .streams = streams && explain_ == Explain::kNo,
                  .is_forced = !forced_.empty(),
                  .with_intervals = streams || plan_->has_budget || is_forced};
-    machine_.emplace(Machine{engine_->workers(), engine_->speeds(), engine_->profile(),
-                             PowerCounters::OfMachine()});
+    machine_.emplace(Machine{own != nullptr ? *own : engine_->workers(), engine_->speeds(),
+                             engine_->profile(), PowerCounters::OfMachine()});
     seconds_ = planning_seconds_ = meter_.Elapsed();
   }
 
@@ -87,6 +106,14 @@ class ResultStream::State {
       info.budget_met = false;
     }
     return Result(std::move(data));
+  }
+
+  std::vector<PlanEstimate> Plans() {
+    RunSettings surveying = settings_;
+    surveying.explains = true;
+    std::vector<PlanEstimate> plans;
+    Watched([&] { plans = EstimatesOf(Start(surveying, meter_)->Survey()); });
+    return plans;
   }
 
  private:
@@ -118,9 +145,7 @@ class ResultStream::State {
   }
 
   void ExplainTo(Result::Data& data) {
-    RunSettings surveying = settings_;
-    surveying.explains = true;
-    const std::vector<PlanVerdict> verdicts = Start(surveying, meter_)->Survey();
+    const std::vector<PlanEstimate> plans = Plans();
     std::vector<PlanStep> steps;
     QueryInfo info{.plan = "explain"};
     for (const auto& table : plan_->tables)
@@ -132,7 +157,7 @@ class ResultStream::State {
       info = execution->Next().info;
       steps = execution->Steps();
     }
-    Explanation explanation(verdicts, explain_ == Explain::kAnalyze ? &steps : nullptr);
+    Explanation explanation(plans, explain_ == Explain::kAnalyze ? &steps : nullptr);
     data.columns =
         std::make_shared<const std::vector<ResultColumn>>(std::move(explanation.columns));
     data.answer = std::move(explanation.answer);
@@ -190,6 +215,22 @@ Result Statement::Query(const QueryOptions& options) const {
 ResultStream Statement::Stream(const QueryOptions& options) const {
   return ResultStream(
       std::make_unique<ResultStream::State>(engine_, *parsed_, options, true, Stopwatch()));
+}
+
+std::vector<PlanEstimate> Statement::Plans(const QueryOptions& options) const {
+  RequireSelect(*parsed_, "list the plans of");
+  return ResultStream::State(engine_, *parsed_, options, false, {}, {.only_plans = true}).Plans();
+}
+
+SteppedQuery Statement::Start(const QueryOptions& options) const {
+  RequireSelect(*parsed_, "step");
+  const auto open = [engine = engine_, parsed = parsed_, options,
+                     started = Stopwatch()](Workers& workers) {
+    return ResultStream(std::make_unique<ResultStream::State>(
+        engine, *parsed, options, options.on_progress != nullptr, started,
+        Hosting{.own_workers = &workers}));
+  };
+  return SteppedQuery(std::make_unique<SteppedQuery::State>(open, options.on_progress));
 }
 
 Statement Database::Prepare(std::string_view sql) const {

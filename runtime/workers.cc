@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "circa/error.h"
+#include "runtime/embed/stepper.h"
 
 namespace circa {
 namespace {
@@ -54,6 +55,7 @@ Workers::Workers(int threads, Topology topology)
 void Workers::Run(int threads, const std::function<void()>& work) {
   if (threads < 1 || threads > count_)
     throw std::logic_error(fmt::format("a plan wants {} of {} threads", threads, count_));
+  if (Stepper::IsStepping()) return work();
   const size_t node = topology_.NodeOfThisThread();
   Lease lease(mutex_, idle_[(threads - 1) * topology_.nodes.size() + node]);
   if (lease.held.empty()) lease.held.emplace_back(topology_, threads, node);

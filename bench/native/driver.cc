@@ -4,12 +4,15 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "bench/native/calls.h"
+#include "bench/native/feeding.h"
 #include "bench/native/orders.h"
 #include "circa/database.h"
+#include "circa/embedding.h"
 
 namespace circa::bench {
 namespace {
@@ -105,6 +108,26 @@ void TimeQuery(benchmark::State& state, const Fixture& fixture, const Workload& 
   if (error > 0) state.counters["error"] = error;
 }
 
+// The exact query on one thread: in steps of that many seconds, or at once.
+void TimeSteps(benchmark::State& state, const Fixture& fixture, const Workload& workload,
+               std::optional<double> step) {
+  const std::vector<double> sums = TrueSums(fixture.orders, workload);
+  const Statement statement = fixture.database.Fork(1).Prepare(workload.sql);
+  const auto run = [&] {
+    if (!step) return statement.Query();
+    SteppedQuery query = statement.Start();
+    while (true) {
+      if (std::optional<Result> result = query.Step(*step)) return *result;
+    }
+  };
+  for ([[maybe_unused]] auto iteration : state) {
+    if (Holds(run(), sums, 0)) continue;
+    state.SkipWithError("wrong answers");
+    break;
+  }
+  state.counters["rows"] = static_cast<double>(fixture.orders.size());
+}
+
 // The loosest of a series of errors at which the query reads a few per cent of the rows.
 double ErrorForSmallSample(const Fixture& fixture, const Workload& workload) {
   double error = 0.2;
@@ -139,6 +162,22 @@ void Run(size_t rows, int threads) {
   RegisterQuery("scaling/10", large, scaled, error);
   RegisterCalls("overhead", small.database, "SELECT count(*) FROM orders", rows);
   RegisterCalls("scan", small.database, scaled.sql, TrueSums(small.orders, scaled).front());
+  for (const auto& [name, step] : {std::pair<const char*, std::optional<double>>{"none", {}},
+                                   {"1ms", 1e-3},
+                                   {"0.1ms", 1e-4}}) {
+    Register(std::string("steps/") + name, [&small, step = step](benchmark::State& state) {
+      TimeSteps(state, small, Workloads().back(), step);
+    });
+  }
+  for (const int groups : {1, Orders::kRegions}) {
+    for (const auto& [name, time] :
+         {std::pair{"feed/", &TimeFeeding}, {"plain_loop/", &TimePlainSums}}) {
+      Register(name + std::to_string(groups),
+               [&small, groups, time = time](benchmark::State& state) {
+                 time(state, small.orders, groups);
+               });
+    }
+  }
   benchmark::RunSpecifiedBenchmarks();
 }
 

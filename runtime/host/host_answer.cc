@@ -154,7 +154,7 @@ Result ImportHostAnswer(ArrowArrayStream* rows, std::span<const HostColumn> colu
 
 Result ExplainHandOver(std::string_view reason) {
   const PlanVerdict verdict{.plan = "host", .is_chosen = true, .reason = std::string(reason)};
-  Explanation explanation({&verdict, 1}, nullptr);
+  Explanation explanation(EstimatesOf({&verdict, 1}), nullptr);
   for (size_t i = 0; i < explanation.columns.size(); ++i) {
     if (explanation.columns[i].name.starts_with("predicted_") ||
         explanation.columns[i].name == "threads")

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/coroutine.h"
 #include "base/types.h"
 #include "circa/error.h"
 #include "planner/source.h"
@@ -79,6 +80,7 @@ Replica::Replica(std::shared_ptr<const Table> table, Placement placement, const 
 
 Replica::Shadow::Shadow(const Replica& replica)
     : columns_(replica.columns_.size()), drops_(replica.placement_.drops) {
+  const Unpaused unpaused;  // other queries wait for it
   const Table& original = replica.table();
   chunks_.resize(original.segments.size() * columns_);
   // Only this constructor changes what is simulated, so it may read that without the lock.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "base/coroutine.h"
 #include "base/paced.h"
 
 namespace circa {
@@ -73,6 +74,8 @@ class Synopsis : public ChunkFiller {
     };
     const unsigned wanted = flags_of(first_block, blocks);
     if ((wanted & ~filled.load(std::memory_order_acquire)) == 0) return;
+    Checkpoint();
+    const Unpaused unpaused;
     const std::scoped_lock lock(mutex_);
     // Others may be reading the blocks that are filled.
     while (const unsigned missing = wanted & ~filled.load(std::memory_order_relaxed)) {

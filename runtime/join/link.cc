@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "base/coroutine.h"
 #include "base/lazy.h"
 #include "base/paced.h"
 #include "storage/table_slice.h"
@@ -41,6 +42,7 @@ class KeyLink : public SegmentLink {
 
  private:
   void Find(size_t first_block, size_t blocks, uint32_t* places) const override {
+    const Unpaused unpaused;
     const Prober& prober = prober_.Get(table_, probes_, *index_, test_);
     Tile tile(*table_);
     tile.Open({0, first_block, blocks}, {});

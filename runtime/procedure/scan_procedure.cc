@@ -34,7 +34,7 @@ class ScanExecution : public Execution {
     std::vector<PlanVerdict> verdicts;
     for (Router::Verdict& verdict : router_.Survey()) {
       verdicts.push_back({router_.NameOf(verdicts.size()), verdict.forecast, verdict.is_chosen,
-                          std::move(verdict.reason)});
+                          std::move(verdict.reason), verdict.guarantee});
     }
     return verdicts;
   }

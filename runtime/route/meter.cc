@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/embed/stepper.h"
+
 namespace circa {
 namespace {
 
@@ -70,6 +72,7 @@ void Meter::Review(Reviews& reviews, double spent, double finishing, bool is_noi
 }
 
 void Meter::Check() {
+  Stepper::PauseIfDue();
   if (cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) Stop(Halt::kCancelled);
   if (!is_timed_ && !reserves) return;
   if (halt() != Halt::kNone) throw Interrupted();

@@ -7,18 +7,23 @@
 namespace circa {
 
 std::span<const PathKind> PathKinds() {
+  using enum Guarantee;
   static constexpr PathKind kKinds[] = {
-      {"statistics", MakeStatisticsPath},
-      {"exact scan", MakeExactPath},
-      {"row sample", [](Run& run) { return MakeSamplePath(run, run.precise, false); }},
-      {"top planes of row sample", [](Run& run) { return MakeSamplePath(run, run.precise, true); }},
-      {"top planes", [](Run& run) { return MakePlanesPath(run, run.precise, false); }},
-      {"narrow floats", [](Run& run) { return MakePlanesPath(run, run.precise, true); }},
-      {"approximate memory", [](Run& run) { return MakePlanesPath(run, run.approximate, false); }},
-      {"row sample of approximate memory",
+      {"statistics", kDeterministic, MakeStatisticsPath},
+      {"exact scan", kExact, MakeExactPath},
+      {"row sample", kAsymptotic, [](Run& run) { return MakeSamplePath(run, run.precise, false); }},
+      {"top planes of row sample", kAsymptotic,
+       [](Run& run) { return MakeSamplePath(run, run.precise, true); }},
+      {"top planes", kDeterministic,
+       [](Run& run) { return MakePlanesPath(run, run.precise, false); }},
+      {"narrow floats", kDeterministic,
+       [](Run& run) { return MakePlanesPath(run, run.precise, true); }},
+      {"approximate memory", kProbabilistic,
+       [](Run& run) { return MakePlanesPath(run, run.approximate, false); }},
+      {"row sample of approximate memory", kProbabilistic,
        [](Run& run) { return MakeSamplePath(run, run.approximate, false); }},
-      {"minimum values", MakeSketchPath},
-      {"leading rows", MakeLeadingRowsPath},
+      {"minimum values", kProbabilistic, MakeSketchPath},
+      {"leading rows", kDeterministic, MakeLeadingRowsPath},
   };
   return kKinds;
 }

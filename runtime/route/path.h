@@ -33,6 +33,7 @@ class Path {
 
 struct PathKind {
   std::string_view name;
+  Guarantee weakest;  // under any METHOD and confidence
   std::unique_ptr<Path> (*make)(Run& run);
 };
 

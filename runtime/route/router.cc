@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "circa/error.h"
+#include "runtime/embed/stepper.h"
+#include "runtime/sample/classical_tracker.h"
 #include "runtime/seek/plan_names.h"
 
 namespace circa {
@@ -96,7 +98,9 @@ std::optional<Answer> Router::Advance(size_t path) {
 bool Router::IsDue() { return run_.settings.streams && reports_.Take(meter_.Elapsed()); }
 
 Answer Router::Next() {
-  while (!is_halted_) {
+  for (size_t seen = steps().size(); !is_halted_;) {
+    if (std::exchange(seen, steps().size()) < steps().size() && steps().back().is_round())
+      Stepper::Pause();
     const Demand demand = Predict();
     const std::optional<size_t> path = Choose(forecasts_, demand);
     if (!path && run_.Relax()) continue;
@@ -202,6 +206,23 @@ Answer Router::Describe(Answer answer) const {
   return answer;
 }
 
+Guarantee Router::GuaranteeOf(size_t path) const {
+  const AggregatePlan* aggregation = run_.plan.aggregation();
+  const bool is_stored = path >= PathKinds().size();
+  const Forecast& forecast = forecasts_[path];
+  if ((is_stored || path == kLastResort) && forecast.error == 0 && !forecast.is_tentative) {
+    const bool is_whole = is_stored ? !run_.samples.at(path - PathKinds().size()).sampler
+                                    : aggregation != nullptr && aggregation->scanned.empty();
+    if (is_whole) return Guarantee::kExact;
+  }
+  const Guarantee weakest = is_stored ? Guarantee::kAsymptotic : PathKinds()[path].weakest;
+  if (run_.budget.confidence >= 1) return std::min(weakest, Guarantee::kDeterministic);
+  for (size_t i = 0; aggregation != nullptr && i < aggregation->query.aggregates.size(); ++i) {
+    if (ClassicalTracker::Serves(*aggregation, i)) return weakest;
+  }
+  return std::min(weakest, Guarantee::kProbabilistic);
+}
+
 std::vector<Router::Verdict> Router::Survey() {
   constexpr int kMostSteps = 3;
   std::vector<int> taken(paths_.size());
@@ -234,8 +255,8 @@ std::vector<Router::Verdict> Router::Survey() {
   const std::optional<size_t> chosen = Choose(forecasts_, demand);
   std::vector<Verdict> verdicts;
   for (size_t i = 0; i < paths_.size(); ++i) {
-    verdicts.push_back(
-        {forecasts_[i], i == chosen.value_or(kLastResort), ReasonFor(i, forecasts_, demand)});
+    verdicts.push_back({forecasts_[i], i == chosen.value_or(kLastResort),
+                        ReasonFor(i, forecasts_, demand), GuaranteeOf(i)});
   }
   if (!chosen) verdicts[kLastResort].reason = "no other plan fits the budget";
   for (const StepRecord& step : steps()) {

@@ -34,6 +34,7 @@ class Router {
     Forecast forecast;  // of the whole run
     bool is_chosen = false;
     std::string reason;
+    Guarantee guarantee = Guarantee::kExact;
   };
   // In place of Next: takes just the small first steps of each path, and says what they foretell.
   std::vector<Verdict> Survey();
@@ -52,6 +53,7 @@ class Router {
   [[noreturn]] void RefuseForced() const;
   Answer Describe(Answer answer) const;
   std::string_view BindingLimit() const;
+  Guarantee GuaranteeOf(size_t path) const;
 
   Meter& meter_;
   Run run_;

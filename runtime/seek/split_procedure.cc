@@ -79,6 +79,7 @@ class SplitExecution : public Execution {
         if (!verdict.is_chosen) continue;
         const Forecast& forecast = verdict.forecast;
         whole.forecast.work.Add(forecast.work);
+        whole.guarantee = std::max(whole.guarantee, verdict.guarantee);
         whole.forecast.rows += forecast.rows;
         whole.forecast.error = forecast.error;
         whole.forecast.is_tentative = forecast.is_tentative;

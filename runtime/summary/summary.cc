@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/coroutine.h"
 #include "circa/error.h"
 #include "runtime/summary/cube.h"
 
@@ -45,6 +46,7 @@ Summary Read(const StoredSynopsis& stored, const Table& table) {
 }  // namespace
 
 const Summary& SummaryOf(const StoredSynopsis& stored, const Table& table) {
+  const Unpaused unpaused;
   const std::scoped_lock lock(stored.mutex);
   if (stored.summary == nullptr)
     stored.summary = std::make_shared<const Summary>(Read(stored, table));

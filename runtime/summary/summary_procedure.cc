@@ -173,7 +173,9 @@ class SummaryExecution : public Execution {
       verdict.reason = "another plan is forced";
     } else if (index == cube_) {
       const std::vector<PlanVerdict> inner = other_->Survey();
-      verdict.forecast = std::ranges::find(inner, true, &PlanVerdict::is_chosen)->forecast;
+      const PlanVerdict& chosen = *std::ranges::find(inner, true, &PlanVerdict::is_chosen);
+      verdict.forecast = chosen.forecast;
+      verdict.guarantee = chosen.guarantee;
       verdict.forecast.rows = 0;
       verdict.is_chosen = true;
       verdict.reason =
@@ -189,6 +191,7 @@ class SummaryExecution : public Execution {
       verdict.reason = plan_.estimates().WhyUnused(index, estimate_);
     } else {
       verdict.forecast = {.error = estimate_.error, .meets_target = estimate_.meets_budget};
+      verdict.guarantee = estimate_.answer->info.guarantee;
       verdict.is_chosen = wins;
       verdict.reason = estimate_.meets_budget ? "its bounds meet the budget"
                        : !wins                ? (estimate_.answer->info.all_groups

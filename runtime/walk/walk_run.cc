@@ -255,6 +255,7 @@ PlanVerdict WalkRun::Survey() {
   PlanVerdict verdict{
       std::string(kWalkPlanName), {obstacle_}, obstacle_.empty(), std::string(obstacle_)};
   if (!verdict.is_chosen) return verdict;
+  verdict.guarantee = Guarantee::kProbabilistic;
   verdict.forecast = {.work = WorkOf(walks() + more),
                       .cost = CostOf(walks() + more),
                       .rows = walks() + more,
