@@ -15,7 +15,7 @@ namespace circa {
 namespace {
 
 // A batch is the unit of the host's parallelism.
-constexpr size_t kBatchRows = size_t{1} << 16;
+constexpr size_t kBatchRows = size_t{1} << 15;
 
 struct BatchData : ArrowParent<ArrowArray> {
   using ArrowParent::ArrowParent;
@@ -41,7 +41,7 @@ class HostTable::Stream {
     const size_t rows = std::min(kBatchRows, decoded.run.rows - next_row_);
     auto batch = std::make_unique<BatchData>(columns_.size());
     for (size_t i = 0; i < columns_.size(); ++i)
-      RunColumn::Export(decoded.columns[i], next_row_, rows, *batch->pointers[i]);
+      RunColumn::Export(decoded.columns[i], next_row_, rows, spares_, *batch->pointers[i]);
     out = {.length = static_cast<int64_t>(rows),
            .n_buffers = 1,
            .n_children = std::ssize(columns_),
@@ -139,6 +139,7 @@ class HostTable::Stream {
   const Table& table_;
   std::vector<int> columns_;
   std::vector<bool> as_dictionary_;
+  std::shared_ptr<SpareBuffers> spares_ = std::make_shared<SpareBuffers>();
   std::deque<Decoded> ready_;
   size_t next_segment_ = 0;
   size_t next_row_ = 0;  // of the first ready run

@@ -1,6 +1,7 @@
 #include "runtime/host/run_column.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <string_view>
 #include <utility>
@@ -20,13 +21,54 @@ Buffer<uint8_t> PackBits(const Buffer<uint8_t>& flags) {
   return bits;
 }
 
+template <typename To, typename From>
+void Scatter(const From* __restrict from, std::span<const uint32_t> places, To* __restrict to) {
+  constexpr size_t kAhead = 64;
+  size_t row = 0;
+  if constexpr (sizeof(To) > 1) {
+    for (; row + kAhead < places.size(); ++row) {
+      __builtin_prefetch(to + places[row + kAhead], 1);
+      to[places[row]] = static_cast<To>(from[row]);
+    }
+  }
+  for (; row < places.size(); ++row) to[places[row]] = static_cast<To>(from[row]);
+}
+
 struct ArrayData : ArrowParent<ArrowArray> {
   using ArrowParent::ArrowParent;
+  ~ArrayData() {
+    if (spares != nullptr) spares->Give(std::move(widened));
+  }
+
   std::shared_ptr<const RunColumn> column;
+  std::shared_ptr<SpareBuffers> spares;
+  Buffer<uint8_t> widened;
   std::array<const void*, 3> buffers{};
 };
 
+template <typename To, typename From>
+void AddTo(const uint8_t* offsets, uint64_t least, size_t rows, uint8_t* out) {
+  const auto* __restrict from = reinterpret_cast<const From*>(offsets);
+  auto* __restrict to = reinterpret_cast<To*>(out);
+  for (size_t row = 0; row < rows; ++row) to[row] = static_cast<To>(least) + from[row];
+}
+
 }  // namespace
+
+Buffer<uint8_t> SpareBuffers::Take(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (spares_.empty()) return Buffer<uint8_t>(bytes);
+  Buffer<uint8_t> buffer = std::move(spares_.back());
+  spares_.pop_back();
+  buffer.clear();
+  buffer.resize(bytes);
+  return buffer;
+}
+
+void SpareBuffers::Give(Buffer<uint8_t> buffer) {
+  const std::scoped_lock lock(mutex_);
+  spares_.push_back(std::move(buffer));
+}
 
 Buffer<uint32_t> InputPlacesOf(const Table& table, SegmentRun run) {
   Buffer<uint32_t> places(run.rows);
@@ -81,7 +123,7 @@ class RunColumn::Decoder {
       case kInteger:
       case kUInteger:
       case kDate:
-        return DecodeNumbers<uint32_t, int64_t>();
+        return DecodeNarrowly<uint32_t>();
       case kUBigInt:
         return DecodeNumbers<uint64_t, Int128>();
       case kFloat:
@@ -91,7 +133,7 @@ class RunColumn::Decoder {
       case kVarchar:
         return out_.as_dictionary_ ? DecodeIndices() : DecodeTexts();
       default:
-        return PhysicalOf(out_.type_) == Physical::kInt64 ? DecodeNumbers<int64_t, int64_t>()
+        return PhysicalOf(out_.type_) == Physical::kInt64 ? DecodeNarrowly<uint64_t>()
                                                           : DecodeNumbers<Int128, Int128>();
     }
   }
@@ -111,10 +153,10 @@ class RunColumn::Decoder {
 
   RowChoice AllRows() const { return {nullptr, tile_.rows()}; }
 
-  const Vector& TileValues() {
+  const Vector& TileValues(CodeScale scale = {}) {
     values_.Reset(out_.type_, kTileRows + kDecodeSlack);
     values_.valid.reserve(kTileRows + kDecodeSlack);
-    DecodeColumn(tile_, column_, AllRows(), values_);
+    DecodeColumn(tile_, column_, AllRows(), values_, scale);
     return values_;
   }
 
@@ -140,12 +182,35 @@ class RunColumn::Decoder {
     out_.validity_ = PackBits(flags);
   }
 
+  template <typename Full>
+  void DecodeNarrowly() {
+    Int128 least = INT64_MAX;
+    Int128 most = INT64_MIN;
+    for (size_t i = run_.first; i < run_.end; ++i) {
+      const ColumnChunk& chunk = table_.segments[i]->columns[column_];
+      if (chunk.null_count == table_.segments[i]->rows) continue;
+      least = std::min(least, chunk.base);
+      most = std::max(most, chunk.base + static_cast<Int128>(chunk.max_code * chunk.step));
+    }
+    const auto decode_offsets = [&]<typename Offset>(Offset) {
+      if (sizeof(Offset) >= sizeof(Full) || most - least > std::numeric_limits<Offset>::max())
+        return false;
+      out_.offset_bytes_ = sizeof(Offset);
+      out_.value_bytes_ = sizeof(Full);
+      out_.least_ = static_cast<uint64_t>(least);
+      DecodeNumbers<Offset, int64_t>({.base = -out_.least_});
+      return true;
+    };
+    if (!decode_offsets(uint8_t{}) && !decode_offsets(uint16_t{}) && !decode_offsets(uint32_t{}))
+      DecodeNumbers<Full, int64_t>();
+  }
+
   template <typename To, typename From>
-  void DecodeNumbers() {
+  void DecodeNumbers(CodeScale scale = {}) {
     To* const to = Allocate<To>();
     ForEachTile([&](std::span<const uint32_t> places) {
-      const From* const from = TileValues().values<From>().data();
-      for (size_t row = 0; row < places.size(); ++row) to[places[row]] = static_cast<To>(from[row]);
+      const From* const from = TileValues(scale).values<From>().data();
+      Scatter(from, places, to);
     });
   }
 
@@ -163,8 +228,7 @@ class RunColumn::Decoder {
       }
       std::array<int64_t, kTileRows + kDecodeSlack> codes;
       DecodeIntegers(tile_.Codes(column_), AllRows(), {start, 1}, codes.data());
-      for (size_t row = 0; row < places.size(); ++row)
-        indices[places[row]] = static_cast<int16_t>(codes[row]);
+      Scatter(codes.data(), places, indices);
     });
     Concatenate(entries);
   }
@@ -214,8 +278,16 @@ size_t RunColumn::bytes() const {
          text_.capacity();
 }
 
+void RunColumn::Widen(size_t first, size_t rows, uint8_t* out) const {
+  const bool is_long = value_bytes_ == sizeof(uint64_t);
+  auto* add = AddTo<uint64_t, uint32_t>;
+  if (offset_bytes_ == 1) add = is_long ? AddTo<uint64_t, uint8_t> : AddTo<uint32_t, uint8_t>;
+  if (offset_bytes_ == 2) add = is_long ? AddTo<uint64_t, uint16_t> : AddTo<uint32_t, uint16_t>;
+  add(&values_[first * offset_bytes_], least_, rows, out);
+}
+
 void RunColumn::Export(std::shared_ptr<const RunColumn> column, size_t first, size_t rows,
-                       ArrowArray& out) {
+                       const std::shared_ptr<SpareBuffers>& spares, ArrowArray& out) {
   const RunColumn& self = *column;
   auto data = std::make_unique<ArrayData>(self.as_dictionary_ ? 1 : 0);
   const void* validity = self.validity_.empty() ? nullptr : self.validity_.data();
@@ -228,6 +300,13 @@ void RunColumn::Export(std::shared_ptr<const RunColumn> column, size_t first, si
   if (self.type_.id == TypeId::kNull) {
     array.n_buffers = 0;
     array.null_count = array.length;
+  } else if (self.offset_bytes_ > 0) {
+    data->widened = spares->Take(rows * self.value_bytes_);
+    data->spares = spares;
+    self.Widen(first, rows, data->widened.data());
+    array.offset = 0;
+    data->buffers = {validity == nullptr ? nullptr : &self.validity_[first / 8],
+                     data->widened.data()};
   } else if (self.as_dictionary_) {
     auto entries = std::make_unique<ArrayData>(0);
     entries->column = column;

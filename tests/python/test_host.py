@@ -121,7 +121,7 @@ def test_several_runs_keep_their_order_and_only_needed_columns_are_decoded(memor
     for _ in range(2):
         result = db.sql("FROM t SELECT count(*), sum(a) WHERE b = 3 * a")
         assert result.rows == [(rows, rows * (rows - 1) // 2)]
-        assert (result.info["rows_read"], result.info["bytes_read"]) == (rows, rows * 16)
+        assert (result.info["rows_read"], result.info["bytes_read"]) == (rows, rows * 8)
     assert db.sql("FROM t SELECT a WHERE a % 500000 = 0").rows == [
         (a,) for a in range(0, rows, 500_000)
     ]
