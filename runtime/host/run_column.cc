@@ -237,23 +237,31 @@ class RunColumn::Decoder {
     Buffer<std::string_view> texts(run_.rows);
     TextArena arena;
     ForEachTile([&](std::span<const uint32_t> places) {
-      const Vector& values = TileValues();
-      const bool lasts = tile_.chunk(column_).encoding == Encoding::kDictionary;
+      if (tile_.chunk(column_).encoding == Encoding::kDictionary)
+        return Scatter(TileValues().texts.data(), places, texts.data());
+      const auto [bytes, offsets] = tile_.TextsOf(column_);
+      const std::string_view copy =
+          arena.Copy({bytes + offsets[0], offsets[places.size()] - offsets[0]});
+      std::array<std::string_view, kTileRows> views;
       for (size_t row = 0; row < places.size(); ++row)
-        texts[places[row]] = lasts ? values.texts[row] : arena.Copy(values.texts[row]);
+        views[row] = {copy.data() + (offsets[row] - offsets[0]), offsets[row + 1] - offsets[row]};
+      Scatter(views.data(), places, texts.data());
     });
     Concatenate(texts);
   }
 
   void Concatenate(std::span<const std::string_view> texts) {
-    constexpr size_t kAhead = 16;
+    constexpr size_t kAhead = 32;
     Buffer<int64_t>& offsets = out_.offsets_;
     offsets.resize(texts.size() + 1);
     offsets[0] = 0;
     for (size_t i = 0; i < texts.size(); ++i) offsets[i + 1] = offsets[i] + std::ssize(texts[i]);
     out_.text_.resize(offsets.back() + 1);
     for (size_t i = 0; i < texts.size(); ++i) {
-      if (i + kAhead < texts.size()) __builtin_prefetch(texts[i + kAhead].data());
+      if (i + kAhead < texts.size()) {
+        __builtin_prefetch(texts[i + kAhead].data());
+        __builtin_prefetch(texts[i + kAhead].data() + texts[i + kAhead].size());
+      }
       std::ranges::copy(texts[i], out_.text_.data() + offsets[i]);
     }
   }

@@ -168,7 +168,7 @@ class Cursor:
         if statement.type != duckdb.StatementType.SELECT:
             on_start()  # a PIVOT reads the table to find its columns
         try:
-            return connection.sql(query.sql, params=list(map(host_parameter, parameters)) or None)
+            return connection.sql(statement, params=list(map(host_parameter, parameters)) or None)
         except duckdb.Error as error:
             is_unknown = isinstance(error, duckdb.CatalogException)
             if query.obstacle == Obstacle.BINDING or (
