@@ -133,15 +133,15 @@ TEST(Queries, StopAtTheResultThatACallbackDeclines) {
 
 TEST(Queries, AreCancelledFromAnotherThread) {
   auto cancel = Make<circa_cancel>(circa_cancel_create);
-  const circa_query_options options{.size = sizeof options,
-                                    .cancel = cancel.get(),
-                                    .on_progress =
-                                        [](void* context, const circa_result*) {
-                                          std::jthread(circa_cancel_set,
-                                                       static_cast<circa_cancel*>(context));
-                                          return 1;
-                                        },
-                                    .context = cancel.get()};
+  const circa_query_options options{
+      .size = sizeof options,
+      .cancel = cancel.get(),
+      .on_progress =
+          [](void* context, const circa_result*) {
+            std::thread(circa_cancel_set, static_cast<circa_cancel*>(context)).join();
+            return 1;
+          },
+      .context = cancel.get()};
   const auto stream = Make<circa_stream>(circa_query_stream, Shared(), kMean, &options);
   EXPECT_NE(Make<circa_result>(circa_stream_next, stream.get()), nullptr);
   EXPECT_THAT(circa_query(Shared(), kMean, &options, nullptr),
