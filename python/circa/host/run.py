@@ -50,15 +50,16 @@ class Run:
         reason: str,
     ) -> T:
         """Returns `work()`, which runs on a thread of its own. That has ended when this does."""
-        outcomes: list[T | BaseException] = []
+        answers: list[T] = []
+        # An error is taken out again, since a cycle through its traceback would pin the snapshots.
+        errors: list[BaseException] = []
 
         def work_and_report() -> None:
             try:
-                outcome: T | BaseException = work()
+                answers.append(work())
             except BaseException as error:
-                outcome = error
+                errors.append(error)
             with self._changed:
-                outcomes.append(outcome)
                 self._changed.notify()
 
         def seconds_left() -> float | None:
@@ -76,17 +77,17 @@ class Run:
         try:
             thread.start()
             with self._changed:
-                while not (outcomes or self._is_cancelled):
+                while not (answers or errors or self._is_cancelled):
                     self._changed.wait(seconds_left())
         finally:
             while thread.is_alive():
-                if not outcomes:
+                if not (answers or errors):
                     interrupt()
                 thread.join(_SECONDS_BETWEEN_INTERRUPTS)
         if self._is_cancelled:
+            errors.clear()
             raise Cancelled("the query was cancelled")
-        (outcome,) = outcomes
-        if isinstance(outcome, BaseException):
-            raise outcome
+        if errors:
+            raise errors.pop()
         seconds_left()
-        return outcome
+        return answers[0]

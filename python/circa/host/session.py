@@ -215,4 +215,4 @@ def _host_error(error: Exception, failure: Error) -> Error:
         cause = "it needs more than the memory limit. Raise memory_limit, or narrow the query"
     elif isinstance(error, duckdb.PermissionException):
         cause = "it may read no file. Load the file as a table first"
-    return Error(f"DuckDB cannot run the query: {cause}\nIt was handed over because of {failure}")
+    return Error(f"DuckDB cannot run the query: {cause}\nCirca handed it over: {failure}")
