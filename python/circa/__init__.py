@@ -8,6 +8,9 @@ from circa.quantization import quantize
 from circa.result import Result
 from circa.statement import Statement
 from circa.statistics import sample_size
+from circa.time_zones import provide_database
+
+provide_database()
 
 __all__ = [
     "Cancelled",
