@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "kernels/group_moments.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
 #include <hwy/foreach_target.h>
@@ -184,6 +186,46 @@ uint64_t LargestReal(const double* values, const Mask& selected, size_t rows, ui
   return Largest(values, selected, rows, flip);
 }
 
+GroupMoments GroupMomentsOf(const double* values, const int32_t* groups, int32_t group, size_t rows,
+                            double pivot) {
+  const Reals d;
+  GroupMoments found{.pivot = pivot};
+  Strands<Reals, kMomentRows> counts;
+  Strands<Reals, kMomentRows> sums;
+  Strands<Reals, kMomentRows> offsets;
+  Strands<Reals, kMomentRows> squares;
+  const auto highest = hn::Set(d, found.least);
+  const auto lowest = hn::Set(d, found.greatest);
+  auto least = highest;
+  auto greatest = lowest;
+  for (size_t first = 0; first < rows; first += kMomentRows) {
+    HWY_UNROLL(16)
+    for (size_t i = 0; i < kMomentRows / kLanes; ++i) {
+      const size_t row = first + i * kLanes;
+      const auto value = hn::LoadU(d, values + row);
+      auto counted = hn::Not(hn::IsNaN(value));
+      if (groups != nullptr) {
+        const auto ids = hn::PromoteTo(d, hn::LoadU(hn::Rebind<int32_t, Reals>(), groups + row));
+        counted = hn::And(counted, hn::Eq(ids, hn::Set(d, group)));
+      }
+      const auto offset = hn::IfThenElseZero(counted, hn::Sub(value, hn::Set(d, pivot)));
+      counts.vectors[i] = hn::Add(counts.vectors[i], hn::IfThenElseZero(counted, hn::Set(d, 1)));
+      sums.vectors[i] = hn::Add(sums.vectors[i], hn::IfThenElseZero(counted, value));
+      offsets.vectors[i] = hn::Add(offsets.vectors[i], offset);
+      squares.vectors[i] = hn::Add(squares.vectors[i], hn::Mul(offset, offset));
+      least = hn::Min(least, hn::IfThenElse(counted, value, highest));
+      greatest = hn::Max(greatest, hn::IfThenElse(counted, value, lowest));
+    }
+  }
+  found.count = static_cast<uint64_t>(counts.Sum());
+  found.sum = sums.Sum();
+  found.offsets = offsets.Sum();
+  found.squares = squares.Sum();
+  found.least = hn::GetLane(hn::MinOfLanes(d, least));
+  found.greatest = hn::GetLane(hn::MaxOfLanes(d, greatest));
+  return found;
+}
+
 }  // namespace circa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -197,6 +239,12 @@ HWY_EXPORT(IntegerPowers);
 HWY_EXPORT(RealPowers);
 HWY_EXPORT(LargestInteger);
 HWY_EXPORT(LargestReal);
+HWY_EXPORT(GroupMomentsOf);
+
+GroupMoments MomentsOfGroup(const double* values, const int32_t* groups, int32_t group, size_t rows,
+                            double pivot) {
+  return HWY_DYNAMIC_DISPATCH(GroupMomentsOf)(values, groups, group, rows, pivot);
+}
 
 void SumSelected(std::span<const int64_t* const> columns, const Mask& selected, size_t rows,
                  int64_t* sums) {

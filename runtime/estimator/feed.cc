@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "circa/estimator.h"
+#include "kernels/group_moments.h"
 #include "runtime/estimator/total.h"
 #include "stats/moments.h"
 
@@ -17,6 +18,8 @@ constexpr size_t kRunRows = 16384;
 // With few groups, successive rows go to different tallies, so that none waits for the one before.
 constexpr size_t kWays = 4;
 constexpr size_t kFewGroups = 64;
+// Up to this many, a pass in vectors for each group is faster still.
+constexpr int32_t kMaskedGroups = 4;
 
 [[noreturn]] void RefuseRows(Place place, std::string_view reason) {
   throw Error(fmt::format("cannot add the rows of stratum {}: {}", place.stratum, reason));
@@ -48,7 +51,7 @@ void CheckShape(Place place, const Rows& rows, int32_t groups, std::span<const M
 }
 
 // Takes values one by one, around the first, so that their spread does not cancel.
-struct alignas(64) Tally {
+struct alignas(64) Tally : GroupMoments {
   void Add(double value) {
     if (count++ == 0) [[unlikely]]
       pivot = value;
@@ -64,14 +67,6 @@ struct alignas(64) Tally {
     const Moments moments{static_cast<double>(count), pivot, {offsets, squares}};
     return {moments.count, sum, moments.Scatter() + kRounding * squares, least, greatest};
   }
-
-  double sum = 0;
-  double offsets = 0;
-  double least = kInfinity;
-  double greatest = -kInfinity;
-  double squares = 0;
-  double pivot = 0;
-  uint64_t count = 0;
 };
 
 struct Counter {
@@ -111,6 +106,29 @@ void Scatter(size_t rows, size_t groups, GroupAt group_at, ValueAt value_at, Cel
       }
     }
   }
+}
+
+// Of one group. `groups` may be null.
+Cell CellOf(std::span<const double> values, const int32_t* groups, int32_t group) {
+  const auto counts = [&](size_t row) {
+    return (groups == nullptr || groups[row] == group) && !std::isnan(values[row]);
+  };
+  Cell cell;
+  for (size_t row = 0; row < values.size();) {
+    if (!counts(row)) {
+      ++row;
+      continue;
+    }
+    const size_t end = std::min(values.size(), row + kRunRows);
+    const size_t whole = (end - row) / kMomentRows * kMomentRows;
+    Tally tally{MomentsOfGroup(&values[row], groups != nullptr ? groups + row : nullptr, group,
+                               whole, values[row])};
+    for (row += whole; row < end; ++row) {
+      if (counts(row)) tally.Add(values[row]);
+    }
+    cell.Merge(tally.ToCell());
+  }
+  return cell;
 }
 
 // Whether values from the least to the greatest can have these sums. The ends give the most spread.
@@ -156,10 +174,15 @@ void RoundState::Add(Place place, const Rows& rows) {
       scatter(Counter(), measure, [](size_t) { return 1.0; });
     } else if (measures_[measure] == Measure::kCount) {
       scatter(Counter(), measure, value_at);
-    } else if (same == measure) {
-      scatter(Tally(), measure, value_at);
-    } else {
+    } else if (same < measure) {
       for (size_t i = 0; i < cells.size(); i += width) cells[i + measure] = cells[i + same];
+    } else if (rows.groups.empty()) {
+      cells[measure] = CellOf(rows.values[measure], nullptr, 0);
+    } else if (groups_ <= kMaskedGroups) {
+      for (int32_t group = 0; group < groups_; ++group)
+        cells[group * width + measure] = CellOf(rows.values[measure], rows.groups.data(), group);
+    } else {
+      scatter(Tally(), measure, value_at);
     }
   }
   AddCells(place, rows.count, std::move(cells));

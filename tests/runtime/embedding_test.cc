@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <ctime>
 #include <list>
@@ -87,11 +88,17 @@ class Embedding : public testing::Test {
   Database database_;
 };
 
-TEST_F(Embedding, QueriesInTurnsEqualQuery) {
-  // Two of each, on cold caches, so that one meets whatever the other is building.
+// Runs two of each, on cold caches, so that one meets whatever the other is building.
+void ExpectTurnsEqualQuery(const std::vector<std::string>& queries,
+                           const std::vector<std::string>& declarations) {
+  const std::array<Database, 2> databases = {Database(), Database()};
+  for (Database database : databases) {
+    Fill(database);
+    for (const std::string& sql : declarations) database.Query(sql);
+  }
   std::list<std::pair<size_t, SteppedQuery>> running;
-  for (size_t i = 0; i < 2 * kQueries.size(); ++i)
-    running.emplace_back(i / 2, Start(kQueries[i / 2], {.seed = 5}));
+  for (size_t i = 0; i < 2 * queries.size(); ++i)
+    running.emplace_back(i / 2, databases[0].Prepare(queries[i / 2]).Start({.seed = 5}));
   std::vector<std::pair<size_t, Result>> results;
   while (!running.empty()) {
     running.remove_if([&](auto& query) {
@@ -100,12 +107,24 @@ TEST_F(Embedding, QueriesInTurnsEqualQuery) {
       return result.has_value();
     });
   }
-  Database other;
-  Fill(other);
   for (const auto& [i, result] : results) {
-    EXPECT_TRUE(Text(result) == Text(other.Query(kQueries[i], {.seed = 5}))) << kQueries[i];
-    EXPECT_EQ(result.info().threads, 1) << kQueries[i];
+    EXPECT_TRUE(Text(result) == Text(databases[1].Query(queries[i], {.seed = 5}))) << queries[i];
+    EXPECT_EQ(result.info().threads, 1) << queries[i];
   }
+}
+
+TEST(Turns, EqualQuery) { ExpectTurnsEqualQuery(kQueries, {}); }
+
+TEST(Turns, EqualQueryOnIndexesSamplesAndSynopses) {
+  ExpectTurnsEqualQuery(
+      {"SELECT sum(y) FROM t WHERE k IN (7, 8)",
+       "SELECT sum(y * c) FROM t JOIN d ON t.k = d.id WHERE d.id = 7",
+       "SELECT sum(y) FROM t WHERE x % 3 = 0 ERROR WITHIN 10%",
+       "SELECT count(DISTINCT x) FROM t ERROR WITHIN 20%",
+       "SELECT c, count(*) FROM d GROUP BY c ORDER BY c"},
+      {"CREATE INDEX ON t (k)", "CREATE INDEX ON d (id)",
+       "CREATE SAMPLE ON t BIASED BY y WITH SIZE 10%", "CREATE SYNOPSIS ON t (x) USING kmv",
+       "CREATE SYNOPSIS ON d (c) USING cube"});
 }
 
 TEST_F(Embedding, AStepEndsAfterATileOrARound) {

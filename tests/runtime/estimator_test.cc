@@ -11,6 +11,7 @@
 #include <set>
 
 #include "circa/sketches.h"
+#include "kernels/dispatch.h"
 #include "storage/arrow_stream.h"
 #include "tests/storage/arrow_source.h"
 
@@ -313,6 +314,43 @@ TEST(RoundState, EveryWayOfFeedingGivesTheSameLimits) {
                 }),
                 same);
   } while (std::ranges::next_permutation(pieces).found);
+}
+
+TEST(RoundState, EveryInstructionSetAndNumberOfGroupsGivesTheSameAnswer) {
+  constexpr size_t kRows = 20'011;
+  std::vector<int32_t> groups;
+  std::vector<double> values;
+  for (size_t i = 0; i < kRows; ++i) {
+    groups.push_back(static_cast<int32_t>(i % 3) - 1);
+    values.push_back(i % 11 == 0 ? NAN : 1e6 + std::sin(i));
+  }
+  const auto mean_among = [&](int32_t declared) {
+    // An exact answer would hide the spread, so this is a second round of a sample.
+    Estimator estimator(
+        {{{100 * kRows, {{1e6 - 1, 1e6 + 1}}}}, {Measure::kMean}, declared, {1e-9}});
+    for (int round = 0; round < 2; ++round) {
+      estimator.Resize({kRows});
+      RoundState state = estimator.NewState();
+      state.Add({}, {kRows, groups, {values}});
+      estimator.EndRound(state);
+    }
+    return estimator.At(1, 0);
+  };
+  const Estimate best = mean_among(4);
+  for (const std::string& target : SupportedTargets()) {
+    ForceTarget(target);
+    EXPECT_EQ(mean_among(4).lower, best.lower) << target;
+  }
+  ForceTarget(SupportedTargets().front());
+  // Five groups are added row by row, and each has a little less of the chance of failure.
+  const Estimate scattered = mean_among(5);
+  EXPECT_NEAR(scattered.value, best.value, 1e-6);
+  EXPECT_NEAR((scattered.upper - scattered.lower) / (best.upper - best.lower), 1.02, 0.02);
+  values[4001] = 1e6 + 2;
+  EXPECT_THAT(ErrorOf([&] { mean_among(4); }), HasSubstr("the value 1000002"));
+  values[4001] = 3;
+  EXPECT_THAT(ErrorOf([&] { mean_among(4); }), HasSubstr("the value 3"));
+  EXPECT_THAT(ErrorOf([&] { mean_among(5); }), HasSubstr("the value 3"));
 }
 
 TEST(RoundState, BytesKeepTheirSizeAndShowDamage) {
