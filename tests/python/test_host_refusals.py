@@ -6,6 +6,7 @@ import threading
 import time
 
 import numpy as np
+import polars  # noqa: F401  (for its handler of SIGINT)
 import pyarrow as pa
 import pytest
 

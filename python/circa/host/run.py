@@ -1,5 +1,6 @@
 """Ends the host's work on a query at a deadline, on Ctrl-C, or on `Database.interrupt`."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,8 @@ T = TypeVar("T")
 
 # DuckDB forgets an interrupt that comes between two of its statements.
 _SECONDS_BETWEEN_INTERRUPTS = 0.002
+# Importing Polars makes waits resume after SIGINT, so Python sees Ctrl-C only when one ends.
+_LONGEST_WAIT_SECONDS = 0.01
 
 
 class Run:
@@ -62,23 +65,23 @@ class Run:
             with self._changed:
                 self._changed.notify()
 
-        def seconds_left() -> float | None:
+        def seconds_left() -> float:
             if seconds is None or not self._is_timed:
-                return None
+                return math.inf
             left = started + seconds - time.perf_counter()
             if left <= 0:
                 raise Error(
                     f"DuckDB did not answer within {duration(seconds)}, and it has no estimate to "
                     f"give. Allow more time, or avoid what Circa cannot run: {reason}"
                 )
-            return min(left, threading.TIMEOUT_MAX)
+            return left
 
         thread = threading.Thread(target=work_and_report, name="circa-host", daemon=True)
         try:
             thread.start()
             with self._changed:
                 while not (answers or errors or self._is_cancelled):
-                    self._changed.wait(seconds_left())
+                    self._changed.wait(min(seconds_left(), _LONGEST_WAIT_SECONDS))
         finally:
             while thread.is_alive():
                 if not (answers or errors):
