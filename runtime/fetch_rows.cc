@@ -140,14 +140,22 @@ FetchedRows FetchRows(const Program& program, std::span<const int> nodes,
   for (const int node : nodes) {
     Vector& column = fetched.columns.emplace_back(program[node].type, rows.size());
     if (program[node].nullable) PacedGrow(column.valid, rows.size(), 1);
-    VisitPhysical(column.type, [&]<typename T>(T) { PacedTouch(std::span(column.values<T>())); });
     column.owners.push_back(arenas);
   }
+  const size_t shares = StripesForRows(rows.size());
+  ForEachInParallel(shares, [&](size_t share) {
+    for (size_t i = share; i < nodes.size(); i += shares) {
+      Vector& column = fetched.columns[i];
+      VisitPhysical(column.type, [&]<typename T>(T) { PacedTouch(std::span(column.values<T>())); });
+    }
+  });
   std::atomic<uint64_t> bytes = 0;
   ForEachInParallel(parts, [&](size_t i) {
     const size_t begin = tiles.size() * i / parts;
     const auto part = std::span(tiles).subspan(begin, tiles.size() * (i + 1) / parts - begin);
-    bytes += Fetch(program, nodes, columns, part, (*arenas)[i], fetched.columns);
+    TextArena arena;  // those in `arenas` share cache lines
+    bytes += Fetch(program, nodes, columns, part, arena, fetched.columns);
+    (*arenas)[i] = std::move(arena);
   });
   fetched.bytes = bytes;
   return fetched;

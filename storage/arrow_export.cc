@@ -176,7 +176,10 @@ class ColumnData {
       throw Error("cannot export a single string of 2 GiB or more to Arrow. Select a part of it");
     }
     auto* bytes = Allocate<char>(2, end);
+    // The texts lie in stored order, which is shuffled.
+    constexpr size_t kAhead = 32;
     for (size_t row = 0; row < rows_; ++row) {
+      if (row + kAhead < rows_) __builtin_prefetch(vector_.texts[first_ + row + kAhead].data());
       std::copy_n(vector_.texts[first_ + row].data(), offsets[row + 1] - offsets[row],
                   bytes + offsets[row]);
     }
@@ -211,7 +214,8 @@ struct StreamData {
         SchemaData& list = MakeSchema("+l", names[i], 1, data.children[i]);
         MakeSchema(ArrowFormatOf(values->type, time_zone), "item", 0, list.children[0]);
       } else {
-        MakeSchema(ArrowFormatOf((*columns)[places[i]].type, time_zone), names[i], 0, data.children[i]);
+        MakeSchema(ArrowFormatOf((*columns)[places[i]].type, time_zone), names[i], 0,
+                   data.children[i]);
       }
     }
     out = schema;
