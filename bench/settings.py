@@ -30,6 +30,7 @@ _PARTS = (
     "synopses",
     "distributions",
     "devices",
+    "frames",
     "load",
     "delete",
     "host",

@@ -1,13 +1,20 @@
 """The answer to a query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from circa import _core
+from circa.notebook import to_html
 from circa.text import summary, table_lines
 from circa.values import decoder
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+    from matplotlib.axes import Axes
 
 _REPR_ROWS = 20
 
@@ -65,6 +72,40 @@ class Result:
             lines.append(f"... and {len(self) - most_rows:,} more")
         return "\n".join([*lines, f"({summary(self.info)})"])
 
+    def to_arrow(self) -> "pyarrow.Table":
+        import pyarrow
+
+        return pyarrow.table(self)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The rows as a frame, with `info` in its `attrs["circa"]`."""
+        from circa.frames import to_pandas
+
+        return to_pandas(self)
+
+    def to_polars(self) -> "polars.DataFrame":
+        from circa.frames import to_polars
+
+        return to_polars(self)
+
+    def plot(
+        self,
+        x: str | None = None,
+        y: str | Sequence[str] | None = None,
+        *,
+        by: str | None = None,
+        kind: Literal["bar", "line"] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draws bars with error bars, or over numbers and dates lines with bands.
+
+        By default `x` is the first key, `y` every aggregate, and the other keys tell series apart
+        as `by` does. It draws on `ax`, or on a new pyplot figure.
+        """
+        from circa.plot import plot
+
+        return plot(self, x, y, by, kind, ax)
+
     def _values(self, column: int, kind: _core.ResultColumn) -> list[Any]:
         if kind.element is not None:
             lists = (self.list_at(row, column) for row in range(len(self)))
@@ -89,3 +130,6 @@ class Result:
 
     def __repr__(self) -> str:
         return self.to_text(_REPR_ROWS)
+
+    def _repr_html_(self) -> str:
+        return to_html(self, _REPR_ROWS)

@@ -14,7 +14,13 @@ def printable(text: str | None) -> str:
     return "NULL" if text is None else text.translate(_ESCAPES)
 
 
-def _width(text: str) -> int:
+def shortened(text: str | None, most: int) -> str:
+    """The printable form of at most that many characters, with a mark if there were more."""
+    return printable(text if text is None or len(text) <= most else f"{text[: most - 1]}…")
+
+
+def text_width(text: str) -> int:
+    """The cells of a terminal that printable text takes."""
     if text.isascii():
         return len(text)
     spacing = (letter for letter in text if not unicodedata.combining(letter))
@@ -29,11 +35,11 @@ def is_text(sql_type: str) -> bool:
 def table_lines(rows: Iterable[Sequence[str | None]], types: Sequence[str]) -> list[str]:
     """Aligns rows of which the first is the header: text to the left, all else to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
 
     def pad(cell: str, width: int, sql_type: str) -> str:
-        space = " " * (width - _width(cell))
+        space = " " * (width - text_width(cell))
         return cell + space if is_text(sql_type) else space + cell
 
     return ["  ".join(map(pad, row, widths, types)).rstrip(" ") for row in cells]
@@ -55,8 +61,8 @@ def share_read(info: Mapping[str, Any]) -> str:
     return f"{share:.1%}" if share >= 0.001 or share == 0 else f"{share:.4%}"
 
 
-def summary(info: Mapping[str, Any]) -> str:
-    """One line on what a result guarantees and what it cost."""
+def guarantee(info: Mapping[str, Any]) -> str:
+    """What a result guarantees, and what it leaves unproven."""
     parts = [info["guarantee"]]
     if info["guarantee"] != "exact":
         parts.append(f"{info['confidence'] * 100:.10g}% confidence")
@@ -68,6 +74,12 @@ def summary(info: Mapping[str, Any]) -> str:
         parts.append("budget not met")
     if not info["all_groups"]:
         parts.append("groups may be missing")
+    return ", ".join(parts)
+
+
+def summary(info: Mapping[str, Any]) -> str:
+    """One line on what a result guarantees and what it cost."""
+    parts = [guarantee(info)]
     if info["engine"] == "host":
         parts.append(f"by DuckDB ({printable(info['reason'])})")
         parts.extend(filter(None, [info["warning"]]))

@@ -4,9 +4,10 @@ Only this module and `options` are imported with the package. The others need py
 """
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any, Protocol
 
 from circa._core import Error
 from circa.sources.options import ReadOptions, check_options
@@ -16,8 +17,34 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
+class LazyFrame(Protocol):
+    def collect_schema(self) -> Any: ...
+
+
+class Dataset(Protocol):
+    def scanner(self) -> Any: ...
+
+
 FileName = str | os.PathLike[str]
-Source = ArrowStream | FileName | Sequence[FileName]
+Source = ArrowStream | LazyFrame | Dataset | FileName | Sequence[FileName]
+
+# A library, its class, and the function of `frames` that reads it.
+_FRAMES = (
+    ("pandas", "DataFrame", "from_pandas"),
+    ("pandas", "Series", "from_pandas_series"),
+    ("polars", "Series", "from_polars_series"),
+    ("polars", "LazyFrame", "from_lazy_frame"),
+    ("duckdb", "DuckDBPyRelation", "from_relation"),
+    ("pyarrow.dataset", "Dataset", "from_dataset"),
+)
+
+
+def _frame_reader(source: object) -> str | None:
+    # A library that was never imported cannot have made the source.
+    for library, name, reader in _FRAMES:
+        if isinstance(source, getattr(sys.modules.get(library), name, ())):
+            return reader
+    return None
 
 
 @contextmanager
@@ -28,7 +55,12 @@ def open_source(
 
     Text is read as `table_types` where it has the same column names.
     """
-    if hasattr(source, "__arrow_c_stream__"):
+    if reader := _frame_reader(source):
+        check_options(options, f"a {type(source).__name__}", allowed={"columns"})
+        from circa.sources import frames
+
+        batches = getattr(frames, reader)(source, options)
+    elif hasattr(source, "__arrow_c_stream__"):
         check_options(options, "an Arrow stream", allowed={"columns"})
         if "columns" not in options:
             yield source.__arrow_c_stream__(), None
