@@ -10,25 +10,23 @@ from collections.abc import Sequence
 from circa import Error
 from circa.cli.arguments import parse
 from circa.cli.commands import load, query
-from circa.text import printable
-
-
-def _say(label: str, message: object) -> None:
-    # Messages quote users' text. Their own line breaks stay, as in the marker under a position.
-    lines = "\n".join(map(printable, str(message).split("\n")))
-    print(f"circa: {label}: {lines}", file=sys.stderr)
+from circa.cli.output import say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    warnings.showwarning = lambda message, *_, **__: say("warning", message)
     try:
         arguments = parse(argv)
         if arguments.command == "demo":
             from circa.cli.demo import demo
 
             demo(arguments)
+        elif arguments.command == "shell":
+            from circa.cli.shell import shell
+
+            shell(arguments)
         elif arguments.command == "sweep":
             from circa.cli.sweep import sweep
 
@@ -45,9 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:  # without waiting for a query on another thread
         os._exit(128 + signal.SIGINT)
     except (Error, OSError) as error:
-        _say("error", error)
+        say("error", error)
         return 1
     except MemoryError:
-        _say("error", "out of memory. Put large tables in a folder with `circa load`")
+        say("error", "out of memory. Put large tables in a folder with `circa load`")
         return 1
     return 0

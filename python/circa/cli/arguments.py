@@ -73,6 +73,31 @@ def _add_read_options(parser: _Parser) -> None:
     add("--skip", type=int, metavar="LINES", help="lines above the header")
 
 
+def _add_tables(parser: _Parser) -> None:
+    parser.add_argument(
+        "files", metavar="FILE", nargs="*", default=[], help="a table named after its stem"
+    )
+    parser.add_argument("--db", metavar="DIR", help="a folder made by `circa load`")
+    parser.add_argument("--format", choices=("table", "csv", "json"), default="table")
+    parser.add_argument(
+        "--no-host", action="store_true", help="refuse what Circa cannot run; never ask DuckDB"
+    )
+    parser.add_argument(
+        "--energy-profile",
+        default="server",
+        metavar="NAME|FILE",
+        help="the device that energy is estimated for; default: server",
+    )
+    parser.add_argument(
+        "--memory-limit",
+        type=_size,
+        default=0,
+        metavar="SIZE",
+        help="for a query or index, such as 1GB or 512MiB; default: half of the machine's memory",
+    )
+    _add_read_options(parser)
+
+
 def _sweep() -> _Parser:
     parser = _Parser(
         prog="circa sweep",
@@ -113,29 +138,11 @@ def _sweep() -> _Parser:
 def _commands() -> dict[str, _Parser]:
     query = _command("query", "Run SQL on files or on a database folder.")
     query.add_argument("sql", metavar="SQL", type=_text)
-    query.add_argument(
-        "files", metavar="FILE", nargs="*", default=[], help="a table named after its stem"
-    )
-    query.add_argument("--db", metavar="DIR", help="a folder made by `circa load`")
-    query.add_argument("--format", choices=("table", "csv", "json"), default="table")
     query.add_argument("--plan", type=_text, metavar="NAME", help="force a plan that EXPLAIN lists")
-    query.add_argument(
-        "--no-host", action="store_true", help="refuse what Circa cannot run; never ask DuckDB"
-    )
-    query.add_argument(
-        "--energy-profile",
-        default="server",
-        metavar="NAME|FILE",
-        help="the device that energy is estimated for; default: server",
-    )
-    query.add_argument(
-        "--memory-limit",
-        type=_size,
-        default=0,
-        metavar="SIZE",
-        help="for a query or index, such as 1GB or 512MiB; default: half of the machine's memory",
-    )
-    _add_read_options(query)
+    _add_tables(query)
+
+    shell = _command("shell", "Type SQL and watch its answers narrow, or run a piped script.")
+    _add_tables(shell)
 
     load = _command("load", "Store files as one table of a database folder.")
     load.add_argument("db", metavar="DIR")
@@ -165,7 +172,14 @@ def _commands() -> dict[str, _Parser]:
     reproduce.add_argument(
         "--data", type=Path, metavar="DIR", help="holds flights.parquet and retail.parquet"
     )
-    return {"query": query, "load": load, "sweep": _sweep(), "demo": demo, "reproduce": reproduce}
+    return {
+        "query": query,
+        "shell": shell,
+        "load": load,
+        "sweep": _sweep(),
+        "demo": demo,
+        "reproduce": reproduce,
+    }
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -175,7 +189,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         description="SQL aggregates within an error budget.",
         epilog="\n".join(f"{name:11}{each.description}" for name, each in commands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        usage="circa {query,load,sweep,demo,reproduce} ...",
+        usage="circa {query,shell,load,sweep,demo,reproduce} ...",
     )
     parser.add_argument("--version", action="version", version=f"circa {__version__}")
     parser.add_argument("command", choices=commands)

@@ -41,7 +41,7 @@ def load(arguments: argparse.Namespace) -> None:
 def query(arguments: argparse.Namespace) -> None:
     if arguments.db is not None and not (arguments.db and Path(arguments.db).is_dir()):
         raise Error(f"there is no database folder {arguments.db}: make one with `circa load`")
-    files = _files_by_table(arguments.files)
+    files = files_by_table(arguments.files)
     try:
         names = _core.inspect_statement(arguments.sql)
     except Error as failure:
@@ -135,7 +135,7 @@ def _load_whole(db: Database, files: dict[str, str], arguments: argparse.Namespa
             db.load(table, file, replace=True, seed=arguments.seed, on_progress=progress, **options)
 
 
-def _files_by_table(names: list[str]) -> dict[str, str]:
+def files_by_table(names: list[str]) -> dict[str, str]:
     files: dict[str, str] = {}
     for name in names:
         expand(name)  # reports a missing file even if the query does not need it

@@ -7,7 +7,7 @@ import time
 
 import circa
 from circa import Database, Error, Result
-from circa.cli.terminal import load_progress
+from circa.cli.terminal import live_chart, load_progress
 from circa.sources.duck import connect_offline
 from circa.text import duration, share_read, table_lines
 
@@ -47,13 +47,15 @@ def _interval(low: float | None, high: float | None) -> str:
 
 
 def _show_narrowing(db: Database, regions: list[str], seed: int) -> None:
-    print(f"{'rows read':>10}", *(f"{region:>20}" for region in regions))
-    for estimate in db.stream(_QUERY, seed=seed):
-        known = {region: _interval(low, high) for region, _, low, high in estimate}
-        cells = (f"{known.get(region, '?'):>20}" for region in regions)
-        print(f"{share_read(estimate.info):>10}", *cells, flush=True)
-        if sys.stdout.isatty():
-            time.sleep(0.3)  # a round is too quick to watch
+    print(f"{'rows read':>10}", *(f"{region:>16}" for region in regions))
+    with live_chart() as show:
+        for estimate in db.stream(_QUERY, seed=seed):
+            known = {region: _interval(low, high) for region, _, low, high in estimate}
+            cells = (f"{known.get(region, '?'):>16}" for region in regions)
+            print(f"{share_read(estimate.info):>10}", *cells, flush=True)
+            show(estimate)
+            if sys.stdout.isatty():
+                time.sleep(0.4)  # a round is too quick to watch
 
 
 def _timed(db: Database, sql: str, seed: int) -> tuple[Result, float]:

@@ -9,10 +9,17 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from circa import Result
+from circa.fields import unique_names
 from circa.text import is_text, printable, summary
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@]|[\t\r])")
+
+
+def say(label: str, message: object) -> None:
+    # Messages quote users' text. Their own line breaks stay, as in the marker under a position.
+    lines = "\n".join(map(printable, str(message).split("\n")))
+    print(f"circa: {label}: {lines}", file=sys.stderr)
 
 
 def write_result(result: Result, output_format: str) -> None:
@@ -70,12 +77,7 @@ def _json_rows(result: Result) -> Iterator[list[str]]:
 
 
 def _write_json(result: Result) -> None:
-    keys: list[str] = []
-    for name in result.columns:
-        while name in keys:
-            name += "_"
-        keys.append(name)
-    labels = [json.dumps(key) for key in keys]
+    labels = [json.dumps(key) for key in unique_names(result.columns)]
     print('{"rows": [', end="")
     for i, cells in enumerate(_json_rows(result)):
         row = ", ".join(f"{label}: {cell}" for label, cell in zip(labels, cells, strict=True))

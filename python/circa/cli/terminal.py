@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from circa import Error, Result, Statement
+from circa.cli.chart import chart
 from circa.database import Progress
 from circa.text import printable
 
@@ -32,25 +33,52 @@ def load_progress(table: str) -> Iterator[Progress | None]:
         yield lambda rows, total: bar.update(task, completed=rows, total=total)
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C under a live chart, with the last estimate that it was given, if any."""
+
+    def __init__(self, latest: Result | None) -> None:
+        super().__init__()
+        self.latest = latest
+
+
 @contextmanager
-def _live_table() -> Iterator[Callable[[Result], None]]:
+def live_chart() -> Iterator[Callable[[Result | None], None]]:
+    """Gives a function that sets the estimate to show. Another thread draws it, once a frame."""
+    from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    with Live(transient=True, auto_refresh=False) as live:
+    console = Console()
+    latest: Result | None = None
 
-        def show(estimate: Result) -> None:
-            text = estimate.to_text(max(live.console.height - 5, 1))
-            live.update(Text(text, style="dim", no_wrap=True), refresh=True)
+    def show(estimate: Result | None) -> None:
+        nonlocal latest
+        latest = estimate
 
-        yield show
+    def frame() -> Text:
+        if (estimate := latest) is None:
+            return Text()
+        drawn = chart(estimate, console.width, max(console.height - 5, 1))
+        return Text(drawn, style="dim", no_wrap=True, overflow="ellipsis")
+
+    try:
+        with Live(
+            console=console,
+            get_renderable=frame,
+            refresh_per_second=1 / _FRAME_SECONDS,
+            transient=True,
+        ):
+            yield show
+    except KeyboardInterrupt:
+        raise Interrupted(latest) from None
 
 
 def show_stream(results: Iterator[Result]) -> Result:
     """Shows each interim result in the place of the one before, and returns the last."""
-    with _live_table() as show:
+    with live_chart() as show:
         while not (result := next(results)).info["is_final"]:
             show(result)
+        show(None)
     return result
 
 
@@ -66,7 +94,7 @@ def watch_query(statement: Statement, seed: int, **options: Any) -> Result:
         return answer.result()
 
     # The query itself reports any mistake.
-    with _live_table() as show, suppress(Error):
+    with live_chart() as show, suppress(Error):
         for estimate in statement.stream(seed=seed):
             show(estimate)
             if wait([answer], _FRAME_SECONDS).done:
