@@ -22,7 +22,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-circa_layer(base PRIVATE circa_cctz PkgConfig::hwloc PUBLIC fmt::fmt)
+circa_layer(base PRIVATE PkgConfig::hwloc PUBLIC fmt::fmt)
 circa_layer(kernels PUBLIC circa_base PRIVATE PkgConfig::hwy PkgConfig::hwy_sort)
 circa_layer(stats PUBLIC circa_base PRIVATE Boost::headers)
 circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgConfig::lz4

@@ -1,6 +1,5 @@
 #include "base/time_zone.h"
 
-#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "base/types.h"
+#include "base/zone_file.h"
 #include "circa/error.h"
 
 namespace circa {
@@ -21,7 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kDay = 86400;
+constexpr int64_t kHour = 3600;
+constexpr int64_t kDay = 24 * kHour;
 // The calendar repeats after 400 years, and so does the rule that a zone follows at last.
 constexpr int64_t kCycle = 146097 * kDay;
 // Changes of offset are tabled up to about the year 2650, and indexed in spans of 97 days.
@@ -29,20 +30,20 @@ constexpr int64_t kIndexStart = -(int64_t{1} << 32);
 constexpr int64_t kHorizon = int64_t{5} << 32;
 constexpr int kSpanBits = 23;
 
-cctz::time_point<cctz::seconds> TimePoint(int64_t instant) {
-  return cctz::time_point<cctz::seconds>(cctz::seconds(instant));
-}
-
 // Whole cycles to take off a time, so that it lies well before the horizon.
 int64_t CyclesBeyond(int64_t time) {
   constexpr int64_t kLast = kHorizon - 2 * kDay;
   return time <= kLast ? 0 : ((time - kLast) / kCycle + 1) * kCycle;
 }
 
+fs::path DatabaseFolder() {
+  const char* configured = std::getenv("TZDIR");
+  return configured != nullptr ? configured : "/usr/share/zoneinfo";
+}
+
 // The name as the database spells it. Only its own entries match, so a name is never a path.
 std::optional<std::string> FindInDatabase(std::string_view name) {
-  const char* configured = std::getenv("TZDIR");
-  const fs::path root = configured != nullptr ? configured : "/usr/share/zoneinfo";
+  const fs::path root = DatabaseFolder();
   fs::path found;
   for (const fs::path& part : fs::path(name)) {
     std::error_code unreadable;
@@ -71,27 +72,8 @@ std::string WithoutOffsetAlias(std::string_view name) {
 }  // namespace
 
 struct TimeZone::Rules {
-  struct Period {
-    int64_t start;
-    int64_t offset;
-  };
-
-  Rules(std::string zone_name, const cctz::time_zone& zone) : name(std::move(zone_name)) {
-    int64_t instant = 2 * kIndexStart;
-    periods.push_back(
-        {std::numeric_limits<int64_t>::min(), zone.lookup(TimePoint(instant)).offset});
-    cctz::time_zone::civil_transition change;
-    while (instant < kHorizon) {
-      // cctz lists one cycle of a zone's last rule. Later changes are those of the cycle before.
-      int64_t shift = 0;
-      if (!zone.next_transition(TimePoint(instant), &change)) {
-        shift = kCycle;
-        if (instant < kCycle || !zone.next_transition(TimePoint(instant - shift), &change)) break;
-      }
-      instant = zone.lookup(change.to).trans.time_since_epoch().count() + shift;
-      const int64_t offset = zone.lookup(TimePoint(instant)).offset;
-      if (offset != periods.back().offset) periods.push_back({instant, offset});
-    }
+  Rules(std::string zone_name, std::vector<ZonePeriod> zone_periods)
+      : name(std::move(zone_name)), periods(std::move(zone_periods)) {
     periods.push_back({std::numeric_limits<int64_t>::max(), periods.back().offset});
     size_t period = 0;
     for (int64_t start = kIndexStart; start <= kHorizon; start += int64_t{1} << kSpanBits) {
@@ -108,8 +90,8 @@ struct TimeZone::Rules {
   }
 
   std::string name;
-  std::vector<Period> periods;  // the last one never starts
-  std::vector<uint16_t> index;  // the period in which each span starts
+  std::vector<ZonePeriod> periods;  // the last one never starts
+  std::vector<uint16_t> index;      // the period in which each span starts
 };
 
 TimeZone TimeZone::Local() {
@@ -118,14 +100,25 @@ TimeZone TimeZone::Local() {
   std::string name =
       variable != nullptr ? variable : fs::read_symlink("/etc/localtime", not_a_link).string();
   if (name.starts_with(':')) name.erase(0, 1);
+  const std::string setting = variable != nullptr && name != "localtime" ? name : "/etc/localtime";
   constexpr std::string_view kFolder = "zoneinfo/";
   if (const size_t at = name.find(kFolder); at != std::string::npos) {
     name.erase(0, at + kFolder.size());
   }
-  if (FindInDatabase(name)) return Named(name);
+  const bool has_name = FindInDatabase(name).has_value();
+  const bool is_path = variable != nullptr && setting.starts_with('/');
+  if (has_name && !is_path) return Named(name);
+  auto periods = ReadZoneFile(DatabaseFolder() / setting, kHorizon);
+  if (!periods) periods = ReadZoneRule(setting, kHorizon);
+  if (!periods) return {};
+  // Arrow and host engines know zones only by name, which a fixed number of hours has.
+  if (const int64_t offset = periods->front().offset; periods->size() == 1 && offset % kHour == 0) {
+    const std::string fixed = fmt::format("Etc/GMT{:+}", -offset / kHour);
+    if (offset == 0) return {};
+    if (FindInDatabase(fixed)) return Named(fixed);
+  }
   TimeZone zone;
-  const auto rules = std::make_shared<Rules>("localtime", cctz::local_time_zone());
-  if (rules->periods.size() > 2 || rules->periods[0].offset != 0) zone.rules_ = rules;
+  zone.rules_ = std::make_shared<Rules>(has_name ? name : "localtime", std::move(*periods));
   return zone;
 }
 
@@ -138,13 +131,13 @@ TimeZone TimeZone::Named(std::string_view name) {
   if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
 
   const std::optional<std::string> spelling = FindInDatabase(WithoutOffsetAlias(name));
-  cctz::time_zone rules;
-  if (!spelling || !cctz::load_time_zone(*spelling, &rules)) {
+  auto periods = spelling ? ReadZoneFile(DatabaseFolder() / *spelling, kHorizon) : std::nullopt;
+  if (!periods) {
     throw Error(fmt::format(
         "unknown time zone '{}': use a name from the tz database, such as 'Europe/Paris'", name));
   }
   TimeZone& zone = loaded[key];
-  zone.rules_ = std::make_shared<Rules>(*spelling, rules);
+  zone.rules_ = std::make_shared<Rules>(*spelling, std::move(*periods));
   return zone;
 }
 

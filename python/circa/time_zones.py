@@ -7,10 +7,7 @@ SYSTEM_DATABASE = Path("/usr/share/zoneinfo")
 
 
 def provide_database() -> None:
-    """Points TZDIR at pytz's copy if there is no other.
-
-    The tzdata package would not do: cctz 2.3 misreads some zones in its compact files.
-    """
+    """Points TZDIR at pytz's copy if there is no other."""
     if "TZDIR" not in os.environ and not (SYSTEM_DATABASE / "UTC").exists():
         from importlib.resources import files  # slow to import
 
