@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/cast.h"
 #include "expression/evaluate.h"
@@ -137,7 +138,7 @@ ExpressionPtr MakeCall(std::string_view name, std::vector<ExpressionPtr> argumen
                        const TimeZone& zone) {
   const scalar::Definition* definition = scalar::FindDefinition(name);
   if (definition == nullptr) {
-    throw Error(fmt::format("function \"{}\" is unknown or not supported", name));
+    throw UnknownName(fmt::format("function \"{}\" is unknown or not supported", name));
   }
   const size_t count = arguments.size();
   scalar::Request request{name, std::move(arguments), zone};
@@ -173,16 +174,18 @@ TypedAggregate TypeAggregate(AggregateFunction function, ExpressionPtr argument)
     // The type of a list is that of its text.
     if (given != scalar::kInterval)
       return typed(given, function == kTopK ? Type{TypeId::kVarchar} : scalar::kBigInt);
-    throw Error(
+    throw MissingFeature(
         "distinct values of an INTERVAL are not supported: take those of epoch(…), its seconds");
   }
   if (function == kMin || function == kMax) {
     if (given != scalar::kInterval) return typed(given, given);
-    throw Error("min and max of an INTERVAL are not supported: take them of epoch(…), its seconds");
+    throw MissingFeature(
+        "min and max of an INTERVAL are not supported: take them of epoch(…), its seconds");
   }
   if (IsQuantile(function)) {
     if (given == scalar::kInterval) {
-      throw Error("quantiles of an INTERVAL are not supported: take them of epoch(…), its seconds");
+      throw MissingFeature(
+          "quantiles of an INTERVAL are not supported: take them of epoch(…), its seconds");
     }
     if (function == kQuantileDisc) return typed(given, given);
     if (!CanInterpolate(given)) {

@@ -1,6 +1,7 @@
 // Logic, and the forms that choose among their arguments.
 #include <algorithm>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/coercion.h"
 #include "expression/node.h"
@@ -120,7 +121,8 @@ ExpressionPtr BindExtreme(Request& request) {
                                       .is_strict = false};
   const Type type = CommonType(request.arguments, Meeting::kResult, request.name);
   if (type == kInterval) {
-    throw Error("greatest and least of intervals are not supported: compare them in a CASE");
+    throw MissingFeature(
+        "greatest and least of intervals are not supported: compare them in a CASE");
   }
   // A balanced tree of pairs stays shallow however many arguments there are.
   Arguments level = CastAll(request.arguments, type, request.zone);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/date_binding.h"
 #include "expression/format.h"
@@ -38,7 +39,7 @@ void AddPieces(Format& pieces, Text format, Text letters) {
     } else if ((is_padded ? letters : "dmyHIMSj").find(letter) != Text::npos) {
       pieces.push_back({letter == 'h' ? 'b' : letter, letter == '%', is_padded});
     } else {
-      throw Error(
+      throw UnknownName(
           fmt::format("the specifier {} in the format '{}' is unknown or not supported: use "
                       "such as %Y, %m, %d, %H, %M and %S",
                       format.substr(start, i + 1 - start), format));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/date_binding.h"
 
@@ -38,11 +39,9 @@ auto OfFiniteDate(int64_t days) {
   return AsDate(days) ? std::optional(kPart(days)) : std::nullopt;
 }
 
-constexpr std::string_view kInfinite = "infinite dates are not supported. Filter them out";
-
 template <auto kPart>
 constexpr Function OfDate(std::string_view name, Type result, Trend (*trend)(const Expression&)) {
-  return Failing({name, {kDate}, result, EachRow<OfFiniteDate<kPart>>, trend}, kInfinite);
+  return Failing({name, {kDate}, result, EachRow<OfFiniteDate<kPart>>, trend}, kInfiniteDates);
 }
 
 // `cycle` is the fewest days from the last day of a value to the first day that has it again.
@@ -82,8 +81,9 @@ std::optional<int64_t> ClockPart(int64_t micros) {
 template <int64_t kUnit, int64_t kCycle>
 constexpr Function OfClock(std::string_view name) {
   constexpr int64_t kLast = kCycle / kUnit - 1;
-  return {name,       {kTimestamp},   kBigInt,  EachRow<ClockPart<kUnit, kCycle>>, nullptr, nullptr,
-          {0, kLast}, kCycle - kUnit, kInfinite};
+  return {name,          {kTimestamp}, kBigInt,    EachRow<ClockPart<kUnit, kCycle>>,
+          nullptr,       nullptr,      {0, kLast}, kCycle - kUnit,
+          kInfiniteDates};
 }
 
 constexpr Function kClockParts[] = {
@@ -104,7 +104,7 @@ constexpr Function kDropNanoseconds{"drop_nanoseconds", {}, {}, EachRow<DropNano
 // The stored integer of a time or a timestamp.
 std::optional<int64_t> FiniteTicks(int64_t ticks) { return AsTimestamp(ticks); }
 constexpr Function kTicks =
-    Failing({"ticks", {}, kBigInt, EachRow<FiniteTicks>, Rising}, kInfinite);
+    Failing({"ticks", {}, kBigInt, EachRow<FiniteTicks>, Rising}, kInfiniteDates);
 
 // An interval's part is (field / unit) % cycle, where a cycle of 0 is none.
 int64_t IntervalPart(Int128 stored, int64_t field, int64_t unit, int64_t cycle) {
@@ -133,7 +133,7 @@ const Function* Named(std::span<const Function> functions, std::string_view name
 }
 
 [[noreturn]] void ThrowNoSuchPart(std::string_view part, Type type) {
-  throw Error(
+  throw MissingFeature(
       fmt::format("cannot take the {} of {} values: that part is not supported for the type", part,
                   type.Name()));
 }

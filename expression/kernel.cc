@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/cast.h"
 #include "expression/evaluate.h"
@@ -65,8 +66,10 @@ void Call::SetNull(size_t row) {
 }
 
 void Call::Fail(size_t row) {
-  if (!fails_to_null) throw Error(DescribeFailure(*this, row));
-  SetNull(row);
+  if (fails_to_null) return SetNull(row);
+  if (expression.op == Op::kCall && expression.function->failure == kInfiniteDates)
+    throw MissingFeature(DescribeFailure(*this, row));
+  throw Error(DescribeFailure(*this, row));
 }
 
 Text Call::Keep(Text text) const {

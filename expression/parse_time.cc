@@ -1,3 +1,4 @@
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/calendar.h"
 #include "expression/parse.h"
@@ -104,7 +105,8 @@ void RefuseInfinity(Text text) {
   scanner.SkipSpaces();
   scanner.Take('-');
   if ((scanner.TakeWord("infinity") || scanner.TakeWord("inf")) && scanner.Finish()) {
-    throw Error("infinite dates and timestamps are not supported: use NULL or a far date instead");
+    throw MissingFeature(
+        "infinite dates and timestamps are not supported: use NULL or a far date instead");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/build.h"
 #include "expression/function.h"
@@ -69,7 +70,7 @@ Type TypeNamed(std::string_view name, std::span<const int> modifiers) {
     if (name.empty() || std::ranges::find(named.names, name) == named.names.end()) continue;
     return modifiers.empty() ? named.type : WithModifiers(named.type, modifiers);
   }
-  throw Error(fmt::format(
+  throw UnknownName(fmt::format(
       "type \"{}\" is unknown or not supported: use a number, text, date, time or boolean type",
       name));
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "base/refusal.h"
 #include "expression/build.h"
 #include "expression/quantile.h"
 #include "planner/aggregate_names.h"
@@ -61,14 +62,14 @@ Type ApproximateQuantileType(Type type) {
 
 [[noreturn]] void FailUnknownFunction(const std::string& name) {
   if (name == "now" || name == "today" || name == "random") {
-    throw Error(
+    throw MissingFeature(
         fmt::format("{}() is not supported, because answers repeat. Pass a parameter", name));
   }
   const std::string nearby = NearbyFunction(name);
   std::vector<std::string_view> names = AggregateNames();
   names.push_back(nearby);
-  throw Error(fmt::format("function {} is unknown or not supported{}", Cite(name),
-                          Suggestion(name, names)));
+  throw UnknownName(fmt::format("function {} is unknown or not supported{}", Cite(name),
+                                Suggestion(name, names)));
 }
 
 }  // namespace
@@ -302,7 +303,7 @@ ExpressionPtr ExpressionBinder::Call(const Syntax& node,
   const std::string_view name = BuilderName(node.text);
   if (!HasFunction(name)) {
     if (node.kind == SyntaxKind::kFunction) FailUnknownFunction(node.text);
-    throw Error(fmt::format("the operator {} is not supported", Cite(name)));
+    throw MissingFeature(fmt::format("the operator {} is not supported", Cite(name)));
   }
   ExpressionPtr call = MakeCall(name, std::move(arguments), zone_);
   return node.negated ? MakeCall("not", {std::move(call)}, zone_) : call;

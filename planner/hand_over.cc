@@ -1,7 +1,6 @@
 #include "planner/hand_over.h"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "base/types.h"
 #include "planner/budget_clauses.h"
@@ -11,24 +10,12 @@
 namespace circa {
 namespace {
 
-// An Error is thrown anew to give it a position, so only its wording tells its kind.
-bool Says(std::string_view failure, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return failure.find(phrase) != failure.npos; });
-}
-
-bool IsOverLimit(std::string_view failure) {
-  return Says(failure, {"the statement is too large", "the expression nests more than",
-                        "GROUP BY may make at most", "a SELECT may have at most",
-                        "parameters go from $1 to"});
-}
-
 // Nothing if the statement binds, so that it failed on its data or at a limit on memory.
-std::optional<Obstacle> ObstacleOf(std::string_view sql, std::string_view failure,
+std::optional<Obstacle> ObstacleOf(std::string_view sql, std::optional<Refusal::Kind> refusal,
                                    const TableFinder& find, std::span<const Value> parameters,
                                    const TimeZone& zone) {
-  if (Says(failure, {" is not supported", " are not supported"})) return Obstacle::kMissingFeature;
-  if (Says(failure, {" is unknown or not supported"})) return Obstacle::kUnknownName;
+  if (refusal == Refusal::Kind::kMissingFeature) return Obstacle::kMissingFeature;
+  if (refusal == Refusal::Kind::kUnknownName) return Obstacle::kUnknownName;
   Obstacle obstacle = Obstacle::kSyntax;
   try {
     const ParsedStatement statement = ParseStatement(sql);
@@ -38,6 +25,17 @@ std::optional<Obstacle> ObstacleOf(std::string_view sql, std::string_view failur
   } catch (const Error&) {
     return obstacle;
   }
+}
+
+// The host gives the plain names of its estimating aggregates exact meanings. These get past that:
+// SUMMARIZE, a name in a string as for list_aggregate, and a qualified name.
+bool StartsEstimate(const Tokens& tokens, size_t i) {
+  if (tokens[i].Is("(")) return tokens[i + 1].Is("summarize");
+  const std::string text = FoldCase(tokens[i].text);
+  if (text.find("approx_") == text.npos && text.find("reservoir_quantile") == text.npos)
+    return false;
+  if (tokens[i].kind == TokenKind::kString) return tokens[i - 1].IsAnyOf({",", "("});
+  return tokens[i - 1].Is(".") && tokens[i + 1].Is("(");
 }
 
 void NoteWords(const Source& source, const Tokens& tokens, HostQuery& query) {
@@ -50,6 +48,7 @@ void NoteWords(const Source& source, const Tokens& tokens, HostQuery& query) {
     }
     query.draws_sample |=
         token.Is("tablesample") || (token.Is("using") && tokens[i + 1].Is("sample"));
+    query.estimates |= StartsEstimate(tokens, i);
     query.words.push_back(FoldCase(token.Name()));
   }
   std::ranges::sort(query.words);
@@ -58,10 +57,10 @@ void NoteWords(const Source& source, const Tokens& tokens, HostQuery& query) {
 
 }  // namespace
 
-std::optional<HostQuery> PlanHandOver(std::string_view sql, std::string_view failure,
+std::optional<HostQuery> PlanHandOver(std::string_view sql, std::optional<Refusal::Kind> refusal,
                                       const TableFinder& find, std::span<const Value> parameters,
                                       const TimeZone& zone) {
-  if (IsOverLimit(failure)) return std::nullopt;
+  if (refusal == Refusal::Kind::kOverLimit) return std::nullopt;
   const Source source(sql);
   Tokens tokens(source);
   HostQuery query{.sql = std::string(sql)};
@@ -72,7 +71,7 @@ std::optional<HostQuery> PlanHandOver(std::string_view sql, std::string_view fai
   }
   if (!tokens[0].IsAnyOf({"select", "with", "from", "values", "table", "pivot", "unpivot", "("}))
     return std::nullopt;
-  const std::optional<Obstacle> obstacle = ObstacleOf(sql, failure, find, parameters, zone);
+  const std::optional<Obstacle> obstacle = ObstacleOf(sql, refusal, find, parameters, zone);
   if (!obstacle) return std::nullopt;
   query.obstacle = *obstacle;
   query.budget = SplitOffBudget(source, tokens);

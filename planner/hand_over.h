@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/refusal.h"
 #include "planner/statement.h"
 
 namespace circa {
@@ -22,6 +23,7 @@ struct HostQuery {
   std::optional<Budget> budget;
   std::vector<std::string> words;  // folded and sorted; the tables that it names are among them
   bool draws_sample = false;       // it has TABLESAMPLE or USING SAMPLE
+  bool estimates = false;          // it may reach one of the host's own estimates
 
   // A host can keep a deadline, by failing. It has no use for any other clause.
   bool leaves_budget_unused() const {
@@ -33,10 +35,10 @@ struct HostQuery {
   }
 };
 
-// `failure` is the message of the Error that `sql` ended in. Returns nothing if that error stands:
+// `sql` ended in an Error, which may have been a `refusal`. Returns nothing if that error stands:
 // the statement is no query, is over a limit, or failed on its data. Throws Error for a malformed
 // budget. The host's own parser must still confirm that the text only reads.
-std::optional<HostQuery> PlanHandOver(std::string_view sql, std::string_view failure,
+std::optional<HostQuery> PlanHandOver(std::string_view sql, std::optional<Refusal::Kind> refusal,
                                       const TableFinder& find, std::span<const Value> parameters,
                                       const TimeZone& zone);
 

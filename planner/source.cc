@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
 #include <numeric>
+#include <optional>
 #include <vector>
 
+#include "base/refusal.h"
 #include "base/types.h"
 #include "planner/limits.h"
+#include "planner/over_limit.h"
 
 namespace circa {
 namespace {
@@ -34,38 +38,63 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string WithPosition(std::string_view text, size_t offset, std::string_view message) {
+  const std::string_view before = text.substr(0, offset);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  return fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                     std::ranges::count_if(line, StartsCharacter) + 1, message);
+}
+
+// The kind of the Refusal that is being handled, if `message` is that very object's text.
+std::optional<Refusal::Kind> KindBehind(std::string_view message) try {
+  if (const std::exception_ptr handled = std::current_exception()) std::rethrow_exception(handled);
+  return std::nullopt;
+} catch (const Refusal& refusal) {
+  return refusal.what() == message.data() ? std::optional(refusal.kind()) : std::nullopt;
+} catch (...) {
+  return std::nullopt;
+}
+
 }  // namespace
 
+// A Refusal that only gets its position here, as from At, stays one.
 void Source::Fail(size_t offset, std::string_view message) const {
-  const std::string_view before = text_.substr(0, offset);
-  const std::string_view line = before.substr(before.rfind('\n') + 1);
-  throw Error(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
-                          std::ranges::count_if(line, StartsCharacter) + 1, message));
+  const std::string placed = WithPosition(text_, offset, message);
+  if (const auto kind = KindBehind(message)) throw Refusal(*kind, placed);
+  throw Error(placed);
 }
 
 void Source::Refuse(size_t offset, std::string_view feature, std::string_view way_out) const {
-  Fail(offset,
-       fmt::format("{} is not supported{}{}", feature, way_out.empty() ? "" : ". ", way_out));
+  throw MissingFeature(WithPosition(
+      text_, offset,
+      fmt::format("{} is not supported{}{}", feature, way_out.empty() ? "" : ". ", way_out)));
+}
+
+void FailOverLimit(const Source& source, size_t offset, std::string_view message) {
+  throw Refusal(Refusal::Kind::kOverLimit, WithPosition(source.text(), offset, message));
 }
 
 void Source::FailTooDeep(size_t offset) const {
-  Fail(offset, fmt::format("the expression nests more than {} levels deep. Put parts of a long "
-                           "chain of operators in brackets",
-                           kMaxDepth));
+  FailOverLimit(*this, offset,
+                fmt::format("the expression nests more than {} levels deep. Put parts of a long "
+                            "chain of operators in brackets",
+                            kMaxDepth));
 }
 
 void Source::FailTooManyTerms(size_t offset) const {
-  Fail(offset,
-       fmt::format(
-           "the statement is too large: it has more than {} terms once its aliases and repeated "
-           "operands are written out",
-           kMaxTerms));
+  FailOverLimit(
+      *this, offset,
+      fmt::format(
+          "the statement is too large: it has more than {} terms once its aliases and repeated "
+          "operands are written out",
+          kMaxTerms));
 }
 
 void Source::FailTooManyTables(size_t offset) const {
-  Fail(offset, fmt::format("the statement is too large: it has more than {} tables or SELECTs, "
-                           "with those of WITH counted at each use. Load a part as a table first",
-                           kMaxTables));
+  FailOverLimit(*this, offset,
+                fmt::format("the statement is too large: it has more than {} tables or SELECTs, "
+                            "with those of WITH counted at each use. Load a part as a table first",
+                            kMaxTables));
 }
 
 std::string Cite(std::string_view text) {

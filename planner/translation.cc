@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "planner/limits.h"
+#include "planner/over_limit.h"
 #include "planner/unnamed_subqueries.h"
 
 namespace circa {
@@ -113,7 +114,8 @@ void Translation::TranslateParameter(const Token& token) {
   parameter_style_ = token.text[0];
   const int number = token.text == "?" ? parameter_count_ + 1 : WholeNumber(token.text.substr(1));
   if (number < 1 || number > kMaxParameters) {
-    source_.Fail(token.offset, fmt::format("parameters go from $1 to ${}", kMaxParameters));
+    FailOverLimit(source_, token.offset,
+                  fmt::format("parameters go from $1 to ${}", kMaxParameters));
   }
   parameter_count_ = std::max(parameter_count_, number);
   text_ += '$' + std::to_string(number);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "planner/limits.h"
+#include "planner/over_limit.h"
 
 namespace circa {
 namespace {
@@ -68,10 +69,10 @@ class SetReader {
 
   Set& Push(Sets& sets, Set set) const {
     if (sets.size() == kMaxGroupingSets) {
-      source_.Fail(offset_,
-                   fmt::format("GROUP BY may make at most {} grouping sets. Use fewer keys "
-                               "in CUBE, or list the sets that you need",
-                               kMaxGroupingSets));
+      FailOverLimit(source_, offset_,
+                    fmt::format("GROUP BY may make at most {} grouping sets. Use fewer keys "
+                                "in CUBE, or list the sets that you need",
+                                kMaxGroupingSets));
     }
     return sets.emplace_back(std::move(set));
   }

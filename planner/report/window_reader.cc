@@ -7,6 +7,7 @@
 #include "base/types.h"
 #include "planner/expression_reader.h"
 #include "planner/limits.h"
+#include "planner/over_limit.h"
 #include "planner/unsupported.h"
 
 namespace circa {
@@ -29,7 +30,8 @@ WindowSyntax::End StartIn(int options) {
 }
 
 [[noreturn]] void FailTooManyWindows(const Source& source, size_t offset) {
-  source.Fail(offset, fmt::format("a SELECT may have at most {} windows. Split it", kMaxWindows));
+  FailOverLimit(source, offset,
+                fmt::format("a SELECT may have at most {} windows. Split it", kMaxWindows));
 }
 
 }  // namespace

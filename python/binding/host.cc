@@ -32,12 +32,17 @@ void BindQuery(nb::module_& module) {
       .value("SYNTAX", Obstacle::kSyntax)
       .value("UNKNOWN_NAME", Obstacle::kUnknownName)
       .value("BINDING", Obstacle::kBinding);
+  nb::enum_<Refusal::Kind>(module, "Refusal")
+      .value("MISSING_FEATURE", Refusal::Kind::kMissingFeature)
+      .value("UNKNOWN_NAME", Refusal::Kind::kUnknownName)
+      .value("OVER_LIMIT", Refusal::Kind::kOverLimit);
   using Query = const HostQuery&;
   nb::class_<HostQuery>(module, "HostQuery")
       .def_ro("sql", &HostQuery::sql)
       .def_ro("obstacle", &HostQuery::obstacle)
       .def_ro("words", &HostQuery::words)
       .def_ro("draws_sample", &HostQuery::draws_sample)
+      .def_ro("estimates", &HostQuery::estimates)
       .def_prop_ro("explains", [](Query self) { return self.explain != Explain::kNo; })
       .def_prop_ro("runs", [](Query self) { return self.explain != Explain::kPlans; })
       .def_prop_ro("has_budget", [](Query self) { return self.budget.has_value(); })
@@ -81,9 +86,9 @@ void BindHost(nb::module_& module) {
       .def(nb::init<const Connection&>(), Unlocked())
       .def(
           "plan",
-          [](const HostView& self, std::string_view sql, std::string_view failure,
-             const std::vector<Value>& parameters) { return self.Plan(sql, failure, parameters); },
-          Unlocked())
+          [](const HostView& self, std::string_view sql, std::optional<Refusal::Kind> refusal,
+             const std::vector<Value>& parameters) { return self.Plan(sql, refusal, parameters); },
+          nb::arg("sql"), nb::arg("refusal").none(), nb::arg("parameters"), Unlocked())
       .def("pin", &HostView::Pin, Unlocked())
       .def_prop_ro("time_zone", [](const HostView& self) { return self.zone().name(); })
       .def_prop_ro("threads", &HostView::threads)

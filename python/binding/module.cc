@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/refusal.h"
 #include "circa/database.h"
 #include "python/binding/approximate.h"
 #include "python/binding/capsules.h"
@@ -59,6 +60,19 @@ void BindErrors(nb::module_& module) {
       module, "Error", "A mistake that the caller can mend: bad SQL, bad data, an unreadable file.",
       nullptr);
   BindError<Cancelled>(module, "Cancelled", "The query was stopped by Database.interrupt.", error);
+  // A plain Error to the caller, which carries its kind for the hand-over to the host.
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Refusal& refusal) {
+          const nb::handle kind(static_cast<PyObject*>(type));
+          const nb::object raised = kind(ToText(refusal.what()));
+          raised.attr("_refusal") = refusal.kind();
+          PyErr_SetObject(kind.ptr(), raised.ptr());
+        }
+      },
+      error);
 }
 
 void BindValues(nb::module_& module) {

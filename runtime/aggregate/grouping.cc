@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/paced.h"
+#include "base/refusal.h"
 #include "circa/error.h"
 #include "expression/sort.h"
 #include "runtime/scan/tabulate.h"
@@ -73,7 +74,8 @@ bool NumberByDomain(GroupKey& key, Program& program) {
 
 GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
   if (expression->type.id == TypeId::kInterval) {
-    throw Error("grouping by an INTERVAL is not supported. Group by epoch(…) of it instead");
+    throw MissingFeature(
+        "grouping by an INTERVAL is not supported. Group by epoch(…) of it instead");
   }
   GroupKey key{expression};
   program.zones().Include(*expression);

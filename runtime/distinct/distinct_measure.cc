@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/refusal.h"
 #include "circa/error.h"
 
 namespace circa {
@@ -10,7 +11,8 @@ namespace {
 
 GroupKey KeyOf(const ExpressionPtr& argument, Program& program) {
   if (argument->type.id == TypeId::kInterval)
-    throw Error("a distinct count of an INTERVAL is not supported. Count epoch(…) of it instead");
+    throw MissingFeature(
+        "a distinct count of an INTERVAL is not supported. Count epoch(…) of it instead");
   return std::move(Grouping({&argument, 1}, program).keys[0]);
 }
 

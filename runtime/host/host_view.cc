@@ -21,10 +21,10 @@ HostView::HostView(const Database& database)
     : engine_(database.engine_),
       zone_(engine_->Plan(*engine_->Parse("SELECT 1"), {})->compiler.zone) {}
 
-std::optional<HostQuery> HostView::Plan(std::string_view sql, std::string_view failure,
+std::optional<HostQuery> HostView::Plan(std::string_view sql, std::optional<Refusal::Kind> refusal,
                                         std::span<const Value> parameters) const {
   const TableFinder find = [&](std::string_view name) { return engine_->catalog().Find(name); };
-  return PlanHandOver(sql, failure, find, parameters, zone_);
+  return PlanHandOver(sql, refusal, find, parameters, zone_);
 }
 
 std::vector<std::shared_ptr<HostTable>> HostView::Pin(const HostQuery& query) const {

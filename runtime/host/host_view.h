@@ -20,7 +20,7 @@ class HostView {
   explicit HostView(const Database& database);
 
   // As PlanHandOver.
-  std::optional<HostQuery> Plan(std::string_view sql, std::string_view failure,
+  std::optional<HostQuery> Plan(std::string_view sql, std::optional<Refusal::Kind> refusal,
                                 std::span<const Value> parameters) const;
   // The current snapshots of the tables that the query names, or of all if it may look into the
   // catalog.

@@ -20,6 +20,7 @@ def both():
     databases = circa.connect(host=True), circa.connect(host=False)
     for db in databases:
         db.load("t", pa.table({"x": [1, 2**62], "k": ["a", "b"]}))
+        db.load("notes", pa.table({"k": ["x is not supported", "x is unknown or not supported"]}))
     databases[0].sql("FROM t")
     return databases
 
@@ -52,6 +53,8 @@ def message_of(db, sql):
         "SELECT k, sum(x) FROM t",
         "SELECT x * 4 FROM t",
         "SELECT k::INTEGER FROM t",
+        "SELECT k::INTEGER FROM notes",
+        "SELECT k::INTEGER FROM notes WHERE k LIKE '%unknown%'",
         "SELECT sum(x FROM t",
         "SELECT 'unclosed",
         "",
@@ -89,6 +92,34 @@ def test_host_reaches_nothing_but_the_tables_and_reports_mistakes(both, write, s
     in_python = pa.table({"a": [1]})
     assert message in message_of(both[0], sql)
     assert len(in_python) == 1
+
+
+def test_a_text_that_reads_like_a_limit_is_handed_over(both):
+    sql = "SELECT strftime(DATE '2020-01-06', 'the statement is too large %n')"
+    assert both[0].sql(sql).rows == [("the statement is too large 000000000",)]
+
+
+def test_infinite_dates_in_a_table_are_handed_over():
+    db = circa.connect(host=True)
+    db.load("t", pa.table({"day": pa.array([0, 2**31 - 1], pa.date32())}))
+    assert db.sql("SELECT year(day) FROM t").rows == [(1970,), (None,)]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "FROM (SUMMARIZE t)",
+        "FROM t SELECT system.main.approx_count_distinct(x)",
+        "FROM t SELECT list_aggregate(list(x), 'approx_count_distinct')",
+    ],
+)
+def test_an_estimate_of_the_host_comes_with_a_warning(both, sql):
+    assert "estimates have no bound" in both[0].sql(sql).info["warning"]
+
+
+def test_distinct_count_of_a_list_is_exact(both):
+    result = both[0].sql("FROM range(100000) SELECT list_approx_count_distinct(list(range))")
+    assert (result.rows, result.info["warning"]) == ([(100_000,)], "")
 
 
 def test_damaged_file_is_reported_by_both_engines(tmp_path):

@@ -34,7 +34,7 @@ class Host:
         if isinstance(failure, Cancelled):
             raise failure
         view = _core.HostView(self._database)
-        query = view.plan(sql, str(failure), to_parameters(parameters))
+        query = view.plan(sql, getattr(failure, "_refusal", None), to_parameters(parameters))
         if query is None:
             raise failure
         return view, query
@@ -77,6 +77,7 @@ class Host:
         notes = [
             *(["the budget went unused"] if query.leaves_budget_unused else []),
             *(["the query's own sample has no bound"] if query.draws_sample else []),
+            *(["DuckDB's own estimates have no bound"] if query.estimates else []),
         ]
         result.info.update(
             engine="host",

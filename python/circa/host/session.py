@@ -1,6 +1,7 @@
 """The DuckDB session that runs handed-over queries, and can do nothing else."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -24,6 +25,7 @@ _EXACT_MACROS = (
     "approx_median(x) AS median(x)",
     "approx_distinct(x) AS count(DISTINCT x)",
     "approx_count_distinct(x) AS count(DISTINCT x)",
+    "list_approx_count_distinct(l) AS len(list_distinct(l))",
     "approx_quantile(x, q) AS quantile_disc(x, q)",
     "approx_percentile(x, q) AS quantile_disc(x, q)",
     "reservoir_quantile(x, q) AS quantile_disc(x, q), (x, q, n) AS quantile_disc(x, q)",
@@ -161,7 +163,9 @@ class Cursor:
         connection, query = self._connection, self._query
         statement = _parse(connection, query, self._failure)
         connection.execute("SET enable_progress_bar = false")
-        if self._view.time_zone != "localtime":  # which has no name, and is DuckDB's default too
+        if self._view.time_zone == "localtime":  # which has no name, and so cannot be set
+            _check_local_zone(connection, self._failure)
+        else:
             connection.execute("SET TimeZone = ?", [self._view.time_zone])
         for table in self._tables:
             connection.register(table.name, _Scan(table))
@@ -207,6 +211,19 @@ def _parse(
     if len(statements) != 1 or statements[0].type not in kinds:
         raise failure
     return statements[0]
+
+
+def _check_local_zone(connection: duckdb.DuckDBPyConnection, failure: Error) -> None:
+    """DuckDB silently takes UTC for a local zone that it does not know."""
+    winter_and_summer = [1_579_000_000, 1_595_000_000]  # of 2020
+    offsets = connection.execute(
+        "SELECT timezone(to_timestamp(unnest(?)))", [winter_and_summer]
+    ).fetchall()
+    if offsets != [(time.localtime(instant).tm_gmtoff,) for instant in winter_and_summer]:
+        raise Error(
+            "DuckDB does not know this machine's time zone, which has no name. Name it in TZ, or "
+            f"with SET TimeZone = 'Europe/Paris'\nCirca handed the query over: {failure}"
+        )
 
 
 def _host_error(error: Exception, failure: Error) -> Error:
