@@ -12,10 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bench.visits import visits
+
 TPCH_TABLES = ("lineitem", "orders", "customer", "part", "partsupp", "supplier", "nation", "region")
 
 _SCALE_FACTOR = 10
 _GENERATED_ROWS = 50_000_000
+_VISITS = 500_000_000
 _BATCH_ROWS = 1 << 20
 _READINGS = pa.schema(
     {"id": pa.int64(), "sensor": pa.int64(), "day_number": pa.int64(), "reading": pa.float64()}
@@ -55,6 +58,8 @@ class Datasets:
             schema = pa.schema(fields)
             batches = file.iter_batches(_BATCH_ROWS, columns=schema.names)
             return pa.RecordBatchReader.from_batches(schema, batches)
+        if table == "visits":
+            return visits(self.visit_count())
         if table == "readings":
             return pa.RecordBatchReader.from_batches(_READINGS, self._readings())
         source = pq.read_table(self.path(table))
@@ -64,6 +69,9 @@ class Datasets:
                 source = source.append_column("speed", pc.divide(source["distance"], hours))
             source = source.select([name for name in source.column_names if name in columns])
         return pa.RecordBatchReader.from_batches(source.schema, self._resample(source))
+
+    def visit_count(self) -> int:
+        return max(round(_VISITS * self.scale), 1)
 
     def _resample(self, source: pa.Table) -> Iterator[pa.RecordBatch]:
         (whole,) = source.combine_chunks().to_batches()

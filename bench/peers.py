@@ -7,6 +7,7 @@ helps DuckDB, which keeps the types of the source.
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ import pyarrow as pa
 from circa.sources.duck import connect_offline
 
 _FEW_VALUES = {"l_returnflag", "l_linestatus", "l_shipmode", "origin", "carrier", "Country"}
+_FEW_VALUES |= {"channel", "country"}
 
 
 class Peer(Protocol):
@@ -51,6 +53,20 @@ class DuckDB:
 
     def to_arrow(self, answer: Any) -> pa.Table:
         return answer
+
+
+class CompressedDuckDB(DuckDB):
+    """For a table whose plain form would not fit the memory."""
+
+    def load(self, table: str, rows: pa.RecordBatchReader) -> None:
+        self.session.execute("ATTACH ':memory:' AS packed (COMPRESS); USE packed")
+        self.create(table, rows.schema.empty_table())
+        while batches := list(islice(rows, 16)):
+            self.session.from_arrow(pa.Table.from_batches(batches)).insert_into(table)
+            self.session.execute("CHECKPOINT packed")
+
+    def ways(self, sql: str) -> list[Callable[[], Any]]:
+        return super().ways(sql)[1:]
 
 
 def _with_floats(batch: pa.RecordBatch) -> pa.Table:
@@ -110,6 +126,7 @@ class ClickHouse:
         if name in _FEW_VALUES:
             return "LowCardinality(String)"
         plain = {
+            pa.int16(): "Int16",
             pa.int64(): "Int64",
             pa.float64(): "Float64",
             pa.date32(): "Date",

@@ -4,7 +4,7 @@ import sys
 from statistics import geometric_mean
 
 from bench.answers import agrees, too_many_misses
-from bench.markdown import Outcome, Target, milliseconds, print_table, times
+from bench.markdown import Outcome, Target, print_table, times
 from bench.query_runs import Run, run_circa, run_peer
 from bench.settings import Settings
 from bench.suite import ERRORS, Query
@@ -37,7 +37,7 @@ def run(settings: Settings) -> Outcome:
         return Outcome([], [])
 
     _print_exact(runs, settings.engines)
-    outcome = Outcome([], _wrong_answers(runs))
+    outcome = Outcome([], wrong_answers(runs))
     if "circa" in settings.engines:
         outcome.targets += _exact_targets(runs, settings.engines)
         queries = [query for query in settings.queries if query.name in runs]
@@ -46,7 +46,7 @@ def run(settings: Settings) -> Outcome:
     return outcome
 
 
-def _wrong_answers(runs: Runs) -> list[str]:
+def wrong_answers(runs: Runs) -> list[str]:
     wrong = []
     for name, engines in runs.items():
         reference = next(iter(engines))
@@ -58,7 +58,7 @@ def _wrong_answers(runs: Runs) -> list[str]:
     return wrong
 
 
-def _speedup(engines: dict[str, Run], peers: list[str]) -> float:
+def speedup(engines: dict[str, Run], peers: list[str]) -> float:
     return min(engines[peer].timing.median for peer in peers) / engines["circa"].timing.median
 
 
@@ -69,11 +69,8 @@ def _print_exact(runs: Runs, names: list[str]) -> None:
     rows = [
         [
             query,
-            *(
-                f"{milliseconds(each.timing.median)} ({milliseconds(each.timing.first)})"
-                for each in engines.values()
-            ),
-            *(times(_speedup(engines, group)) for group in ratios.values()),
+            *(each.timing.with_first() for each in engines.values()),
+            *(times(speedup(engines, group)) for group in ratios.values()),
         ]
         for query, engines in runs.items()
     ]
@@ -86,14 +83,14 @@ def _exact_targets(runs: Runs, names: list[str]) -> list[Target]:
     peers = [name for name in names if name != "circa"]
     targets = []
     if "duckdb" in peers:
-        ratios = {query: _speedup(engines, ["duckdb"]) for query, engines in runs.items()}
+        ratios = {query: speedup(engines, ["duckdb"]) for query, engines in runs.items()}
         for query in ("tpch_q1", "tpch_q6"):
             if query in ratios:
                 targets.append(Target.at_least(f"Exact {query} vs DuckDB", 8, ratios[query]))
         worst = min(ratios, key=lambda query: ratios[query])
         targets.append(Target.at_least(f"Exact vs DuckDB, at worst ({worst})", 1, ratios[worst]))
     if peers:
-        mean = geometric_mean(_speedup(engines, peers) for engines in runs.values())
+        mean = geometric_mean(speedup(engines, peers) for engines in runs.values())
         what = f"Exact vs the fastest peer, geometric mean of {len(runs)}"
         targets.append(Target.at_least(what, 4, mean))
     return targets
@@ -106,19 +103,19 @@ def _report_bounded(runs: Runs, queries: list[Query], percent: int, outcome: Out
         exact, duckdb = runs[query.name]["circa"], runs[query.name].get("duckdb")
         bounded = exact.bounded[percent]
         seconds = bounded.timing.median
-        speedup = duckdb.timing.median / seconds if duckdb else None
+        gain = duckdb.timing.median / seconds if duckdb else None
         rows.append(
             [
                 query.name + " *" * query.sampled,
-                f"{milliseconds(seconds)} ({milliseconds(bounded.timing.first)})",
+                bounded.timing.with_first(),
                 f"{bounded.share_read:.2%}",
-                times(speedup) if speedup else "",
+                times(gain) if gain else "",
                 times(seconds / exact.timing.median),
                 f"{bounded.misses} of {bounded.runs}",
             ]
         )
-        if query.sampled and speedup:
-            speedups.append(speedup)
+        if query.sampled and gain:
+            speedups.append(gain)
         if query.sampled and bounded.share_read >= 0.5:
             too_much_read.append(query.name)
         if seconds > 1.2 * exact.timing.median + 1e-4:

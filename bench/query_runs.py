@@ -4,12 +4,13 @@ import itertools
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 
 import circa
 from bench.answers import Answer, agrees, holds, to_answer
-from bench.peers import PEERS, Peer
+from bench.peers import PEERS, CompressedDuckDB, Peer
 from bench.settings import Settings
 from bench.suite import ERRORS, Query, read_queries, words_in
 from bench.timing import Timing, measure
@@ -31,9 +32,18 @@ class Run:
     bounded: dict[int, BoundedRun] = field(default_factory=dict)
 
 
-def _rows(settings: Settings, table: str) -> pa.RecordBatchReader:
-    """Has the columns of the whole suite, so that a query meets the same table when run alone."""
-    return settings.datasets.open(table, words_in(read_queries(1), table))
+def _rows(settings: Settings, queries: list[Query]) -> pa.RecordBatchReader:
+    """Has the columns of the main suite, so that a query meets the same table when run alone."""
+    table = queries[0].table
+    return settings.datasets.open(table, words_in(read_queries(1) + queries, table))
+
+
+def loaded(settings: Settings, queries: list[Query], folder: Path | None) -> circa.Database:
+    """Has the table of the queries, which a folder may hold from an earlier run."""
+    db = circa.connect(folder, threads=settings.threads, host=False)
+    if queries[0].table not in (stored.name for stored in db.tables()):
+        db.load(queries[0].table, _rows(settings, queries))
+    return db
 
 
 def to_run(timing: Timing, results: list[pa.Table], query: Query) -> Run:
@@ -47,16 +57,14 @@ def time_peer(peer: Peer, sql: str, query: Query) -> Run:
 
 
 def run_peer(engine: str, settings: Settings, queries: list[Query]) -> list[Run]:
-    peer = PEERS[engine](settings.threads)
-    peer.load(queries[0].table, _rows(settings, queries[0].table))
+    is_huge = queries[0].table == "visits" and settings.datasets.visit_count() > 100_000_000
+    peer = (CompressedDuckDB if is_huge and engine == "duckdb" else PEERS[engine])(settings.threads)
+    peer.load(queries[0].table, _rows(settings, queries))
     return [time_peer(peer, query.sql(engine), query) for query in queries]
 
 
 def run_circa(settings: Settings, queries: list[Query]) -> list[Run]:
-    table = queries[0].table
-    db = circa.connect(settings.db, threads=settings.threads, host=False)
-    if table not in (stored.name for stored in db.tables()):
-        db.load(table, _rows(settings, table))
+    db = loaded(settings, queries, settings.db)
     seeds = itertools.count(1)
     return [_run_query(db, query, seeds) for query in queries]
 

@@ -13,6 +13,8 @@ _ROOT = Path(__file__).resolve().parent.parent
 _PARTS = (
     "native",
     "queries",
+    "charts",
+    "presampled",
     "joins",
     "reports",
     "walks",
@@ -37,7 +39,7 @@ _PARTS = (
     "extension",
     "sweep",
 )
-_SLOW_PARTS = ("coverage", "scenarios")  # run only on request
+_SLOW_PARTS = ("scale", "coverage", "scenarios")  # run only on request
 _ENGINES = (*PEERS, "circa")
 
 

@@ -8,6 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
+from bench.markdown import milliseconds
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -20,6 +22,9 @@ _SECONDS = 0.7  # after which no further run starts
 class Timing:
     first: float
     median: float  # of the runs after the first
+
+    def with_first(self) -> str:
+        return f"{milliseconds(self.median)} ({milliseconds(self.first)})"
 
 
 def measure(run: Callable[[], T], fewest_runs: int = _FEWEST_RUNS) -> tuple[Timing, list[T]]:
