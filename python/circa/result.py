@@ -6,7 +6,6 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from circa import _core
-from circa.notebook import to_html
 from circa.text import summary, table_lines
 from circa.values import decoder
 
@@ -132,4 +131,6 @@ class Result:
         return self.to_text(_REPR_ROWS)
 
     def _repr_html_(self) -> str:
+        from circa.notebook import to_html
+
         return to_html(self, _REPR_ROWS)

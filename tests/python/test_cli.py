@@ -11,6 +11,7 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -208,3 +209,60 @@ def test_the_memory_limit_takes_units(run):
         assert parse(["query", "SELECT 1", "--memory-limit", text]).memory_limit == size
     for text in "GB", "1iB", "1 parsec", "99999999999TB":
         assert "memory" in run("query", "SELECT 1", "--memory-limit", text, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT max(price) FROM shop UNION ALL SELECT count(*) FROM shop", "4.0 2.0"),
+        ("FROM shop SELECT sum(PRICE * 2)", "13.0"),
+        ('SELECT * FROM (FROM shop s SELECT max(s."item")), range(1)', "tea,0"),
+        ("SELECT item.upper() FROM shop", "TEA CAKE"),
+        ("SELECT entropy(price) FROM shop", "1.0"),
+    ],
+)
+def test_host_gets_only_the_named_columns(run, sql, rows):
+    """Loading the column `sold` would fail."""
+    assert run("query", sql, "shop.csv", "--format=csv").out.splitlines()[1:] == rows.split()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "FROM t",
+        "SELECT #2 FROM t",
+        "SELECT sum(COLUMNS('[b]')) FROM t",
+        "SELECT t::VARCHAR FROM t WHERE a = 1",
+        "SELECT x.to_json() FROM t x",
+        "FROM t u(p, q) SELECT q",
+        "FROM t NATURAL JOIN t u SELECT count(*)",
+        "FROM t x SELECT (SELECT max(COLUMNS(*)) FROM (SELECT hash(x)))",
+        "FROM (DESCRIBE t) SELECT count(*)",
+        "FROM query_table(t) SELECT #2",
+        "FROM (PIVOT t ON a USING count(*)) SELECT count(*)",
+        "WITH w AS (TABLE t) FROM (SELECT DISTINCT * FROM w) SELECT count(*)",
+    ],
+)
+def test_host_gets_the_columns_that_it_reaches_without_names(run, write, sql):
+    oracle = duckdb.connect()
+    oracle.read_csv(write("t.csv", "a,b\n1,5\n1,7\n")).create("t")
+    expected = oracle.sql(f"SELECT COLUMNS(*)::VARCHAR FROM ({sql})").fetchall()
+    output = run("query", sql, "t.csv", "--format=csv").out
+    assert [tuple(row) for row in csv.reader(io.StringIO(output))][1:] == expected
+
+
+@pytest.mark.parametrize("output_format", ["table", "csv", "json"])
+def test_command_imports_only_what_it_needs(write, sales, output_format):
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", *COMMAND[1:], "query", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        return set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+
+    circa.connect("db").load("sales", sales[:1000])
+    slow = {"pyarrow", "duckdb", "rich", "dataclasses", "circa.synopses", "tempfile"}
+    stored = imported(BOUNDED, "--db=db", "--format", output_format)
+    assert "circa.database" in stored
+    assert not slow & stored
+    if output_format == "csv":
+        modules = imported("SELECT a FROM t", write("t.csv", "a\n1\n"))
+        assert not {"numpy._core", "pandas.core"} & modules

@@ -13,6 +13,12 @@ from circa.cli.commands import load, query
 from circa.cli.output import say
 
 
+def _spare_imports() -> None:
+    """pyarrow imports these if it finds them, which takes longer than reading most files."""
+    for library in ("numpy", "pandas"):
+        sys.modules.setdefault(library, None)  # type: ignore[arg-type]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
@@ -36,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             reproduce(arguments)
         else:
+            if argv is None:  # the process is the command's own
+                _spare_imports()
             {"query": query, "load": load}[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough

@@ -81,8 +81,9 @@ def _answer(
 
     # Files go into a database in memory, so they never change the folder.
     db = _connect(arguments.db if missing or not names.tables else None, arguments)
+    mentioned = None if names.all_columns else names.columns
     unread = {
-        table: _load_named_columns(db, table, files[table.lower()], names, arguments)
+        table.lower(): _load_columns(db, table, files[table.lower()], mentioned, arguments)
         for table in names.tables
         if not missing
     }
@@ -91,17 +92,21 @@ def _answer(
         return _run(db, names, arguments)
     except Error as error:
         failure = error
-    partial = [table for table, columns in unread.items() if columns]
-    if partial:
-        # A mistake shows on empty tables, before the files are read in full.
+    if any(unread.values()):
+        # A mistake shows on empty tables, before more of the files is read.
         empty = _without_rows(db, unread)
         try:
             empty.sql(arguments.sql)
         except Error as error:
             failure = error  # whose message knows the columns left out
-        _plan_hand_over(empty, failure, arguments)
-        Host(empty._native).check(arguments.sql, failure)
-        _load_whole(db, {table: files[table.lower()] for table in partial}, arguments)
+        words = _plan_hand_over(empty, failure, arguments).words
+        host = Host(empty._native)
+        partial = {table for table, columns in unread.items() if columns}
+        if not (whole := host.tables_read_whole(arguments.sql, failure, partial)):
+            host.check(arguments.sql, failure)
+        for table in partial:
+            if table in whole or {*map(str.lower, words)} & {*map(str.lower, unread[table])}:
+                _load_columns(db, table, files[table], None if table in whole else words, arguments)
         started = time.perf_counter()
     _plan_hand_over(db, failure, arguments)
     return Host(db._native).answer(arguments.sql, failure, started=started)
@@ -123,16 +128,10 @@ def _hand_over_unparsed(
         db = _connect(arguments.db, arguments)
     host = Host(db._native)
     host.count_parameters(arguments.sql, failure)  # finds bad syntax before a file is read
-    _load_whole(db, named, arguments)
+    whole = host.tables_read_whole(arguments.sql, failure, set(named))
+    for table, file in named.items():
+        _load_columns(db, table, file, None if table in whole else words, arguments)
     return host.answer(arguments.sql, failure, started=time.perf_counter())
-
-
-def _load_whole(db: Database, files: dict[str, str], arguments: argparse.Namespace) -> None:
-    """The host's SQL has many ways to read a column without naming it."""
-    options = read_options(arguments)
-    for table, file in files.items():
-        with load_progress(table) as progress:
-            db.load(table, file, replace=True, seed=arguments.seed, on_progress=progress, **options)
 
 
 def files_by_table(names: list[str]) -> dict[str, str]:
@@ -148,15 +147,15 @@ def files_by_table(names: list[str]) -> dict[str, str]:
     return files
 
 
-def _load_named_columns(
-    db: Database, table: str, file: str, names: _core.StatementNames, arguments: argparse.Namespace
+def _load_columns(
+    db: Database, table: str, file: str, names: list[str] | None, arguments: argparse.Namespace
 ) -> list[str]:
-    """Returns the names of the columns that it left out."""
-    mentioned = {name.lower() for name in names.columns}
+    """Loads the columns that are among `names`, or else all. Returns those that it left out."""
+    mentioned = {name.lower() for name in names or ()}
     unread: list[str] = []
 
     def is_wanted(column: str) -> bool:
-        if names.all_columns or column.lower() in mentioned:
+        if names is None or column.lower() in mentioned:
             return True
         unread.append(column)
         return False
@@ -164,7 +163,7 @@ def _load_named_columns(
     options = read_options(arguments)
     options["columns"] = is_wanted
     with load_progress(table) as progress:
-        db.load(table, file, seed=arguments.seed, on_progress=progress, **options)
+        db.load(table, file, replace=True, seed=arguments.seed, on_progress=progress, **options)
     return unread
 
 

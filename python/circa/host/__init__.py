@@ -44,6 +44,13 @@ class Host:
         view, query = self.plan(sql, failure)
         return self._session_of(view).count_parameters(query, failure)
 
+    def tables_read_whole(self, sql: str, failure: Error, tables: set[str]) -> set[str]:
+        """Those of `tables`, in lower case, of which `sql` may read columns that it does not name."""
+        from circa.host.columns import tables_read_whole
+
+        view, query = self.plan(sql, failure)
+        return tables_read_whole(self._session_of(view).syntax_tree(query), tables)
+
     def check(self, sql: str, failure: Error) -> None:
         """Raises an error unless the host knows the names and types in `sql`."""
         view, query = self.plan(sql, failure)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import duckdb
 import pyarrow  # noqa: F401 (DuckDB would import it in the middle of a query)
@@ -89,6 +90,10 @@ class Session:
     def count_parameters(self, query: _core.HostQuery, failure: Error) -> int:
         with self._connection.cursor() as cursor:
             return len(_parse(cursor, query, failure).named_parameters)
+
+    def syntax_tree(self, query: _core.HostQuery) -> dict[str, Any]:
+        with self._connection.cursor() as cursor:
+            return _syntax_tree(cursor, query)
 
     @contextmanager
     def open(
@@ -182,15 +187,19 @@ class Cursor:
             raise
 
     def _aggregate_columns(self, relation: duckdb.DuckDBPyRelation) -> list[bool]:
-        (text,) = self._connection.execute(
-            "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [self._query.sql]
-        ).fetchall()[0]
         is_number = [
             kind.id.endswith(("int", "integer", "float", "double", "decimal"))
             for kind in relation.types
         ]
-        tree = json.loads(text)
+        tree = _syntax_tree(self._connection, self._query)
         return aggregate_columns(tree, relation.columns, is_number, self._session.aggregates)
+
+
+def _syntax_tree(connection: duckdb.DuckDBPyConnection, query: _core.HostQuery) -> dict[str, Any]:
+    (text,) = connection.execute(
+        "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [query.sql]
+    ).fetchall()[0]
+    return dict(json.loads(text))
 
 
 def _parse(
