@@ -11,6 +11,7 @@
 
 #include "base/types.h"
 #include "storage/column_error.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -110,6 +111,7 @@ std::optional<KnownFormat> ParseFormat(std::string_view format) {
 
 ArrowColumn ParseColumn(const ArrowSchema& schema) {
   const std::string name = schema.name == nullptr ? "" : schema.name;
+  if (!IsUtf8(name)) throw Error("cannot load a column whose name is not valid UTF-8. Rename it");
   const ArrowSchema& values = schema.dictionary == nullptr ? schema : *schema.dictionary;
   if (values.dictionary != nullptr) {
     RefuseColumn(name, "its dictionary is itself dictionary-encoded. Decode one of the two");

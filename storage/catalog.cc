@@ -15,6 +15,7 @@
 #include "storage/folder.h"
 #include "storage/loader.h"
 #include "storage/placement.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -200,6 +201,7 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   std::optional<ArrowStream> stream;
   if (rows != nullptr || !remover) stream.emplace(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
+  if (!IsUtf8(name)) throw Error("cannot load a table whose name is not valid UTF-8. Convert it");
   State::Change change(*state_, name, mode);
   Entry old{{.name = std::string(name)}};
   if (mode == LoadMode::kAppend) {

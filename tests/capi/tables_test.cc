@@ -12,6 +12,7 @@ TEST(Tables, AreLoadedAppendedReplacedAndDropped) {
   circa_database* db = database.get();
   EXPECT_EQ(Feed(circa_load, db, "t", Counting(100)), 100);
   EXPECT_THROW(Feed(circa_load, db, "t", Counting(1)), std::runtime_error);
+  EXPECT_THROW(Feed(circa_load, db, "\xff", Counting(1)), std::runtime_error);
   EXPECT_EQ(Feed(circa_append, db, "t", Counting(50, 100)), 50);
   EXPECT_EQ(Scalar(db, "SELECT sum(x) FROM t"), SumBelow(150));
   EXPECT_EQ(Feed(circa_replace, db, "t", Counting(10)), 10);
