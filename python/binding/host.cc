@@ -12,6 +12,7 @@
 #include "python/binding/queries.h"
 #include "runtime/host/host_answer.h"
 #include "runtime/host/host_view.h"
+#include "runtime/host/read_ahead.h"
 #include "storage/arrow_stream.h"
 
 namespace circa::python {
@@ -82,6 +83,9 @@ void BindHost(nb::module_& module) {
   BindQuery(module);
   BindTable(module);
   nb::class_<HostColumn>(module, "HostColumn").def(nb::init<std::string, bool, bool>());
+  nb::class_<ReadAhead>(module, "ReadAhead")
+      .def(nb::init<std::vector<std::shared_ptr<HostTable>>, const HostQuery&, int>())
+      .def("close", &ReadAhead::Stop, Unlocked());
   nb::class_<HostView>(module, "HostView")
       .def(nb::init<const Connection&>(), Unlocked())
       .def(

@@ -101,6 +101,10 @@ class HostTable:
 class HostColumn:
     def __init__(self, name: str, is_huge: bool, has_limits: bool, /) -> None: ...
 
+class ReadAhead:
+    def __init__(self, tables: Sequence[HostTable], query: HostQuery, threads: int, /) -> None: ...
+    def close(self) -> None: ...
+
 class HostView:
     time_zone: Final[str]
     threads: Final[int]

@@ -55,6 +55,19 @@ class HostTable::Stream {
     throw;
   }
 
+  void DecodeAhead(const std::function<bool()>& is_over) {
+    while (next_segment_ < table_.segments.size()) {
+      const SegmentRun run = NextRun();
+      Buffer<uint32_t> places;
+      for (size_t i = 0; i < columns_.size(); ++i) {
+        if (is_over()) return;
+        if (source_->engine_->cache().Find<RunColumn>(LineageOf(run, i)) != nullptr) continue;
+        if (places.empty()) places = InputPlacesOf(table_, run);
+        Decode(run, i, places);
+      }
+    }
+  }
+
   std::string error;
 
  private:
@@ -157,7 +170,12 @@ void HostTable::Export(std::vector<int> columns, ArrowArrayStream& out) {
     if (column < 0 || column >= std::ssize(table_->fields))
       throw Error(fmt::format("table \"{}\" has no column number {}", table_->name, column));
   }
+  is_scanned_ = true;
   HandOverStream(std::make_unique<Stream>(shared_from_this(), std::move(columns)), out);
+}
+
+void HostTable::DecodeAhead(std::vector<int> columns, const std::function<bool()>& is_over) {
+  Stream(shared_from_this(), std::move(columns)).DecodeAhead(is_over);
 }
 
 void HostTable::ExportSchema(const std::vector<int>& columns, ArrowSchema& out) const {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -26,6 +27,10 @@ class HostTable : public std::enable_shared_from_this<HostTable> {
   // Fills `out` with a stream of those columns, in input order. It decodes as it is read.
   void Export(std::vector<int> columns, ArrowArrayStream& out);
   void ExportSchema(const std::vector<int>& columns, ArrowSchema& out) const;
+  // Whether Export has been called.
+  bool is_scanned() const { return is_scanned_; }
+  // Puts those columns into the cache, run by run on the calling thread, until `is_over`.
+  void DecodeAhead(std::vector<int> columns, const std::function<bool()>& is_over);
 
   // The most rows that one stream has given, and the Arrow bytes that all have reached.
   uint64_t rows_read() const { return rows_read_; }
@@ -41,6 +46,7 @@ class HostTable : public std::enable_shared_from_this<HostTable> {
   std::string time_zone_;
   std::atomic<uint64_t> rows_read_ = 0;
   std::atomic<uint64_t> bytes_read_ = 0;
+  std::atomic<bool> is_scanned_ = false;
   mutable std::mutex mutex_;
   std::exception_ptr failure_;
 };

@@ -122,17 +122,30 @@ def test_distinct_count_of_a_list_is_exact(both):
     assert (result.rows, result.info["warning"]) == ([(100_000,)], "")
 
 
-def test_damaged_file_is_reported_by_both_engines(tmp_path):
-    values = np.random.default_rng(0).integers(2**40, size=100_000)
-    circa.connect(tmp_path).load("t", pa.table({"x": values}))
-    file = max((path for path in tmp_path.rglob("*") if path.is_file()), key=os.path.getsize)
+def damage_largest_file(folder):
+    file = max((path for path in folder.rglob("*") if path.is_file()), key=os.path.getsize)
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
+
+
+def test_damaged_file_is_reported_by_both_engines(tmp_path):
+    values = np.random.default_rng(0).integers(2**40, size=100_000)
+    circa.connect(tmp_path).load("t", pa.table({"x": values}))
+    damage_largest_file(tmp_path)
     db = circa.connect(tmp_path, host=True)
     message = message_of(db, "SELECT sum(x % 7) FROM t")
     assert "damaged" in message
     assert message_of(db, "FROM t SELECT sum(x % 7)") == message
+
+
+def test_damage_in_a_column_that_is_only_named_fails_no_query(tmp_path):
+    values = np.random.default_rng(0).integers(2**40, size=100_000)
+    circa.connect(tmp_path).load("t", pa.table({"x": values, "one": np.ones(len(values), int)}))
+    damage_largest_file(tmp_path)
+    db = circa.connect(tmp_path, host=True, threads=2)
+    assert db.sql("FROM t SELECT sum(one) AS x").rows == [(100_000,)]
+    assert "damaged" in message_of(db, "FROM t SELECT sum(x)")
 
 
 def test_memory_limit_of_a_join_is_not_masked():

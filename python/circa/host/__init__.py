@@ -6,6 +6,7 @@ docs/host.md describes it.
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from circa import _core
@@ -71,7 +72,11 @@ class Host:
             view, query = self.plan(sql, failure, parameters)
             tables = view.pin(query)
             reason = str(failure)
-            with self._session_of(view).open(view, tables, query, failure) as cursor:
+            session = self._session_of(view)
+            with (
+                closing(_core.ReadAhead(tables, query, view.threads)),
+                session.open(view, tables, query, failure) as cursor,
+            ):
                 with_limits = streams or query.has_budget
                 native = run.wait(
                     lambda: cursor.answer(parameters, with_limits, run.start_clock),
