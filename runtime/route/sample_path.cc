@@ -148,16 +148,36 @@ class SamplePath : public Path {
       return PredictSpending(fitter);
 
     aim_ = GrowingRound(source_.sampler->plan(), reader());
-    const bool grows =
-        run_.settings.streams && !aim_.gives_up && !source_.sampler->roster().has_untracked();
+    const bool grows = run_.settings.streams && !aim_.gives_up &&
+                       !source_.sampler->HasTooManyGroups() &&
+                       !source_.sampler->roster().has_untracked();
     if (!grows && !run_.settings.is_forced) {
       return {source_.sampler->HasTooManyGroups() ? "there are too many groups to follow"
                                                   : "it would cost more than reading all rows"};
     }
     draft_ = reader().DraftRound(aim_.level, Unbounded());
     Forecast forecast = run_.Foresee(fitter.JobFor(draft_));
+    if (!run_.settings.is_forced && !IsWorthShowing(forecast))
+      return {"further estimates would delay the answer"};
     forecast.meets_target = forecast.is_tentative = true;
     return forecast;
+  }
+
+  // Whether a stream can afford a round that only shows progress. The exact scan keeps the round's
+  // rows, so the loss is what it costs beyond scanning them. The first estimates are always shown.
+  bool IsWorthShowing(const Forecast& round) const {
+    constexpr double kShareOfExact = 0.15;
+    // Each round is three times the one before, so all together lose half as much again as the
+    // last.
+    constexpr double kWithEarlierRounds = 1.5;
+    constexpr double kFewRows = 1 << 14;
+    if (reader().rounds() == 1 || round.rows <= kFewRows) return true;
+    const AggregateWork& work = source_.plan().work();
+    const auto scan = [&](double rows) {
+      return run_.PriceOf(work.exact().Predict(rows, reader().first_density()));
+    };
+    return kWithEarlierRounds * (run_.PriceOf(round.work) - scan(round.rows)) <=
+           kShareOfExact * scan(static_cast<double>(plan().scanned_rows));
   }
 
   // Strata that no sample can bound are read whole.

@@ -242,6 +242,17 @@ def test_a_stream_narrows_and_ends(db, budget):
         assert last.info["guarantee"] == "exact"
 
 
+@pytest.mark.parametrize("budget", ["", "ERROR WITHIN 0.001%"])
+def test_a_stream_reads_no_rounds_that_only_delay_it(db, budget):
+    (groups,) = db.stream(f"SELECT id % 200000 AS k, sum(y) FROM t GROUP BY k {budget}")
+    assert len(groups) == 200_000
+    assert groups.info["rounds"] <= 3
+    # A row of a sampled median costs many times what one of an exact median does.
+    *looks, last = db.stream(f"SELECT median(id) FROM t {budget}")
+    assert 0 < looks[-1].info["rows_read"] < ROWS / 20
+    assert last.rows[0][0] == pytest.approx((ROWS - 1) / 2, rel=1e-5 if budget else 0)
+
+
 def test_a_long_interval_needs_no_interim_result(db):
     assert [r.info["guarantee"] for r in db.stream(f"{QUERY} INTERVAL 1 min")] == ["exact"]
 
