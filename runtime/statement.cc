@@ -224,11 +224,13 @@ std::vector<PlanEstimate> Statement::Plans(const QueryOptions& options) const {
 
 SteppedQuery Statement::Start(const QueryOptions& options) const {
   RequireSelect(*parsed_, "step");
-  const auto open = [engine = engine_, parsed = parsed_, options,
+  // What opens the query may outlive it, so it keeps nothing of the caller's.
+  QueryOptions kept = options;
+  const bool streams = std::exchange(kept.on_progress, nullptr) != nullptr;
+  const auto open = [engine = engine_, parsed = parsed_, kept, streams,
                      started = Stopwatch()](Workers& workers) {
     return ResultStream(std::make_unique<ResultStream::State>(
-        engine, *parsed, options, options.on_progress != nullptr, started,
-        Hosting{.own_workers = &workers}));
+        engine, *parsed, kept, streams, started, Hosting{.own_workers = &workers}));
   };
   return SteppedQuery(std::make_unique<SteppedQuery::State>(open, options.on_progress));
 }

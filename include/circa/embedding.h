@@ -39,8 +39,9 @@ struct PlanEstimate {
 // no lock, so the thread may do anything, such as step other queries or change the tables. It sees
 // each table as it was when it first looked it up. Destroying it stops it.
 //
-// From its first step until it ends, it must be stepped and destroyed on one thread. On another,
-// Step throws Error, and the destructor cannot free its memory.
+// From its first step until it ends, it must be stepped on one thread. On another, Step throws
+// Error. It may be destroyed on any: its own thread then frees its memory, when that next steps a
+// query or ends.
 class SteppedQuery {
  public:
   class State;

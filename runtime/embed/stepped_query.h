@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "circa/embedding.h"
-#include "runtime/embed/stepper.h"
 #include "runtime/workers.h"
 
 namespace circa {
@@ -13,14 +13,21 @@ class SteppedQuery::State {
  public:
   // `open` starts the query on those workers, in the first step.
   State(std::function<ResultStream(Workers&)> open, std::function<bool(const Result&)> on_progress);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State();
 
   std::optional<Result> Step(double seconds);
 
  private:
-  Workers workers_{1};
+  struct Job;
+  class Home;
+
+  void End();
+
   std::function<bool(const Result&)> on_progress_;
-  std::optional<Result> latest_;    // that the caller has not seen
-  std::optional<Stepper> stepper_;  // none once the query is over
+  std::shared_ptr<Job> job_;    // none once the query is over
+  std::shared_ptr<Home> home_;  // none before the first step
 };
 
 }  // namespace circa

@@ -11,7 +11,12 @@ namespace circa {
 namespace {
 
 // Fresh pages would cost a sampled query more than its rows do.
-thread_local std::vector<Vector> spare_vectors;
+// A paused query may be unwound while its thread ends, after they have gone.
+constinit thread_local bool are_spares_gone = false;
+thread_local struct Spares {
+  ~Spares() { are_spares_gone = true; }
+  std::vector<Vector> vectors;
+} spares;
 constexpr size_t kMostSpareVectors = 64;
 
 void ReserveSlack(Vector& vector) {
@@ -37,7 +42,10 @@ bool IsPlainConstant(const Node& node) {
 }  // namespace
 
 Batch::Batch(const Program& program, Tile& tile)
-    : program_(program), tile_(tile), computed_(program.size()), values_(std::move(spare_vectors)) {
+    : program_(program),
+      tile_(tile),
+      computed_(program.size()),
+      values_(std::move(spares.vectors)) {
   values_.resize(std::max(values_.size(), program.size()));
   for (const Vector& vector : values_) inputs_.push_back(&vector);
 }
@@ -46,7 +54,7 @@ Batch::~Batch() {
   values_.erase(values_.begin() + std::min<ptrdiff_t>(std::ssize(values_), kMostSpareVectors),
                 values_.end());
   for (Vector& vector : values_) vector.owners.clear();
-  spare_vectors = std::move(values_);
+  if (!are_spares_gone) spares.vectors = std::move(values_);
 }
 
 void Batch::Choose(const Mask& rows, size_t count, bool only_those) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <ctime>
+#include <fstream>
 #include <list>
 #include <string>
 #include <thread>
@@ -215,6 +216,43 @@ TEST_F(Embedding, StepsFailClearly) {
   cancel = true;
   EXPECT_THROW(query.Step(), Cancelled);
   EXPECT_THAT(ErrorOf([&] { query.Step(); }), HasSubstr("it has ended"));
+}
+
+// Those of paused queries, which have a guard of 64 KiB below them.
+size_t QueryStacks() {
+  std::ifstream maps("/proc/self/maps");
+  size_t stacks = 0;
+  for (std::string line; std::getline(maps, line);) {
+    const size_t bytes =
+        std::stoull(line.substr(line.find('-') + 1), nullptr, 16) - std::stoull(line, nullptr, 16);
+    stacks += bytes == 64 << 10 && line.find("---p") != std::string::npos ? 1 : 0;
+  }
+  return stacks;
+}
+
+TEST_F(Embedding, AQueryDestroyedOnAnotherThreadIsFreed) {
+  const auto paused = [&] {
+    std::vector<SteppedQuery> queries;
+    for (const std::string& sql : kQueries) {
+      SteppedQuery& query = queries.emplace_back(Start(sql));
+      for (int i = 0; i < 3; ++i) EXPECT_FALSE(query.Step(0)) << sql;
+    }
+    return queries;
+  };
+  const size_t before = QueryStacks();
+  std::vector<SteppedQuery> queries = paused();
+  EXPECT_EQ(QueryStacks(), before + kQueries.size());
+  std::thread([&] { queries.clear(); }).join();
+  EXPECT_EQ(Text(Finish(Start(kSum), 0)), Text(database_.Query(kSum)));
+  EXPECT_EQ(QueryStacks(), before);
+
+  // Their own thread ends first, and the next may get its id.
+  std::thread([&] { queries = paused(); }).join();
+  std::thread([&] {
+    EXPECT_THAT(ErrorOf([&] { queries[0].Step(); }), HasSubstr("this thread"));
+  }).join();
+  queries.clear();
+  EXPECT_EQ(QueryStacks(), before);
 }
 
 TEST_F(Embedding, PlansAreTheRowsOfExplain) {
