@@ -4,12 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "base/random.h"
 #include "runtime/estimator/checks.h"
 #include "runtime/estimator/total.h"
 #include "runtime/sample/next_round.h"
@@ -34,6 +36,17 @@ bool IsUsable(Bounds range) {
 double RowsOf(std::span<const Step> steps) {
   return std::transform_reduce(steps.begin(), steps.end(), 0.0, std::plus(),
                                [](const Step& step) { return step.rows; });
+}
+
+// Tells the states of this design from those of other queries, and of other strata.
+uint64_t StampOf(const Design& design) {
+  uint64_t stamp = Mix(Mix(design.query) + design.strata.size());
+  for (const Stratum& stratum : design.strata) {
+    stamp = Mix(stamp + stratum.rows);
+    for (const auto [lo, hi] : stratum.ranges)
+      stamp = Mix(Mix(stamp + std::bit_cast<uint64_t>(lo)) + std::bit_cast<uint64_t>(hi));
+  }
+  return stamp;
 }
 
 // One measure of one group.
@@ -90,6 +103,7 @@ class Estimator::State {
   }
 
   const Design design;
+  const uint64_t stamp = StampOf(design);
   uint32_t round = 0;
   std::vector<uint64_t> read;
   std::vector<uint64_t> sizes;
@@ -240,7 +254,7 @@ bool Estimator::budget_met() const {
 }
 
 RoundState Estimator::NewState() const {
-  return {state_->design.query, round(), state_->design.groups, state_->design.measures};
+  return {state_->stamp, round(), state_->design.groups, state_->design.measures};
 }
 
 void Estimator::Resize(std::vector<uint64_t> sizes) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "circa/estimator.h"
@@ -146,6 +147,17 @@ bool ArePossible(const Sums& sums) {
          variance <= (range.hi - range.Clamp(mean)) * (range.Clamp(mean) - range.lo) + slack;
 }
 
+// Far from 0, the spread is a small difference of large sums. It is taken as large as the rounding
+// of their additions, in any order, may have left it, unless the least and greatest allow less.
+double MostScatter(const Sums& sums) {
+  if (sums.count == 0) return 0;
+  const auto count = static_cast<double>(sums.count);
+  const double rounding = 2 * (count + 2) * std::numeric_limits<double>::epsilon() * sums.squares;
+  const double half_width = sums.greatest / 2 - sums.least / 2;
+  return std::min(count * half_width * half_width,
+                  std::max(sums.squares - sums.sum * (sums.sum / count), 0.0) + rounding);
+}
+
 }  // namespace
 
 void RoundState::Add(Place place, const Rows& rows) {
@@ -215,9 +227,7 @@ void RoundState::Add(Place place, uint64_t rows, std::span<const Sums> sums) {
                              "all five figures of the same values",
                              given.count, given.least, given.greatest, given.sum, given.squares));
     }
-    Cell& cell = cells.emplace_back(Cell{count, given.sum, 0, given.least, given.greatest});
-    cell.scatter =
-        std::max(given.squares - cell.sum * cell.mean(), 0.0) + kRounding * given.squares;
+    cells.push_back({count, given.sum, MostScatter(given), given.least, given.greatest});
   }
   AddCells(place, rows, std::move(cells));
 }
