@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 
 #include "base/types.h"
 #include "storage/column_error.h"
@@ -109,12 +111,37 @@ std::optional<KnownFormat> ParseFormat(std::string_view format) {
                                    kind->second, format));
 }
 
+// The metadata is a count of pairs, then each key and value after its length, all in 32 bits.
+std::string_view ExtensionOf(const ArrowSchema& schema) {
+  const char* next = schema.metadata;
+  const auto number = [&] {
+    int32_t read = 0;
+    std::memcpy(&read, std::exchange(next, next + sizeof read), sizeof read);
+    return static_cast<size_t>(std::max(read, 0));
+  };
+  const auto text = [&] {
+    const size_t size = number();
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  for (size_t pairs = next == nullptr ? 0 : number(); pairs > 0; --pairs) {
+    const std::string_view key = text();
+    const std::string_view value = text();
+    if (key == "ARROW:extension:name") return value;
+  }
+  return {};
+}
+
 ArrowColumn ParseColumn(const ArrowSchema& schema) {
   const std::string name = schema.name == nullptr ? "" : schema.name;
   if (!IsUtf8(name)) throw Error("cannot load a column whose name is not valid UTF-8. Rename it");
   const ArrowSchema& values = schema.dictionary == nullptr ? schema : *schema.dictionary;
   if (values.dictionary != nullptr) {
     RefuseColumn(name, "its dictionary is itself dictionary-encoded. Decode one of the two");
+  }
+  if (ExtensionOf(values) == "pandas.period") {
+    RefuseColumn(name,
+                 "it holds periods of pandas, which Arrow keeps only as ordinals. Leave it out, "
+                 "convert it with .dt.start_time, or load the pandas frame itself");
   }
   const std::optional<KnownFormat> known = ParseFormat(values.format);
   if (!known) RefuseFormat(name, values.format);

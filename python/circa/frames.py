@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from circa._core import Error
 from circa.fields import fields, unique_names
@@ -31,6 +32,8 @@ def _columns(result: Result) -> dict[str, pa.ChunkedArray]:
     for field in fields(result):
         if field.type in ("TIME", "TIME_NS"):
             _require_time_of_day(field.name, columns[field.column])
+        elif field.type == "DATE" or field.type.startswith("TIMESTAMP"):
+            _require_finite(field.name, columns[field.column])
         elif narrow := {"HUGEINT": _integers, "INTERVAL": _durations}.get(field.type):
             span = slice(field.column, field.column + (3 if field.has_limits else 1))
             with suppress(pa.ArrowInvalid):
@@ -43,6 +46,19 @@ def _require_time_of_day(name: str, times: pa.ChunkedArray) -> None:
         times.validate(full=True)
     except pa.ArrowInvalid:
         raise Error(f'cannot convert "{name}": a frame has no 24:00. Cast it to VARCHAR') from None
+
+
+def _require_finite(name: str, moments: pa.ChunkedArray) -> None:
+    """The ends of the integers stand for infinity, which a frame would take for a far date."""
+    if not pa.types.is_temporal(moments.type):  # a list of them
+        return
+    bits = moments.type.bit_width
+    ends = pc.min_max(moments.cast(pa.int32() if bits == 32 else pa.int64())).as_py()
+    if any(end is not None and abs(end) >= 2 ** (bits - 1) - 1 for end in ends.values()):
+        raise Error(
+            f'cannot convert "{name}": a frame has no infinite dates. '
+            "Filter them out, or cast it to VARCHAR"
+        )
 
 
 def _integers(decimals: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,7 +1,7 @@
 """Draws a result with its intervals."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,9 @@ _MOST_TICKS = 40
 _LABEL_CHARACTERS = 40
 # The characters of all labels that fit side by side under a figure of the default size.
 _LEVEL_CHARACTERS = 60
+# Matplotlib fails on an axis whose margin leaves the calendar, or whose length overflows.
+_FIRST_DAY, _LAST_DAY = dates.date2num([datetime.min, datetime(9999, 12, 31, 23, 59, 59)])  # type: ignore[no-untyped-call]
+_LARGEST = 1e300
 
 # The rows of a series, by the text of their x.
 _Rows = dict[str | None, tuple[Any, ...]]
@@ -134,6 +137,8 @@ def _draw_lines(ax: Axes, marks: list[tuple[Field, _Rows]], along: Field) -> lis
             for open_ended in np.flatnonzero(np.isnan(high - low) & ~np.isnan(value)):
                 ax.text(at[open_ended], value[open_ended], "?", ha="center", va="bottom")
     if not along.is_number:
+        left, right = ax.get_xlim()
+        ax.set_xlim(max(left, _FIRST_DAY), min(right, _LAST_DAY), auto=None)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     elif "INT" in along.type:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
@@ -171,6 +176,13 @@ def plot(
             raise Error(
                 f"cannot plot {count:,} {what}: at most {most} can be told apart. "
                 "Keep fewer with WHERE or LIMIT, or choose other columns as x, y and by"
+            )
+    for field in [*measures, *([along] if along and as_line else [])]:
+        cells = (cell for row in result.rows for cell in field.floats(row))
+        if field.type == "DOUBLE" and any(abs(cell) > _LARGEST for cell in cells):
+            raise Error(
+                f'cannot plot "{field.name}": it has numbers beyond {_LARGEST:g}. '
+                "Scale it down, or filter them out"
             )
 
     if ax is None:

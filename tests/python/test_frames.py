@@ -167,6 +167,35 @@ def test_a_frame_keeps_what_numpy_cannot_hold(db):
         db.sql("SELECT TIME '24:00:00'").to_polars()
 
 
+@pytest.mark.parametrize("value", ["'infinity'::DATE", "'-infinity'::TIMESTAMP"])
+def test_an_infinite_date_does_not_become_a_far_one(db, value):
+    db.load("t", duckdb.sql(f"SELECT {value} AS until"))
+    result = db.sql("SELECT * FROM t")
+    for convert in (result.to_pandas, result.to_polars):
+        with pytest.raises(circa.Error, match=r'"until".*infinite'):
+            convert()
+    assert duckdb.sql(f"SELECT until = {value} FROM result").fetchall() == [(True,)]
+
+
+def test_a_period_does_not_become_its_ordinal(db, tmp_path):
+    frame = pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")})
+    frame.to_parquet(tmp_path / "months.parquet")
+    for source in (pa.table(frame), tmp_path / "months.parquet"):
+        with pytest.raises(circa.Error, match=r'"month".*periods'):
+            db.load("t", source)
+
+
+def test_a_plot_reaches_the_ends_of_the_calendar_but_not_of_doubles(db, tmp_path):
+    db.load("t", pa.table({"day": [date.min, date(2024, 1, 1), date.max], "x": [1, 2, 1.7e308]}))
+    for where in ("true", "x = 1", "x > 2"):
+        ax = db.sql(f"SELECT day, 1 FROM t WHERE {where}").plot(ax=Figure().subplots())
+        ax.figure.savefig(tmp_path / "days.png")
+        left, right = ax.get_xlim()
+        assert all(left <= day <= right for day, _ in ax.lines[0].get_xydata())
+    with pytest.raises(circa.Error, match=r'"x".*beyond'):
+        db.sql("SELECT day, x FROM t").plot(ax=Figure().subplots())
+
+
 def test_changing_a_frame_leaves_the_result_alone(db):
     result = loaded(db, PANDAS.assign(x=0.5))
     frame = result.to_pandas()
