@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -195,3 +197,19 @@ def test_query_sees_one_snapshot_while_another_thread_appends():
     while appender.is_alive():
         assert len(db.sql(sql)) == 1
     assert db.sql(sql).rows == [(61 * 499_500,)]
+
+
+@pytest.mark.parametrize(
+    ("sql", "status", "words"),
+    [
+        ("SELECT nope FROM a", 1, 'unknown column "nope"'),
+        ("SELECT k::INTEGER FROM a", 1, "circa: error"),
+        ("SELECT now() > DATE '2000-01-01', x + 40 FROM a", 0, "41"),
+    ],
+)
+def test_command_line_on_a_file_that_was_read_in_part(write, tmp_path, sql, status, words):
+    write("a.csv", "k,x\na,1\n")
+    command = [sys.executable, "-m", "circa", "query", sql, str(tmp_path / "a.csv")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False)
+    assert words in done.stdout + done.stderr

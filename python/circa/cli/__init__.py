@@ -13,10 +13,16 @@ from circa.cli.commands import load, query
 from circa.cli.output import say
 
 
-def _spare_imports() -> None:
-    """pyarrow imports these if it finds them, which takes longer than reading most files."""
-    for library in ("numpy", "pandas"):
-        sys.modules.setdefault(library, None)  # type: ignore[arg-type]
+class _SparedImports:
+    """pyarrow imports these if it finds them, which takes longer than reading most files.
+
+    A None in sys.modules would not do: pyarrow's compiled code takes that for the module.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name in ("numpy", "pandas"):
+            raise ModuleNotFoundError(f"the command line does without {name}", name=name)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             reproduce(arguments)
         else:
             if argv is None:  # the process is the command's own
-                _spare_imports()
+                sys.meta_path.insert(0, _SparedImports())
             {"query": query, "load": load}[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough
