@@ -29,10 +29,13 @@ struct ShardedQueryOptions {
   uint64_t seed = 0;
   std::vector<Value> parameters;
   std::string time_zone;  // of all shards; empty takes that of this process
+  // What a round of messages costs beside the shards' work. It decides where a sample is worth the
+  // risk of another round. Give a constant, never a measurement, since answers follow from it.
+  double round_seconds = 0.01;
 };
 
-// The side that asks. It needs no database, and takes at most three rounds. The promises of a
-// budget hold for the whole table. Use it from one thread at a time.
+// The side that asks. It needs no database. The promises of a budget hold for the whole
+// table. Use it from one thread at a time.
 class ShardedQuery {
  public:
   // Throws Error if the statement is malformed.

@@ -35,9 +35,11 @@ void BindShards(nb::module_& module) {
   nb::class_<ShardedQuery>(module, "ShardedQuery")
       .def("__init__",
            [](ShardedQuery* self, std::string sql, size_t shards, std::vector<std::string> tables,
-              uint64_t seed, std::vector<Value> parameters, std::string time_zone) {
-             new (self) ShardedQuery(std::move(sql), {shards, std::move(tables), seed,
-                                                      std::move(parameters), std::move(time_zone)});
+              uint64_t seed, std::vector<Value> parameters, std::string time_zone,
+              double round_seconds) {
+             new (self) ShardedQuery(std::move(sql),
+                                     {shards, std::move(tables), seed, std::move(parameters),
+                                      std::move(time_zone), round_seconds});
            })
       .def("requests",
            [](const ShardedQuery& self) {

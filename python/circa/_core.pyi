@@ -199,6 +199,7 @@ class ShardedQuery:
         seed: int,
         parameters: list[Value],
         time_zone: str,
+        round_seconds: float,
         /,
     ) -> None: ...
     def requests(self) -> list[bytes]: ...

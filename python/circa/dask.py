@@ -29,6 +29,9 @@ except ModuleNotFoundError as missing:
 _T = TypeVar("_T")
 
 _POLL_SECONDS = 0.5
+# What a round of tasks costs on a local cluster: once, and for each shard.
+_ROUND_SECONDS = 0.01
+_TASK_SECONDS = 0.002
 
 
 class Shards:
@@ -36,6 +39,7 @@ class Shards:
 
     Any worker must be able to open any folder. `threads` is the most that one shard's work uses,
     and 0 takes every core. A call fails once the cluster has had no worker for `patience` seconds.
+    `round_seconds` is what a round of tasks costs, which decides where a sample is worth trying.
     """
 
     def __init__(
@@ -47,6 +51,7 @@ class Shards:
         threads: int = 0,
         time_zone: str | None = None,
         patience: float = 30,
+        round_seconds: float | None = None,
     ) -> None:
         names = [] if isinstance(folders, str | os.PathLike) else list(folders)
         self._folders = [str(Path(name).absolute()) for name in names]
@@ -59,6 +64,9 @@ class Shards:
         self._threads = checked_threads(threads)
         self._time_zone = time_zone or ""
         self._patience = checked_number("patience", patience)
+        if round_seconds is None:
+            round_seconds = _ROUND_SECONDS + _TASK_SECONDS * len(names)
+        self._round_seconds = checked_number("round_seconds", round_seconds)
 
     def load(
         self,
@@ -102,6 +110,7 @@ class Shards:
             checked_seed(seed),
             [] if parameters is None else to_parameters(parameters),
             self._time_zone,
+            self._round_seconds,
         )
         exchanged = 0
         while True:

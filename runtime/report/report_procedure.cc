@@ -123,13 +123,8 @@ class ReportExecution : public Execution {
         answers, [](const Answer& answer) { return answer.rows > kRowsForThreads; });
     Answer answer;
     workers.Run(is_large ? workers.count() : 1, [&] {
-      ReportRows rows(plan_, GroupsOf(plan_, std::move(answers)));
-      Shape shape(plan_.query, request_.settings.with_intervals);
-      if (const ExpressionPtr having = std::exchange(shape.having, nullptr))
-        rows.Keep(RowsWhere(EvaluateOn(*having, rows.inputs, rows.rows)));
-      rows.AddWindows(plan_.report());
-      rows.orderings.clear();
-      answer = ShapeAnswer(shape, std::move(rows.inputs), rows.rows);
+      answer =
+          ExactReport(plan_, GroupsOf(plan_, std::move(answers)), request_.settings.with_intervals);
     });
     answer.info = std::move(info);
     return answer;

@@ -139,4 +139,14 @@ const Ordering& ReportRows::OrderingOf(const Window& window) const {
       orderings, [&](const Ordering& ordering) { return ordering.Follows(window.order); });
 }
 
+Answer ExactReport(const ReportPlan& plan, std::vector<Groups> scanned, bool with_intervals) {
+  ReportRows rows(plan, std::move(scanned));
+  Shape shape(plan.query, with_intervals);
+  if (const ExpressionPtr having = std::exchange(shape.having, nullptr))
+    rows.Keep(RowsWhere(EvaluateOn(*having, rows.inputs, rows.rows)));
+  rows.AddWindows(plan.report());
+  rows.orderings.clear();
+  return ShapeAnswer(shape, std::move(rows.inputs), rows.rows);
+}
+
 }  // namespace circa::reports

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/vector.h"
+#include "runtime/answer.h"
 #include "runtime/report/ordering.h"
 #include "runtime/report/report_plan.h"
 
@@ -39,5 +40,8 @@ struct ReportRows {
   std::vector<Merger> mergers;  // by level
   std::vector<Ordering> orderings;
 };
+
+// The result, from the exact groups of each scan.
+Answer ExactReport(const ReportPlan& plan, std::vector<Groups> scanned, bool with_intervals);
 
 }  // namespace circa::reports

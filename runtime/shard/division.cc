@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "expression/build.h"
+#include "expression/quantile.h"
 #include "planner/query_rewrite.h"
 #include "planner/source.h"
 #include "runtime/answer.h"
 #include "runtime/estimate/judge.h"
+#include "runtime/report/scan_query.h"
+#include "runtime/subquery/substitution.h"
 #include "storage/table.h"
 
 namespace circa::shards {
@@ -17,34 +19,28 @@ namespace {
 
 using enum AggregateFunction;
 
-// The rounds that estimate; the one after them is exact. Their terms are fixed beforehand and their
-// shares of the risk add up to 1, so all intervals of all shards and rounds hold together. That is
-// a union bound, which holds even if the shards' samples are not independent.
-struct RoundTerms {
-  double risk_share;
-  double error_share;
-};
-constexpr std::array<RoundTerms, 2> kRounds = {{{0.75, 1}, {0.25, 0.2}}};
-// Totals of one sign keep their relative error when they are added. That of a quotient doubles.
-constexpr double kErrorShareOfTotals = 0.98;
-constexpr double kErrorShareOfQuotients = 0.47;
-// An absolute error of a quotient says nothing of the one that its totals may have, so a budget
-// with no relative error tries this one.
-constexpr double kTrialError = 0.02;
-
 [[noreturn]] void Refuse(std::string_view what, std::string_view way_out) {
   throw Error(fmt::format("cannot run {} on shards. {}", what, way_out));
 }
 
+bool ReadsShards(const BoundQuery& query, const ShardedQueryOptions& options) {
+  const auto is_sharded = [&](const Relation& relation) {
+    return relation.derived != nullptr ? ReadsShards(*relation.derived, options)
+                                       : IsSharded(relation.table->name, options);
+  };
+  return std::ranges::any_of(query.relations, is_sharded) ||
+         std::ranges::any_of(query.subqueries,
+                             [&](const auto& inner) { return ReadsShards(*inner, options); });
+}
+
 // How often the query itself joins a sharded table. Throws if one is read in any other way.
 int CountSharded(const BoundQuery& query, const ShardedQueryOptions& options) {
-  if (!query.subqueries.empty())
-    Refuse("a scalar subquery", "Run it first, and pass its value as a parameter");
   int count = 0;
   for (const Relation& relation : query.relations) {
     if (relation.derived != nullptr) {
-      if (CountSharded(*relation.derived, options) > 0)
-        Refuse("a subquery that reads a sharded table", "Name that table in the outermost FROM");
+      if (ReadsShards(*relation.derived, options))
+        Refuse("a subquery in FROM that reads a sharded table",
+               "Name that table in the outermost FROM");
     } else if (IsSharded(relation.table->name, options)) {
       if (relation.kind != JoinKind::kInner)
         Refuse(fmt::format("an outer join, EXISTS or IN with the sharded table {} on its optional "
@@ -57,7 +53,54 @@ int CountSharded(const BoundQuery& query, const ShardedQueryOptions& options) {
   return count;
 }
 
-Division::Source Divide(const Aggregate& aggregate, std::vector<Aggregate>& parts) {
+// The first subquery that `known` has no value for, which sets `is_subquery`, or else the query.
+// Either has constants in place of its own subqueries.
+BoundQuery Pending(const BoundQuery& query, std::span<const Value>& known, bool& is_subquery) {
+  std::vector<ExpressionPtr> values;
+  for (const auto& subquery : query.subqueries) {
+    BoundQuery inner = Pending(*subquery, known, is_subquery);
+    if (known.empty()) {
+      is_subquery = true;
+      inner.budget = {};
+      inner.has_budget = false;
+      inner.limit = std::min<uint64_t>(inner.limit.value_or(2), 2);
+      return inner;
+    }
+    values.push_back(MakeConstant(known.front()));
+    known = known.subspan(1);
+  }
+  return values.empty() ? query : subquery::Substitute(query, values);
+}
+
+BoundQuery RowsOf(const BoundQuery& query) {
+  return {.relations = query.relations,
+          .filter = query.filter,
+          .is_aggregation = query.is_aggregation,
+          .keys = query.keys};
+}
+
+void AddOutput(BoundQuery& part, size_t input) {
+  const size_t keys = part.keys.size();
+  const Type type = input < keys ? part.keys[input]->type : part.aggregates[input - keys].type;
+  part.outputs.push_back({"", MakeInput(static_cast<int>(input), type)});
+}
+
+Aggregate CountOfRows() { return {.type = TypeAggregate(kCount, nullptr).type}; }
+
+BoundQuery FrequenciesOf(const BoundQuery& query, const Aggregate& aggregate) {
+  BoundQuery part = RowsOf(query);
+  if (aggregate.filter != nullptr)
+    part.filter = part.filter == nullptr ? aggregate.filter
+                                         : MakeCall("and", {part.filter, aggregate.filter}, {});
+  const int value = Intern(part.keys, aggregate.argument, SameOrBothNull);
+  part.aggregates = {CountOfRows()};
+  for (size_t key = 0; key < query.keys.size(); ++key) AddOutput(part, key);
+  AddOutput(part, value);
+  AddOutput(part, part.keys.size());
+  return part;
+}
+
+Source SourceOf(const Aggregate& aggregate, std::vector<Aggregate>& parts) {
   const auto add = [&](AggregateFunction function) {
     const TypedAggregate typed = function == aggregate.function
                                      ? TypedAggregate{aggregate.argument, aggregate.type}
@@ -73,40 +116,45 @@ Division::Source Divide(const Aggregate& aggregate, std::vector<Aggregate>& part
       return {add(aggregate.function)};
     case kAvg:
       return {add(kSum), add(kCount)};
-    case kVarSamp:
-    case kVarPop:
-    case kStddevSamp:
-    case kStddevPop:
-      return {add(kVarPop), add(kCount), add(kAvg)};
-    case kCountDistinct:
-      Refuse("a distinct count", "GROUP BY its argument, or merge a sketch of each shard");
     case kTopK:
       Refuse("approx_top_k", "Use GROUP BY with ORDER BY count(*) DESC and a LIMIT");
     default:
-      Refuse("a quantile or a median", "Merge a KLL sketch of each shard");
+      return {add(kVarPop), add(kCount), add(kAvg)};
   }
 }
 
-Budget BudgetOfPart(const BoundQuery& whole, const RoundTerms& round, double shards) {
-  const auto is_total = [](const Aggregate& aggregate) {
-    const AggregateFunction function = aggregate.function;
-    return function == kCount || function == kSum || function == kMin || function == kMax;
-  };
-  const auto is_plain = [&](const OutputColumn& output) {
-    return output.expression->op == Op::kInput || !ReadsAggregate(*output.expression, whole);
-  };
-  const bool adds = std::ranges::all_of(whole.aggregates, is_total) &&
-                    std::ranges::all_of(whole.outputs, is_plain);
-  const double share = round.error_share * (adds ? kErrorShareOfTotals : kErrorShareOfQuotients);
-  const ErrorBudget error = whole.budget.error.value_or(ErrorBudget{});
-  double relative = std::max(error.relative, error.of_max);
-  if (!adds && relative == 0 && error.absolute > 0) relative = kTrialError;
-  // A group that is small in one shard may be large in the table, so a shard waives none.
-  return {.error = ErrorBudget{.relative = share * relative,
-                               .absolute = share * error.absolute / shards},
-          .confidence = 1 - (1 - whole.budget.confidence) * round.risk_share / shards,
-          .method = whole.budget.method,
-          .objective = whole.budget.objective};
+Scan Divide(BoundQuery query, std::vector<BoundQuery>& parts) {
+  Scan scan{.part = parts.size()};
+  BoundQuery part = RowsOf(query);
+  parts.emplace_back();
+  for (const Aggregate& aggregate : query.aggregates) {
+    scan.sources.push_back(NeedsFrequencies(aggregate.function)
+                               ? Source{Intern(parts, FrequenciesOf(query, aggregate), SameQuery)}
+                               : SourceOf(aggregate, part.aggregates));
+  }
+  if (query.is_aggregation) {
+    if (part.keys.empty() && part.aggregates.empty()) part.aggregates = {CountOfRows()};
+    for (size_t i = 0; i < part.keys.size() + part.aggregates.size(); ++i) AddOutput(part, i);
+  } else {
+    part.outputs = query.outputs;
+    for (const OrderKey& key : query.order) part.outputs.push_back({"", key.expression});
+    if (query.limit) {
+      part.order = query.order;
+      part.limit = RowsReached(query.offset, query.limit);
+    }
+  }
+  parts[scan.part] = std::move(part);
+  scan.query = std::move(query);
+  return scan;
+}
+
+reports::ReportPlan ExactPlanOf(BoundQuery query) {
+  query.budget = {};
+  query.has_budget = false;
+  // All sides have to choose the same scans, so the statistics must have no say.
+  BoundQuery blind = query;
+  blind.relations.clear();
+  return {std::move(query), reports::ChooseScans(blind)};
 }
 
 }  // namespace
@@ -116,46 +164,41 @@ bool IsSharded(std::string_view table, const ShardedQueryOptions& options) {
                              [&](const std::string& name) { return SameName(name, table); });
 }
 
+bool NeedsFrequencies(AggregateFunction function) {
+  return function == kCountDistinct || IsQuantile(function);
+}
+
+void RefuseLimit() {
+  Refuse("a limit on time or rows for this query",
+         "Ask only for counts, sums, averages, extremes and variances of numbers, without "
+         "subqueries, grouping sets, windows, many-to-many joins or CONFIDENCE 100%, or use ERROR "
+         "WITHIN alone");
+}
+
 Division::Division(const Question& question, const ParsedStatement& statement,
                    const TableFinder& find)
     : zone(TimeZone::Named(question.options.time_zone)) {
   if (statement.kind != StatementKind::kSelect || statement.explain != Explain::kNo)
     Refuse("anything but a plain SELECT", "Open a shard as a database for that");
-  whole = Bind(statement, find, question.options.parameters, zone);
-  if (whole.budget.is_limited())
-    Refuse("a limit on time, energy or rows", "Use ERROR WITHIN alone");
-  if (whole.report != nullptr)
-    Refuse("grouping sets or window functions", "Compute them from the result of a plain GROUP BY");
+  asked = Bind(statement, find, question.options.parameters, zone);
+  const Budget& budget = asked.budget;
+  if (budget.joules) Refuse("a limit on energy", "Limit the time or the rows");
+  std::span<const Value> known = question.subqueries;
+  whole = Pending(asked, known, is_subquery);
   const int sharded = CountSharded(whole, question.options);
   if (sharded > 1) Refuse("a join of two sharded tables", "Copy one of them to every shard");
-  reads_shards = sharded == 1;
+  shards = sharded == 1 ? question.options.shards : 1;
 
-  part = {.relations = whole.relations,
-          .filter = whole.filter,
-          .is_aggregation = whole.is_aggregation,
-          .keys = whole.keys};
-  if (!whole.is_aggregation) {
-    part.outputs = whole.outputs;
-    for (const OrderKey& key : whole.order) part.outputs.push_back({"", key.expression});
-    if (whole.limit) {
-      part.order = whole.order;
-      part.limit = RowsReached(whole.offset, whole.limit);
-    }
-    return;
+  if (whole.report == nullptr) {
+    scans.push_back(Divide(whole, parts));
+  } else {
+    report.emplace(ExactPlanOf(whole));
+    for (size_t scan = 0; scan < report->scans; ++scan)
+      scans.push_back(Divide(reports::ScanQuery(*report, scan, 1), parts));
   }
-  for (const Aggregate& aggregate : whole.aggregates)
-    sources.push_back(Divide(aggregate, part.aggregates));
-  const auto list = [&](Type type) {
-    part.outputs.push_back({"", MakeInput(static_cast<int>(part.outputs.size()), type)});
-  };
-  for (const ExpressionPtr& key : part.keys) list(key->type);
-  for (const Aggregate& aggregate : part.aggregates) list(aggregate.type);
-
-  estimates = whole.budget.error && question.round < kRounds.size() && Judge::CanJudge(whole);
-  part.has_budget = estimates;
-  if (estimates)
-    part.budget = BudgetOfPart(whole, kRounds[question.round],
-                               reads_shards ? static_cast<double>(question.options.shards) : 1);
+  estimates = (whole.budget.error || whole.budget.is_limited()) && budget.confidence < 1 &&
+              whole.is_aggregation && !report && parts.size() == 1 && Judge::CanJudge(whole);
+  if (budget.is_limited() && (!estimates || !asked.subqueries.empty())) RefuseLimit();
 }
 
 }  // namespace circa::shards

@@ -4,7 +4,10 @@
 #include "circa/shards.h"
 #include "runtime/engine.h"
 #include "runtime/join/derived_cache.h"
-#include "runtime/shard/division.h"
+#include "runtime/procedure/parts.h"
+#include "runtime/procedure/scan_procedure.h"
+#include "runtime/shard/draw.h"
+#include "runtime/shard/steps.h"
 #include "storage/checksums.h"
 #include "storage/segment_file.h"
 
@@ -39,20 +42,32 @@ ShardMessage Shard::Respond(const Database& shard, std::span<const uint8_t> requ
     state.tables.push_back(SnapshotOf(table, engine.cache()));
   }
 
+  if (question.step == shards::Step::kNothing || question.shard >= division.shards)
+    return Encode(state);
+
   Meter meter(nullptr);
   const WatchScope scope(&meter);
-  const Compiler compiler{division.zone, &engine.workers(), {shard.engine_, &engine.cache()}};
-  const ProcedurePtr procedure = compiler.Compile(division.part);
+  const bool is_limited = division.whole.budget.is_limited();
+  const Compiler compiler{.zone = division.zone,
+                          .workers = &engine.workers(),
+                          .cache = {shard.engine_, &engine.cache()},
+                          .uses_indexes = !is_limited,
+                          .uses_synopses = !division.estimates};
   const Machine machine{engine.workers(), engine.speeds(), engine.profile()};
   const std::function<void(const Timing&)> learn = [](const Timing&) {};
-  const RunSettings settings{
-      .seed = RandomAt(RandomAt(question.options.seed, question.shard), question.round),
-      .with_intervals = division.estimates};
-  const Answer answer = procedure->Start({settings, {}, meter, machine, learn})->Next();
-
-  state.info = answer.info;
-  state.rows = answer.rows;
-  for (const size_t place : answer.places) state.columns.push_back(answer.columns[place]);
+  const Request run{{}, {}, meter, machine, learn};
+  Parts parts(run);
+  for (const BoundQuery& part : division.parts) {
+    const ProcedurePtr procedure = compiler.Compile(part);
+    if (division.estimates) {
+      const auto* scan = dynamic_cast<const ScanProcedure*>(procedure.get());
+      if (scan == nullptr && is_limited) shards::RefuseLimit();
+      if (scan != nullptr && TakeStep(question, division, scan->plan(), machine, state)) break;
+    }
+    const Answer answer = parts.Finish(procedure, {});
+    state.info = answer.info;
+    state.parts.push_back(shards::RowsIn(answer));
+  }
   return Encode(state);
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/route/path.h"
 #include "runtime/subquery/inner_runs.h"
 #include "runtime/subquery/subquery_plan.h"
+#include "runtime/subquery/substitution.h"
 #include "runtime/walk/walk_run.h"
 
 namespace circa::subquery {
@@ -244,16 +245,7 @@ class SubqueryExecution : public Execution {
   Answer LaidOut(Answer answer, const BoundQuery& ran) const {
     if (answer.info.guarantee > Guarantee::kDeterministic)
       answer.info.confidence = budget_.confidence;
-    if (!request_.settings.with_intervals) return answer;
-    size_t column = 0;
-    for (size_t i = 0; i < ran.outputs.size(); ++i) {
-      const bool has_limits = ReadsAggregate(*plan_.query().outputs[i].expression, plan_.query());
-      if (has_limits && !ReadsAggregate(*ran.outputs[i].expression, ran)) {
-        const size_t place = answer.places[column];
-        answer.places.insert(answer.places.begin() + static_cast<ptrdiff_t>(column), 2, place);
-      }
-      column += has_limits ? 3 : 1;
-    }
+    if (request_.settings.with_intervals) LayOutAs(plan_.query(), ran, answer);
     return answer;
   }
 

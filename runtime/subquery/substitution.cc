@@ -79,6 +79,18 @@ BoundQuery Substitute(BoundQuery query, std::span<const ExpressionPtr> values) {
   return query;
 }
 
+void LayOutAs(const BoundQuery& asked, const BoundQuery& ran, Answer& answer) {
+  size_t column = 0;
+  for (size_t i = 0; i < ran.outputs.size(); ++i) {
+    const bool has_limits = ReadsAggregate(*asked.outputs[i].expression, asked);
+    if (has_limits && !ReadsAggregate(*ran.outputs[i].expression, ran)) {
+      const size_t place = answer.places[column];
+      answer.places.insert(answer.places.begin() + static_cast<ptrdiff_t>(column), 2, place);
+    }
+    column += has_limits ? 3 : 1;
+  }
+}
+
 bool MayBeNullOfValues(const BoundQuery& inner) {
   const ExpressionPtr& output = inner.outputs[0].expression;
   return ReadsSubquery(output) ||

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "planner/bound_query.h"
+#include "runtime/answer.h"
 
 namespace circa::subquery {
 
@@ -17,6 +18,10 @@ bool ReadsSubquery(const ExpressionPtr& expression);
 ExpressionPtr Substitute(const ExpressionPtr& expression, std::span<const ExpressionPtr> values);
 // The same everywhere in a query, which loses its list of subqueries.
 BoundQuery Substitute(BoundQuery query, std::span<const ExpressionPtr> values);
+
+// Gives an answer with intervals the columns of the query as it was asked, though constants have
+// made some outputs plain in the one that ran.
+void LayOutAs(const BoundQuery& asked, const BoundQuery& ran, Answer& answer);
 
 // Whether the output of a subquery may be NULL though none of its aggregates is.
 bool MayBeNullOfValues(const BoundQuery& inner);

@@ -34,7 +34,7 @@ def spread(client, root, rows, **options):
 
 @pytest.fixture(scope="module")
 def shards(client, sales, tmp_path_factory):
-    return spread(client, tmp_path_factory.mktemp("shards"), sales)
+    return spread(client, tmp_path_factory.mktemp("shards"), sales, round_seconds=0)
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,8 @@ def test_mistakes_are_named(client, shards):
         (lambda: shards.load("regions", [REGIONS] * 2), "name it as sharded"),
         (lambda: shards.load("sales", [REGIONS] * 2), "it exists.*replace=True"),
         (lambda: shards.copy("sales", REGIONS), "it is sharded"),
-        (lambda: shards.sql("SELECT median(price) FROM sales"), "median on shards"),
+        (lambda: shards.sql("SELECT approx_top_k(region, 1) FROM sales"), "top_k on shards"),
+        (lambda: Shards(client, ["a"], "t", round_seconds=-1).sql("SELECT 1"), "-1"),
     ]:
         with pytest.raises(circa.Error, match=fault):
             mistake()

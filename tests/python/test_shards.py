@@ -45,8 +45,9 @@ def split(sizes):
     return [database(rows, seed) for seed, rows in enumerate(parts)], whole
 
 
-def start(shards, sql, seed=0, parameters=()):
-    return _core.ShardedQuery(sql, len(shards), ["T"], seed, to_parameters(parameters), "")
+def start(shards, sql, seed=0, parameters=(), round_seconds=0):
+    values = to_parameters(parameters)
+    return _core.ShardedQuery(sql, len(shards), ["T"], seed, values, "", round_seconds)
 
 
 def states(shards, query):
@@ -68,7 +69,7 @@ def small():
 
 @pytest.fixture(scope="module")
 def large():
-    return split([700_000, 500_000, 900])
+    return split([2_200_000, 1_500_000, 900])
 
 
 @pytest.mark.parametrize(
@@ -96,17 +97,61 @@ def large():
         "SELECT count(*) FROM stores",
         "SELECT 1 + 1",
         "SELECT store, avg(x) FROM t GROUP BY 1 ORDER BY 1 ERROR WITHIN 1%",
+        "SELECT count(DISTINCT x), count(DISTINCT word), count(DISTINCT odd), count(DISTINCT 1) "
+        "FROM t",
+        "SELECT count(DISTINCT x), median(y) FROM t WHERE x < 0",
+        "SELECT word, count(DISTINCT word), count(DISTINCT day) FILTER (store = 6), sum(x) FROM t "
+        "GROUP BY 1 ORDER BY 1 ERROR WITHIN 5%",
+        "SELECT store, median(x), median(price), quantile_cont(y, 0.9), quantile_disc(word, 0.6), "
+        "median(day), quantile_disc(odd, 0.7), median(y) FILTER (store = 1) FROM t "
+        "GROUP BY 1 ORDER BY 1",
+        "SELECT store, word, grouping(word), avg(y), count(*) FROM t GROUP BY CUBE (store, word) "
+        "ORDER BY ALL ERROR WITHIN 5%",
+        "SELECT store, median(x), count(DISTINCT day) FROM t GROUP BY ROLLUP (store) ORDER BY 1",
+        "SELECT store, word, sum(x) FROM t GROUP BY GROUPING SETS (store, word) ORDER BY ALL",
+        "SELECT day, rank() OVER (ORDER BY sum(x)), sum(count(*)) OVER (ORDER BY day) FROM t "
+        "GROUP BY 1 HAVING count(*) > 30 ORDER BY 1",
     ],
 )
 def test_exact_answers_are_those_of_one_database(small, sql):
     shards, whole = small
-    found, truth = ask(shards, sql), whole.sql(sql)
-    assert (found.columns, found.types) == (truth.columns, truth.types)
+    found = ask(shards, sql)
     assert (found.info["guarantee"], found.info["rounds"]) == ("exact", 1)
+    assert_same(found, whole.sql(sql))
+
+
+def assert_same(found, truth):
+    assert (found.columns, found.types) == (truth.columns, truth.types)
     assert found.rows == [
         tuple(pytest.approx(v, rel=1e-11, nan_ok=True) if isinstance(v, float) else v for v in row)
         for row in truth.rows
     ]
+
+
+@pytest.mark.parametrize(
+    ("sql", "rounds"),
+    [
+        ("SELECT count(*) FROM t WHERE x > (SELECT avg(x) FROM t)", 2),
+        (
+            "SELECT id FROM t WHERE x = (SELECT max(x) FROM t WHERE x < (SELECT median(x) FROM t)) "
+            "ORDER BY 1",
+            3,
+        ),
+        ("SELECT (SELECT sum(x) FROM t), (SELECT word FROM t WHERE x < 0) FROM stores", 3),
+        ("SELECT sum(x) + (SELECT max(y) FROM t WHERE x < 0) FROM t ERROR WITHIN 5%", 2),
+        ("SELECT store, sum(x) / (SELECT sum(x) FROM t) FROM t GROUP BY ROLLUP (1) ORDER BY 1", 2),
+    ],
+)
+def test_each_scalar_subquery_takes_a_round(small, sql, rounds):
+    shards, whole = small
+    found = ask(shards, sql)
+    assert found.info["rounds"] == rounds
+    assert_same(found, whole.sql(sql))
+
+
+def test_a_subquery_with_a_row_in_each_shard_is_an_error(small):
+    with pytest.raises(circa.Error, match="more than one row"):
+        ask(small[0], "SELECT (SELECT id FROM t WHERE id < 10)")
 
 
 def test_parameters_reach_the_shards(small):
@@ -125,16 +170,14 @@ def test_a_sum_that_overflows_only_as_a_whole_is_an_error():
 @pytest.mark.parametrize(
     ("sql", "name"),
     [
-        ("SELECT median(x) FROM t", "quantile"),
-        ("SELECT count(DISTINCT x) FROM t", "distinct count"),
         ("SELECT approx_top_k(x, 2) FROM t", "approx_top_k"),
-        ("SELECT count(*) FROM t WHERE x > (SELECT avg(x) FROM t)", "scalar subquery"),
-        ("SELECT max(n) FROM (SELECT count(*) n FROM t GROUP BY word) s", "subquery that reads"),
+        ("SELECT max(n) FROM (SELECT count(*) n FROM t GROUP BY word) s", "subquery in FROM"),
         ("SELECT count(*) FROM stores WHERE store IN (SELECT store FROM t)", "sharded table"),
         ("SELECT count(*) FROM t a JOIN t b USING (id)", "two sharded tables"),
         ("SELECT count(*) FROM stores LEFT JOIN t USING (store)", "optional side"),
-        ("SELECT word, count(*) FROM t GROUP BY ROLLUP (word)", "grouping sets"),
-        ("SELECT sum(x) FROM t ROWS WITHIN 100", "a limit on"),
+        ("SELECT median(x) FROM t ROWS WITHIN 100", "a limit on time or rows"),
+        ("SELECT x FROM t WITHIN 1 s", "a limit on time or rows"),
+        ("SELECT sum(x) FROM t ENERGY WITHIN 1 J", "a limit on energy"),
         ("EXPLAIN SELECT sum(x) FROM t", "plain SELECT"),
         ("DROP TABLE t", "plain SELECT"),
     ],
@@ -214,7 +257,7 @@ def test_a_later_round_takes_no_earlier_state_and_no_changed_table(large):
         ("SELECT store, avg(y), sum(price) FROM t GROUP BY 1", 1),
         ("SELECT stddev(x), var_pop(x), max(x), min(x) FROM t WHERE y > 20", 0),
         ("SELECT city, sum(x) FROM t JOIN stores USING (store) GROUP BY 1", 1),
-        ("SELECT word, sum(x) FROM t GROUP BY 1 HAVING count(*) > 200000", 1),
+        ("SELECT word, sum(x) FROM t GROUP BY 1 HAVING count(*) > 610000", 1),
         (
             "SELECT word, sum(x) FROM t WHERE word > '' GROUP BY 1 "
             "ORDER BY 2 DESC LIMIT 1 OFFSET 1",
@@ -225,18 +268,63 @@ def test_a_later_round_takes_no_earlier_state_and_no_changed_table(large):
 def test_intervals_hold_for_the_whole_table(large, sql, keys):
     shards, whole = large
     truth = to_answer(pa.table(whole.sql(sql)), keys)
-    runs, misses, narrowed = 200, 0, 0
-    for seed in range(runs):
+
+    def run(seed):
         result = ask(shards, f"{sql} ERROR WITHIN 10%", seed=seed)
         assert result.info["guarantee"] == "probabilistic"
-        assert result.info["rows_read"] < result.info["rows_total"] == 1_200_900
-        answer = to_answer(pa.table(result), keys)
-        misses += not holds(answer, truth, 0.1)
+        assert result.info["rows_read"] < result.info["rows_total"] / 5
+        return result
+
+    assert_coverage(run, truth, keys, 0.1)
+
+
+def assert_coverage(run, truth, keys, error, runs=200):
+    """The twin, with intervals a twentieth as wide, has to fail."""
+    misses = narrowed = 0
+    for seed in range(runs):
+        answer = to_answer(pa.table(run(seed)), keys)
+        misses += not holds(answer, truth, error)
         for limit in (1, 2):
             answer.values[limit::3] += 0.95 * (answer.values[::3] - answer.values[limit::3])
-        narrowed += not holds(answer, truth, 0.1)
+        narrowed += not holds(answer, truth, error)
     assert not too_many_misses(misses, runs)
     assert too_many_misses(narrowed, runs)
+
+
+@pytest.mark.parametrize(
+    ("sql", "keys"),
+    [
+        ("SELECT sum(x), avg(y), stddev(y) FROM t WHERE x % 7 = 0", 0),
+        ("SELECT store, count(*), avg(price) FROM t WHERE store < 5 GROUP BY 1", 1),
+    ],
+)
+def test_intervals_hold_within_a_limit_on_rows(large, sql, keys):
+    shards, whole = large
+
+    def run(seed):
+        result = ask(shards, f"{sql} ROWS WITHIN 30000", seed=seed)
+        assert 15_000 < result.info["rows_read"] <= 30_000
+        assert (result.info["stopped_by"], result.info["rounds"]) == ("rows", 1)
+        assert result.info["all_groups"]
+        return result
+
+    assert_coverage(run, to_answer(pa.table(whole.sql(sql)), keys), keys, math.inf)
+
+
+def test_a_limit_says_what_it_leaves_open(large):
+    shards, whole = large
+    sql = "SELECT CASE WHEN x = 100 AND y > 110 THEN id ELSE -1 END, count(*) FROM t GROUP BY 1"
+    info = ask(shards, f"{sql} ROWS WITHIN 1%").info
+    assert not info["all_groups"]
+    assert 1 <= info["unlisted_group_rows"] < 10_000
+    sql = "SELECT sum(x) FROM t WHERE y > 9"
+    assert not ask(shards, f"{sql} ERROR WITHIN 0.1% ROWS WITHIN 9000").info["budget_met"]
+    assert ask(shards, f"{sql} WITHIN 100 s").info["guarantee"] == "exact"
+    hurried = ask(shards, f"{sql} WITHIN 100 s", round_seconds=100)
+    assert hurried.info["stopped_by"] == "time"
+    assert hurried.rows[0][1] < whole.sql(sql).rows[0][0] < hurried.rows[0][2]
+    with pytest.raises(circa.Error, match="smallest sample"):
+        ask(shards, f"{sql} ROWS WITHIN 100")
 
 
 def test_answers_repeat_and_follow_the_seed(large):
@@ -245,14 +333,57 @@ def test_answers_repeat_and_follow_the_seed(large):
     assert first == again != other
 
 
-def test_a_shard_has_only_its_share_of_the_risk(large):
-    shard, sql = large[0][0], "SELECT sum(x) FROM t WHERE y > 45 ERROR WITHIN 2%"
-    empty = database(part(0, 0))
-    alone, among_many = (
-        sum(ask([shard, *[empty] * others], sql, seed=seed).info["rows_read"] for seed in range(5))
-        for others in (0, 99)
-    )
-    assert among_many > 1.5 * alone
+def skewed(seed):
+    return pa.table({"x": np.random.default_rng(seed).exponential(100, 300_000)})
+
+
+def test_shards_pool_their_samples_unless_they_share_a_shuffle():
+    sql = "SELECT sum(x) FROM t WHERE x > 1"
+    parts = [skewed(seed) for seed in range(16)]
+    whole = database(pa.concat_tables(parts))
+    apart = [database(rows, seed) for seed, rows in enumerate(parts)]
+    bounded = f"{sql} ERROR WITHIN 5%"
+    assert ask(apart, bounded).info["rows_read"] < 4 * whole.sql(bounded).info["rows_read"]
+    truth = to_answer(pa.table(whole.sql(sql)), 0)
+    assert_coverage(lambda seed: ask(apart, bounded, seed=seed), truth, 0, 0.05)
+
+    def width(shards):
+        ((_, low, high),) = ask(shards, f"{sql} ROWS WITHIN 5%").rows
+        return high - low
+
+    assert width([database(rows) for rows in parts]) > 3 * width(apart)
+
+
+def test_a_sweep_proves_the_list_of_groups(large):
+    shards, whole = large
+    sql = "SELECT store % 2, store % 4, avg(y * y * price) FROM t GROUP BY 1, 2"
+    result = ask(shards, f"{sql} ERROR WITHIN 30%")
+    assert (result.info["guarantee"], result.info["rounds"]) == ("probabilistic", 2)
+    assert holds(to_answer(pa.table(result), 2), to_answer(pa.table(whole.sql(sql)), 2), 0.3)
+
+
+@pytest.mark.parametrize("budget", ["ERROR WITHIN 10%", "ROWS WITHIN 10%"])
+@pytest.mark.parametrize("oddity", [1e9, math.inf, math.nan])
+def test_outliers_and_segments_that_statistics_answer_count_once(budget, oddity):
+    rows = 1_500_000
+    x = np.random.default_rng(0).integers(100, 200, rows)
+    y = x.astype(float)
+    y[-5] = oddity
+    table = pa.table({"id": np.arange(rows), "x": x, "y": y})
+    shards, whole = [database(table, seed) for seed in (1, 2)], database(table)
+    whole.append("t", table)
+    for values in ("count(*), sum(x), avg(x)", "sum(y), avg(y)"):
+        sql = f"SELECT {values} FROM t WHERE id > 9"
+        (truth,), (found,) = whole.sql(sql).rows, ask(shards, f"{sql} {budget}").rows
+        for true, low, high in zip(truth, found[1::3], found[2::3], strict=True):
+            assert not high < math.inf if math.isnan(true) else low <= true <= high
+
+
+def test_a_rare_group_is_not_missed(large):
+    shards, whole = large
+    sql = "SELECT x = 100 AND y > 110, sum(x) FROM t GROUP BY 1"
+    truth = to_answer(pa.table(whole.sql(sql)), 1)
+    assert holds(to_answer(pa.table(ask(shards, f"{sql} ERROR WITHIN 10%")), 1), truth, 0.1)
 
 
 def test_an_average_is_sampled_under_an_absolute_error(large):
@@ -264,17 +395,43 @@ def test_an_average_is_sampled_under_an_absolute_error(large):
     assert value - 30 <= low <= truth <= high <= value + 30
 
 
-def test_sure_bounds_stay_sure(large):
+def test_a_confidence_of_100_percent_gets_a_sure_answer(large):
     shards, whole = large
     sql = "SELECT sum(y), avg(y) FROM t WHERE x > 300"
     result = ask(shards, f"{sql} ERROR WITHIN 1% CONFIDENCE 100%")
-    assert (result.info["guarantee"], result.info["confidence"]) == ("deterministic", 1)
+    assert (result.info["guarantee"], result.info["confidence"]) == ("exact", 1)
     assert holds(to_answer(pa.table(result), 0), to_answer(pa.table(whole.sql(sql)), 0), 0.01)
 
 
-def test_a_budget_that_estimates_cannot_meet_ends_in_the_exact_answer(large):
+@pytest.mark.parametrize("round_seconds", [0, 1e-6, 1e-5, 3e-5, 1e-2])
+def test_a_budget_that_no_sample_meets_wastes_little(large, round_seconds):
+    """Whatever share of its rows a shard answers in the first round, it does not read again."""
     shards, whole = large
     ((total,),) = whole.sql("SELECT sum(x) FROM t WHERE y > 9").rows
-    result = ask(shards, f"SELECT sum(x) - {total} FROM t WHERE y > 9 ERROR WITHIN 50%")
-    assert result.rows == [(0, 0, 0)]
-    assert (result.info["guarantee"], result.info["rounds"]) == ("exact", 3)
+    for sql, rows in [
+        (f"SELECT sum(x) - {total} FROM t WHERE y > 9", [(0, 0, 0)]),
+        (f"SELECT 1 FROM t WHERE y > 9 HAVING sum(x) >= {total}", [(1,)]),
+    ]:
+        result = ask(shards, f"{sql} ERROR WITHIN 50%", round_seconds=round_seconds)
+        assert (result.rows, result.info["guarantee"]) == (rows, "exact")
+        assert result.info["rows_read"] < 1.1 * result.info["rows_total"]
+        assert result.info["rounds"] == 1 or round_seconds < 1e-3
+
+
+def test_small_shards_answer_exactly_at_once(large):
+    sql = "SELECT sum(x) FROM t WHERE y > 9 ERROR WITHIN 10%"
+    info = ask(large[0], sql, round_seconds=0.01).info
+    assert (info["guarantee"], info["rounds"]) == ("exact", 1)
+
+
+def test_intervals_hold_where_a_shard_answers_a_part_exactly(large):
+    shards, whole = large
+    sql = "SELECT sum(x), avg(y), var_pop(x) FROM t WHERE y > 9"
+
+    def run(seed):
+        result = ask(shards, f"{sql} ERROR WITHIN 20%", seed=seed, round_seconds=2e-5)
+        assert result.info["guarantee"] == "probabilistic"
+        assert 1_000_000 < result.info["rows_read"] < 3_000_000
+        return result
+
+    assert_coverage(run, to_answer(pa.table(whole.sql(sql)), 0), 0, 0.2, runs=40)
