@@ -36,6 +36,7 @@ from bench import (
     stored_synopses_part,
     sweep_part,
     synopses_part,
+    variety_part,
     walks_part,
 )
 from bench.markdown import print_table
@@ -47,6 +48,7 @@ _PARTS = {
     "charts": charts_part.run,
     "presampled": presampled_part.run,
     "scale": scale_part.run,
+    "variety": variety_part.run,
     "joins": joins_part.run,
     "reports": reports_part.run,
     "walks": walks_part.run,

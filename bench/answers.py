@@ -8,6 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from circa.sources.duck import connect_offline
+
+_NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 _ROUNDING = 1e-8  # of a float sum over tens of millions of rows, in any order
 
 
@@ -34,6 +37,32 @@ def to_answer(result: pa.Table, keys: int) -> Answer:
         table = table.sort_by([(name, "ascending") for name in names[:keys]])
     values = np.array([column.to_numpy() for column in table.columns[keys:]])
     return Answer(table.select(names[:keys]), values)
+
+
+def digest(result: pa.Table, keys: int, is_ordered: bool) -> Answer:
+    """A small answer that stands for a result of any size, with texts and times in any column.
+
+    Rows fall into buckets by a hash of those, of their keys and, if the order counts, of their
+    place. A bucket has the sum of the hashes, and the sum and the count of each other column.
+    """
+    columns = {f"c{i}": column for i, column in enumerate(result.columns)}
+    hashed, summed = ["place" if is_ordered else "0"], []
+    for i, (name, column) in enumerate(columns.items()):
+        if pa.types.is_temporal(column.type):
+            hashed.append(f"{name}::TIMESTAMP")
+        elif not any(is_kind(column.type) for is_kind in _NUMBERS):
+            hashed.append(f"{name}::VARCHAR")
+        elif i < keys:
+            hashed.append(f"{name}::DOUBLE")
+        else:
+            summed.append(f"sum({name}::DOUBLE), count({name})")
+    session = connect_offline()
+    session.register("result", pa.table(columns | {"place": np.arange(len(result))}))
+    buckets = session.sql(
+        f"SELECT {', '.join(['h % 4096, sum(h >> 40), count(*)', *summed])} "
+        f"FROM (SELECT hash({', '.join(hashed)}) AS h, * FROM result) GROUP BY 1"
+    )
+    return to_answer(buckets.to_arrow_table(), 3)
 
 
 def agrees(answer: Answer, truth: Answer, within: float = 0) -> bool:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from circa.sources.duck import connect_offline
 
 _FEW_VALUES = {"l_returnflag", "l_linestatus", "l_shipmode", "origin", "carrier", "Country"}
-_FEW_VALUES |= {"channel", "country"}
+_FEW_VALUES |= {"channel", "country", "plan", "device", "region", "label"}
 
 
 class Peer(Protocol):
@@ -76,6 +76,8 @@ def _with_floats(batch: pa.RecordBatch) -> pa.Table:
     def converted(column: pa.Array) -> pa.Array:
         if not pa.types.is_decimal(column.type):
             return column
+        if column.type.precision > 18:
+            return column.cast(pa.float64())
         units = column.view(pa.decimal128(column.type.precision, 0)).cast(pa.int64())
         return pc.divide(units, float(10**column.type.scale))
 

@@ -15,6 +15,7 @@ _PARTS = (
     "queries",
     "charts",
     "presampled",
+    "variety",
     "joins",
     "reports",
     "walks",

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.answers import agrees, holds, to_answer, too_many_misses
+from bench.answers import agrees, digest, holds, to_answer, too_many_misses
 from bench.suite import read_queries
 
 TRUTH = to_answer(pa.table({"k": ["b", "a"], "v": [Decimal("200.0"), Decimal("100.0")]}), 1)
@@ -26,6 +26,18 @@ def test_exact_check_ignores_only_order_and_type():
     assert not agrees(answer(["a"], [100]), TRUTH)
     assert agrees(answer(["a", "b"], [100, 200.005]), TRUTH, within=0.01)
     assert not agrees(answer(["a", "b"], [100, 200.02]), TRUTH, within=0.01)
+
+
+def test_digest_tells_values_texts_and_order_apart():
+    def of(keys, texts, values, is_ordered=False):
+        return digest(pa.table({"k": keys, "t": texts, "v": values}), 1, is_ordered)
+
+    truth = of([1, 2], ["a", "b"], [0, 20])
+    assert agrees(of([2.0, 1.0], ["b", "a"], [20.0, 0.0]), truth)
+    assert not agrees(of([1, 2], ["b", "a"], [0, 20]), truth)
+    assert not agrees(of([1, 2], ["a", "b"], [20, 0]), truth)
+    assert not agrees(of([1, 2], ["a", "b"], [None, 20]), truth)
+    assert not agrees(of([2, 1], ["b", "a"], [20, 0], True), of([1, 2], ["a", "b"], [0, 20], True))
 
 
 def test_bounded_check_needs_the_groups_the_interval_and_the_error():
