@@ -6,6 +6,7 @@
 
 #include "base/stopwatch.h"
 #include "circa/shards.h"
+#include "planner/row_limit.h"
 #include "planner/source.h"
 #include "runtime/result_data.h"
 #include "runtime/shard/exact_merge.h"
@@ -119,6 +120,20 @@ struct Stage {
   std::vector<bool> has_rest;       // by shard, once a round is over
   shards::WasteAccount waste;
 };
+
+void CheckRowsRead(const Budget& budget, std::span<const State> states) {
+  uint64_t read = 0;
+  uint64_t total = 0;
+  for (const State& state : states) {
+    read += state.info.rows_read;
+    total += state.info.rows_total;
+  }
+  if (static_cast<double>(read) > RowLimit(budget, total))
+    throw Error(fmt::format(
+        "cannot keep to the limit of {} rows: with their smallest samples, the shards need {}. "
+        "Raise the limit",
+        RowLimit(budget, total), read));
+}
 
 // The answer, or else it sets the step of the next round.
 std::optional<Answer> Advance(const shards::Division& division, std::span<const State> states,
@@ -241,6 +256,7 @@ std::optional<Result> ShardedQuery::Merge(std::span<const ShardMessage> states) 
   const shards::Division division(now.question, now.statement, FinderOf(all[0].tables));
   const std::span<const State> used = std::span(all).first(division.shards);
   for (const State& state : used) CheckShape(division, state, now.QuestionFor(state.shard).step);
+  CheckRowsRead(division.whole.budget, used);
 
   // Copies, so that an error leaves the round as it was.
   shards::Question question = now.question;

@@ -24,6 +24,8 @@ constexpr double kMostGroups = 2048;
 constexpr uint64_t kMostSweptIds = 1 << 20;
 // Of the time that a deadline leaves, since nothing stops a step that was predicted wrongly.
 constexpr double kShareOfDeadline = 0.4;
+// Of a share of rows, for shards whose smallest sample exceeds theirs. The caller checks the total.
+constexpr double kSpareRows = 0.1;
 
 class Stepper {
  public:
@@ -170,8 +172,9 @@ class Stepper {
     if (rows_fit && state_.seconds.exact <= seconds) return false;
     Drawer drawer(plan_, 0, question_);
     const double in_time = RowsWithin(std::min(seconds, state_.seconds.exact));
-    const Draft draft = drawer.DraftAt(drawer.LevelFor(std::min(rows, in_time), false), false);
-    if (draft.rows > rows) {
+    const double most = std::min(budget_.row_share ? (1 - kSpareRows) * rows : rows, in_time);
+    const Draft draft = drawer.DraftAt(drawer.LevelFor(most, false), false);
+    if (draft.rows > rows && !budget_.row_share) {
       throw Error(fmt::format(
           "cannot keep to the limit: this shard's part of it is {} rows, and its smallest sample "
           "has {}. Raise the limit",

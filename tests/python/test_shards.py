@@ -323,8 +323,11 @@ def test_a_limit_says_what_it_leaves_open(large):
     hurried = ask(shards, f"{sql} WITHIN 100 s", round_seconds=100)
     assert hurried.info["stopped_by"] == "time"
     assert hurried.rows[0][1] < whole.sql(sql).rows[0][0] < hurried.rows[0][2]
-    with pytest.raises(circa.Error, match="smallest sample"):
-        ask(shards, f"{sql} ROWS WITHIN 100")
+    for limit in ("100", "0.01%"):
+        with pytest.raises(circa.Error, match="smallest sample"):
+            ask(shards, f"{sql} ROWS WITHIN {limit}")
+    # The last shard is too small for a sample of its share.
+    assert 30_000 < ask(shards, f"{sql} ROWS WITHIN 1%").info["rows_read"] <= 37_009
 
 
 def test_answers_repeat_and_follow_the_seed(large):
