@@ -31,6 +31,7 @@
 #include "python/binding/sweep.h"
 #include "python/binding/synopses.h"
 #include "python/binding/values.h"
+#include "storage/arrow_stream.h"
 
 namespace circa::python {
 namespace {
@@ -174,6 +175,23 @@ void BindResults(nb::module_& module) {
       });
 }
 
+// The columns that have no SQL type. It takes no rows, and leaves other faults to the load.
+nb::list ForeignColumns(const nb::capsule& rows) {
+  ArrowArrayStream& stream = StreamIn(rows);
+  Released<ArrowSchema> schema;
+  nb::list names;
+  {
+    const nb::gil_scoped_release unlocked;
+    if (stream.get_schema(&stream, &schema) != 0) schema.release = nullptr;
+  }
+  if (schema.release == nullptr || std::string_view(schema.format) != "+s") return names;
+  for (int64_t i = 0; i < schema.n_children; ++i) {
+    const ArrowSchema& column = *schema.children[i];
+    if (!TryParseColumn(column)) names.append(ToText(column.name == nullptr ? "" : column.name));
+  }
+  return names;
+}
+
 uint64_t Load(Connection& database, std::string_view table, const nb::capsule& rows, LoadMode mode,
               uint64_t seed, const nb::callable& on_progress,
               const std::optional<std::string>& where, const std::vector<Value>& parameters) {
@@ -232,6 +250,7 @@ void BindDatabase(nb::module_& module) {
       .def_ro("explains", &StatementNames::explains)
       .def_ro("creates", &StatementNames::creates);
   module.def("inspect_statement", &InspectStatement);
+  module.def("foreign_columns", &ForeignColumns);
 }
 
 }  // namespace

@@ -1,5 +1,11 @@
+import bz2
 import gzip
 import io
+import json
+import lzma
+import os
+import threading
+import zipfile
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -9,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import circa
+from circa.sources import text_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -17,6 +24,18 @@ def parquet(**columns):
     out = io.BytesIO()
     pq.write_table(pa.table(columns), out)
     return out.getvalue()
+
+
+def zipped(**members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
+CLEAN = 'a,b\n1,"é, x"\n2,\n'
+TABLE = {"a": [1, 2], "b": ["é, x", None]}
 
 
 @pytest.fixture
@@ -33,9 +52,8 @@ def column(read, write):
     """Reads cells as one column of a CSV file."""
 
     def column(cells, **options):
-        return read(write("t.csv", "x|y\n" + "".join(f"{cell}|\n" for cell in cells)), **options)[
-            "x"
-        ]
+        content = "x|y\n" + "".join(f"{cell}|y\n" for cell in cells)
+        return read(write("t.csv", content), **options)["x"]
 
     return column
 
@@ -69,6 +87,24 @@ def column(read, write):
         (["1,234", "5"], {"decimal": "."}, [1234, 5]),
         (["1,50"], {"types": {"X": "varchar"}}, ["1,50"]),
         (["1.5"], {"types": {"x": "DECIMAL(4,2)"}}, [Decimal("1.50")]),
+        (["+4915112345678", "5"], {}, ["+4915112345678", "5"]),
+        (["1.5", "1234567890123456.5"], {}, [Decimal("1.5"), Decimal("1234567890123456.5")]),
+        (["5 May 2024", "1 September 2024"], {}, [date(2024, 5, 5), date(2024, 9, 1)]),
+        (["March 3, 2024", "JAN 4, 2024"], {}, [date(2024, 3, 3), date(2024, 1, 4)]),
+        (["3 March 24"], {"date_format": "%d %B %y"}, [date(2024, 3, 3)]),
+        (["2024.01.31"], {}, [date(2024, 1, 31)]),
+        (["31.01.2024 10:00:01.25"], {}, [datetime(2024, 1, 31, 10, 0, 1, 250000)]),
+        (["1/31/2024 12:05 AM"], {}, [datetime(2024, 1, 31, 0, 5)]),
+        (
+            ["2024-01-02 03:00:00 UTC", "2024-01-02 03:00:00 -0100"],
+            {},
+            [datetime(2024, 1, 2, 3, tzinfo=UTC), datetime(2024, 1, 2, 4, tzinfo=UTC)],
+        ),
+        (
+            ["31/01/2024 10:00 +0100"],
+            {"date_format": "%d/%m/%Y %H:%M %z"},
+            [datetime(2024, 1, 31, 9, tzinfo=UTC)],
+        ),
         (["1", "?"], {"null": ["?"]}, [1, None]),
     ],
 )
@@ -85,6 +121,11 @@ def test_type_keeps_every_value(column, cells, options, values):
         (["2", "1,50"], {}, '"1,50".*--decimal ,'),
         (["2024-01-01", "2024-02-30"], {}, '"2024-02-30", which does not fit its type DATE'),
         (["13/01/2024", "01/13/2024"], {}, '"01/13/2024", which does not fit'),
+        (["13/01/2024", "30/02/2024"], {}, '"30/02/2024", which does not fit'),
+        (["13/01/2024", "14/01/24"], {}, '"14/01/24", which does not fit'),
+        (["13/01/2024 10:00"], {"types": {"x": "DATE"}}, "which does not fit"),
+        (["52.123", "52.52"], {"decimal": ","}, '"52.52".*one decimal mark'),
+        (["0", "1e-999"], {}, '"1e-999", which does not fit'),
         (["1" * 39], {}, "--type x=DOUBLE"),
         (["1", "1e999"], {}, '"1e999", which does not fit'),
         (["1", "2.5", "3"], {"types": {"x": "INTEGER"}}, '"2.5", which does not fit'),
@@ -121,6 +162,20 @@ def test_late_fraction_is_not_rounded(db, write, name, line):
         ("t.csv", 'a,b\r\n1,"é, x"\n2,\n'.encode("cp1252"), {"encoding": "cp1252"}),
         ("t.csv", "a\tb\n1\té, x\n2\t\n".encode("utf-16"), {"encoding": "utf-16"}),
         ("t.csv.gz", gzip.compress('a,b\n1,"é, x"\n2,\n'.encode(), mtime=0), {}),
+        ("t.csv.bz2", bz2.compress(CLEAN.encode()), {}),
+        ("t.csv.xz", lzma.compress(CLEAN.encode()), {}),
+        ("t.csv.zst", pa.compress(CLEAN.encode(), "zstd", asbytes=True), {}),
+        ("t.zip", zipped(only=CLEAN), {}),
+        ("t.csv", 'a,b\r\n1,"é, x"\n2,\r', {}),
+        ("t.csv", 'a,b\n1,"é, x"\n  \n2,\n ', {}),
+        ("t.csv", "\ufeffsep=:\r\na:b\r\n1:é, x\r\n2:\r\n", {}),
+        ("t.csv", 'a,b,\n1,"é, x",\n2,,\n', {}),
+        ("t.csv", ',\na,b\n1,"é, x"\n,\n2,\n,\n', {"empty_rows": False}),
+        ("000000_0", CLEAN, {}),
+        ("events", '{"a": 1, "b": "é, x"}\n{"a": 2}', {}),
+        ("t.parquet.gzip", parquet(**TABLE), {}),
+        ("t.parquet.gz", gzip.compress(parquet(**TABLE), mtime=0), {}),
+        ("t.parquet.snappy", parquet(**TABLE), {}),
         ("t.jsonl", '{"a": 1, "b": "é, x"}\n\n{"a": 2}\n', {}),
         ("t.json", '[{"a": 1, "b": "\\u00e9, x"},\n {"b": null, "a": 2}]', {}),
         ("t.parquet", parquet(a=[1, 2], b=["é, x", None]), {}),
@@ -128,7 +183,78 @@ def test_late_fraction_is_not_rounded(db, write, name, line):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_dialects_give_one_table(read, write, name, content, options):
-    assert read(write(name, content), **options) == {"a": [1, 2], "b": ["é, x", None]}
+    assert read(write(name, content), **options) == TABLE
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Sales\n",
+        "Sales,\n,\n",
+        'Sales; 12" records\n\n',
+        '"Sales\nof May"\n\n',
+        "# From: shop, north\n# Day: 2024-01-02\n",
+        "\ufeff\r\nSales\r\n2024\r\n\r\n",
+    ],
+)
+def test_title_is_left_out_and_reported(read, write, title):
+    lines = title.count("\n")
+    with pytest.warns(UserWarning, match=f"line {lines + 1}.*--skip {lines} "):
+        assert read(write("t.csv", title + CLEAN)) == TABLE
+    assert read("t.csv", skip=lines) == TABLE
+
+
+def test_empty_rows_and_totals_are_reported(read, write):
+    write("t.csv", "a,b\nx,\n,\nTotal,1\n,\n")
+    with pytest.warns(UserWarning) as warned:
+        assert read("t.csv", columns=["b"]) == {"b": [None, 1]}
+    empty, totals = (str(each.message) for each in warned)
+    assert "2 empty rows are left out. --empty-rows" in empty
+    assert "totals" in totals
+    assert read("t.csv", empty_rows=True)["a"] == ["x", None, "Total", None]
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 1 << 30])
+def test_late_uneven_line_repeats_no_row(db, write, monkeypatch, kept_bytes):
+    monkeypatch.setattr(text_table, "_MOST_KEPT_BYTES", kept_bytes)
+    lines = "".join(f"{i},x\n" for i in range(400_000))
+    db.load("t", write("t.csv", f'a,b\n{lines} \n-1,"y\r\n \nz"\r\n'))
+    found = db.sql("SELECT count(*), count(DISTINCT a), max(b) FROM t").rows
+    assert found == [(400_001, 400_001, "y\r\n \nz")]
+
+
+def test_pipe_is_read(read, write):
+    os.mkfifo("pipe")
+    writer = threading.Thread(target=write, args=("pipe", CLEAN), daemon=True)
+    writer.start()
+    assert read("pipe") == TABLE
+
+
+@pytest.mark.parametrize(
+    "content", [CLEAN.encode(), b'{"a": 1}\n{"a": 2, "b": 0}', parquet(**TABLE)], ids=range(3)
+)
+def test_standard_input_is_a_table(python, tmp_path, content):
+    (tmp_path / "in").write_bytes(content)
+    sql = "SELECT entropy(#1) e FROM stdin"  # for which it is loaded twice
+    with (tmp_path / "in").open("rb") as file:
+        environment = os.environ | {"TMPDIR": str(tmp_path)}
+        output = python(
+            "-m", "circa", "query", sql, "-", "--format=csv", stdin=file, env=environment
+        )
+    assert output == "e\n1.0\n"
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("name", ["it's", 'a"b', "a.b", "*", "$1", "0", "~/", "x); --", "é 名"])
+def test_column_name_is_taken_literally(read, write, name):
+    quoted = name.replace('"', '""')
+    files = {
+        "t.csv": f'"{quoted}",z,y\n1,2,3\n',
+        "t.jsonl": json.dumps({name: 1, "z": 2, "y": 3}),
+        "t.parquet": parquet(**{name: [1], "z": [2], "y": [3]}),
+    }
+    for file, content in files.items():
+        assert read(write(file, content), columns=[name]) == {name: [1]}
 
 
 @pytest.mark.parametrize(
@@ -136,9 +262,14 @@ def test_dialects_give_one_table(read, write, name, content, options):
     [
         ("t.csv", "", "it is empty"),
         ("t.csv", "1,2\n3,4\n", "looks like data.*--no-header"),
-        ("t.csv", "Sales\na,b\n1,2\n", "line 2 has more fields.*--skip"),
-        ("t.csv", "Sales,,\na,b,c\n1,2,3\n", "--skip"),
+        ("t.csv", "name\nLee, Ann\nDoe, Jo\n", "line 2 has more fields.*--skip"),
+        ("t.csv", "id,,\na,b,c\nd,e,f\n", "--skip"),
+        ("t.csv", "a,b\nx,y,z\n1,2,3\n", "line 2 has more fields"),
+        ("t.zip", zipped(a=CLEAN, b=CLEAN), "2 files"),
+        ("t.csv.xz", lzma.compress(CLEAN.encode())[:-20], ""),
+        ("packed", gzip.compress(CLEAN.encode(), mtime=0), "compressed"),
         ("t.csv", "a,b\n1,2\n3\n", "line 3 has fewer fields"),
+        ("t.csv", "\n\na,b\n1,2\n3\n", "line 5 has fewer fields"),
         ("t.csv", 'a,b\n1,"x\n2,y\n', "line 2 has a quote that is not closed"),
         ("t.csv", "a;b,c\n1;2,3\n", "--delimiter"),
         ("t.csv", "a;b\n1.234;x\n", '"1.234".*--decimal'),
@@ -150,7 +281,7 @@ def test_dialects_give_one_table(read, write, name, content, options):
         ("t.jsonl", '{"a": 1}\n[2]\n', "must be an object"),
         ("t.jsonl", '{"a": 1}\n{"A": 2}\n', "two columns named"),
         ("t.parquet", parquet(a=[1])[:-9], "as Parquet"),
-        ("t.xlsx", "", "cannot tell the format"),
+        ("t.xlsx", "PK", "cannot tell the format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -168,6 +299,34 @@ def test_header_options(read, write):
     }
     assert read(write("t.csv", "2023,\n1,2\n"), header=True) == {"2023": [1], "column2": [2]}
     assert read(write("t.csv", '\ufeff"a\nb",c\n1,2\n')) == {"a\nb": [1], "c": [2]}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_line_break_in_the_first_row_loses_no_row(read, write, end):
+    write("t.csv", f'"a\nb";"c\r\nd"{end}x;y{end}z;{end}')
+    assert read("t.csv") == {"a\nb": ["x", "z"], "c\r\nd": ["y", None]}
+    assert read("t.csv", header=False)["column1"] == ["a\nb", "x", "z"]
+
+
+def test_other_quoting(read, write):
+    write("t.tsv", 'a\tb\n"Big" one\t"\n \n')
+    with pytest.raises(circa.Error, match="--quoting none"):
+        read("t.tsv")
+    assert read("t.tsv", quoting="none") == {"a": ['"Big" one'], "b": ['"']}
+    write("t.csv", '"a\\"",b\n"5\\" disk, \\\\",1\n')
+    assert read("t.csv", quoting="backslash") == {'a"': ['5" disk, \\'], "b": [1]}
+
+
+def test_decimal_comma_is_neither_a_separator_nor_applied_to_json_numbers(read, write):
+    assert read(write("t.csv", "a\n1,5\n"), decimal=",") == {"a": [1.5]}
+    write("t.jsonl", '{"a": 1.234, "b": "1.234,5"}')
+    assert read("t.jsonl", decimal=",", types={"b": "DOUBLE"}) == {"a": [1.234], "b": [1234.5]}
+
+
+def test_long_row(read, write):
+    assert read(write("t.csv", "a,b\n1," + "x" * 3_000_000))["b"] == ["x" * 3_000_000]
+    with pytest.raises(circa.Error, match="line 2 has over 16,000,000 bytes"):
+        read(write("t.csv", "a,b\n1," + "x" * 16_000_001 + "\n"))
 
 
 def test_json_keeps_strings_big_integers_and_nesting(read, write):

@@ -71,11 +71,21 @@ def _add_read_options(parser: _Parser) -> None:
     )
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row has names")
     add("--skip", type=int, metavar="LINES", help="lines above the header")
+    add("--quoting", metavar="STYLE", help="of a quote in a value: double, backslash or none")
+    add(
+        "--empty-rows",
+        action=argparse.BooleanOptionalAction,
+        help="whether a row without values is kept; default: no, with a warning",
+    )
 
 
 def _add_tables(parser: _Parser) -> None:
     parser.add_argument(
-        "files", metavar="FILE", nargs="*", default=[], help="a table named after its stem"
+        "files",
+        metavar="FILE",
+        nargs="*",
+        default=[],
+        help="a table named after its stem; - is stdin",
     )
     parser.add_argument("--db", metavar="DIR", help="a folder made by `circa load`")
     parser.add_argument("--format", choices=("table", "csv", "json"), default="table")

@@ -11,7 +11,7 @@ from circa.cli.arguments import read_options
 from circa.cli.output import write_result
 from circa.cli.terminal import load_progress, show_stream, watch_query
 from circa.host import Host
-from circa.sources.paths import expand, table_name
+from circa.sources.paths import expand, saved_pipes, table_name
 from circa.text import duration, printable, summary
 
 
@@ -41,13 +41,14 @@ def load(arguments: argparse.Namespace) -> None:
 def query(arguments: argparse.Namespace) -> None:
     if arguments.db is not None and not (arguments.db and Path(arguments.db).is_dir()):
         raise Error(f"there is no database folder {arguments.db}: make one with `circa load`")
-    files = files_by_table(arguments.files)
-    try:
-        names = _core.inspect_statement(arguments.sql)
-    except Error as failure:
-        result = _hand_over_unparsed(failure, files, arguments)
-    else:
-        result = _answer(names, files, arguments)
+    with saved_pipes(arguments.files) as given:
+        files = files_by_table(given)
+        try:
+            names = _core.inspect_statement(arguments.sql)
+        except Error as failure:
+            result = _hand_over_unparsed(failure, files, arguments)
+        else:
+            result = _answer(names, files, arguments)
     write_result(result, arguments.format)
     if arguments.format == "json" and result.info.get("warning"):
         print(f"({summary(result.info)})", file=sys.stderr)

@@ -46,7 +46,7 @@ class Host:
         return self._session_of(view).count_parameters(query, failure)
 
     def tables_read_whole(self, sql: str, failure: Error, tables: set[str]) -> set[str]:
-        """Those of `tables`, in lower case, of which `sql` may read columns that it does not name."""
+        """Those of `tables`, in lower case, in which `sql` may reach columns without names."""
         from circa.host.columns import tables_read_whole
 
         view, query = self.plan(sql, failure)

@@ -60,7 +60,7 @@ def tables_read_whole(tree: Node, tables: set[str]) -> set[str]:
     }
     whole: set[str] = set()
     for source in sources:
-        name = source.get("alias", source.get("table_name", "")).lower()
+        name = str(source.get("alias", source.get("table_name", ""))).lower()
         if name in values or "column_name_alias" in source or source.get("ref_type") == "NATURAL":
             whole |= _tables(source)
     for select in selects:

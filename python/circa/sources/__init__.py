@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from circa._core import Error
+from circa._core import Error, foreign_columns
 from circa.sources.options import ReadOptions, check_options
 
 
@@ -62,12 +62,17 @@ def open_source(
         batches = getattr(frames, reader)(source, options)
     elif hasattr(source, "__arrow_c_stream__"):
         check_options(options, "an Arrow stream", allowed={"columns"})
-        if "columns" not in options:
-            yield source.__arrow_c_stream__(), None
-            return
-        from circa.sources.batches import select_from_stream
+        if "columns" in options:
+            from circa.sources.batches import select_from_stream
 
-        batches = select_from_stream(source, options)
+            batches = select_from_stream(source, options)
+        elif foreign := foreign_columns(stream := source.__arrow_c_stream__()):
+            from circa.sources.batches import select_from_capsule
+
+            batches = select_from_capsule(stream, foreign)
+        else:
+            yield stream, None
+            return
     else:
         names = [source] if isinstance(source, str | os.PathLike) else source
         if not isinstance(names, Sequence) or not all(
@@ -78,7 +83,14 @@ def open_source(
                 "an object with __arrow_c_stream__ such as a pyarrow table or a data frame"
             )
         from circa.sources.files import read_files
+        from circa.sources.paths import saved_pipes
 
-        batches = read_files([os.fspath(name) for name in names], options, table_types, threads)
-    with batches.export() as stream:
+        with saved_pipes([os.fspath(name) for name in names]) as files:
+            batches = read_files(files, options, table_types, threads)
+            with batches.export() as stream:
+                yield stream, batches.rows
+        return
+    from circa.sources.storable import storable
+
+    with storable(batches).export() as stream:
         yield stream, batches.rows

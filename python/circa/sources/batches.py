@@ -1,8 +1,9 @@
 """Record batches on their way to the engine."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pyarrow as pa
 
@@ -17,6 +18,7 @@ class Batches:
     schema: pa.Schema
     batches: Generator[pa.RecordBatch, None, None]
     rows: int | None
+    file_rows: Sequence[int] = ()  # of each file, if they come from files. No batch spans two
 
     @contextmanager
     def export(self) -> Iterator[object]:
@@ -55,3 +57,15 @@ def select_from_stream(source: object, options: ReadOptions) -> Batches:
     names = select_fields(reader.schema, options, "the Arrow stream")
     schema = pa.schema([reader.schema.field(name) for name in names])
     return Batches(schema, (batch.select(names) for batch in reader), None)
+
+
+def select_from_capsule(capsule: object, foreign: list[str]) -> Batches:
+    """All columns of a stream that has been exported already. `foreign` have no SQL type."""
+    try:
+        return select_from_stream(SimpleNamespace(__arrow_c_stream__=lambda _=None: capsule), {})
+    except pa.ArrowException as error:
+        names = " or ".join(f'"{name}"' for name in foreign)
+        raise Error(
+            f"cannot load column {names}: its type is not supported ({error}). "
+            "Leave it out, or cast it to a number or a string"
+        ) from None

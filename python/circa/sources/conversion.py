@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from circa._core import Error
+from circa.sources.duck import evaluate
 from circa.sources.options import ReadOptions, option
 
 # These mean NULL in a column of any type but text, where "NA" may well be Namibia.
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N")
+_LONG_MONTH = (
+    r"(?i)\b(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)"
+    r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b"
+)
 GROUP_SPACES = " '\u00a0\u202f"
 
 _UNITS = {"_S": "s", "_MS": "ms", "": "us", "_NS": "ns"}
@@ -73,6 +77,13 @@ def plain_numbers(cells: pa.Array, options: ReadOptions) -> pa.Array:
     return pc.if_else(is_number, plain, cells)
 
 
+def short_months(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    """Cuts the names of months to three letters, unless the caller's format has them in full."""
+    if "%B" in options.get("date_format", ""):
+        return cells
+    return pc.replace_substring_regex(cells, _LONG_MONTH, r"\1")
+
+
 @dataclass
 class Conversion:
     name: str
@@ -115,21 +126,27 @@ class Conversion:
                 return cells.cast(pa.decimal256(76, 38)).cast(self.type)
         values = cells.cast(self.type)
         if pa.types.is_floating(self.type):
-            infinite = cells.filter(pc.is_inf(values))
-            if pc.match_substring_regex(infinite, r"\d").true_count:
+            extreme = cells.filter(pc.or_(pc.is_inf(values), pc.equal(values, 0)))
+            if pc.match_substring_regex(extreme, r"^[-+0.]*[1-9]").true_count:
                 raise ValueError("out of range")
         return values
 
     def _convert_temporal(self, cells: pa.Array) -> pa.Array:
         if self.date_format:
             encoded = cells.dictionary_encode()
-            parsed = [
-                datetime.strptime(text, self.date_format).isoformat()
-                for text in encoded.dictionary.to_pylist()
-            ]
-            cells = pa.array(parsed, pa.string()).take(encoded.indices)
-            if pa.types.is_date(self.type):
-                cells = pc.replace_substring(cells, "T00:00:00", "")
+            texts = short_months(encoded.dictionary, self.options)
+            stamps = evaluate("strptime(x, $form)", texts, form=self.date_format)
+            # DuckDB takes 24 for a year of four digits.
+            if len(stamps) and pc.min(pc.year(stamps)).as_py() < 1000:
+                raise ValueError("the year is too short")
+            values = stamps.cast(self.type)
+            if pa.types.is_date(self.type) and values.cast(stamps.type) != stamps:
+                raise ValueError("it has a time of day")
+            return values.take(encoded.indices)
+        if pa.types.is_timestamp(self.type) and self.type.tz:
+            cells = pc.replace_substring(cells, "UTC", "Z")
+            for mark in "Z+-":
+                cells = pc.replace_substring(cells, f" {mark}", mark)
         elif pa.types.is_time(self.type):
             stamps = pc.utf8_replace_slice(cells, 0, 0, "1970-01-01 ")
             return stamps.cast(pa.timestamp(self.type.unit)).cast(self.type)

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Generator
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -21,6 +21,7 @@ _KINDS = (
     ((datetime, np.datetime64), "timestamps"),
     (date, "dates"),
     (time, "times"),
+    (timedelta, "durations"),
     (str, "text"),
 )
 
@@ -49,6 +50,8 @@ def _objects(values: Any) -> pa.Array:
         if any(getattr(value, "nanosecond", 0) for value in present):
             kind = pa.timestamp("ns", "UTC" if True in zoned else None)
             return pa.array(values, kind, from_pandas=True)
+    if any(getattr(value, "nanoseconds", 0) for value in present if kinds == {"durations"}):
+        return pa.array(values, pa.duration("ns"), from_pandas=True)
     try:
         return pa.array(values, from_pandas=True)
     except OverflowError:  # integers beyond 64 bits

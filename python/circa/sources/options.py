@@ -10,7 +10,7 @@ from circa._core import Error
 
 
 class ReadOptions(TypedDict, total=False):
-    """docs/python.md describes each. The command line has them under the same names."""
+    """docs/files.md describes each. The command line has them under the same names."""
 
     columns: Sequence[str] | Callable[[str], bool]
     types: Mapping[str, str]
@@ -20,6 +20,8 @@ class ReadOptions(TypedDict, total=False):
     delimiter: str
     header: bool
     skip: int
+    empty_rows: bool
+    quoting: str
     encoding: str
 
 
@@ -46,6 +48,8 @@ def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -
             raise Error(f"the option {name} takes a list, such as [{value!r}]")
     if options.get("decimal", ".") not in (".", ","):
         raise Error("the option decimal must be . or ,")
+    if options.get("quoting", "double") not in ("double", "backslash", "none"):
+        raise Error("the option quoting must be double, backslash or none")
     if len(options.get("delimiter", ",")) != 1 or options.get("delimiter", ",") in '"\r\n':
         raise Error("the option delimiter must be one character, and no quote or line end")
     if not 0 <= options.get("skip", 0) < 2**31:

@@ -3,7 +3,12 @@
 import enum
 import glob
 import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from circa._core import Error
 
@@ -15,11 +20,17 @@ class Format(enum.Enum):
 
 
 _FORMATS = {
-    **dict.fromkeys((".parquet", ".pq"), Format.PARQUET),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), Format.CSV),
+    **dict.fromkeys((".parquet", ".pq", ".parq"), Format.PARQUET),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), Format.CSV),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSON),
 }
-_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+_COMPRESSIONS = {
+    **dict.fromkeys((".gz", ".gzip"), "gzip"),
+    **dict.fromkeys((".zst", ".zstd"), "zstd"),
+    **{f".{name}": name for name in ("bz2", "lz4", "xz", "zip")},
+}
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
+_PACKED_STARTS = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04")
 
 
 def _path(name: str) -> Path:
@@ -35,38 +46,152 @@ def _uncompressed(path: Path) -> Path:
     return path.with_suffix("") if compression_of(path) else path
 
 
+@contextmanager
+def open_bytes(path: Path, unpack: bool = True) -> Iterator[IO[bytes]]:
+    """The content, decompressed as the name says. Reading raises OSError for any damage."""
+    import pyarrow as pa
+
+    compression = compression_of(path) if unpack else None
+    if compression not in ("xz", "zip"):
+        with pa.OSFile(os.fsencode(path)) as file:
+            yield pa.input_stream(file, compression=compression)
+        return
+    import lzma
+    import zipfile
+    import zlib
+
+    try:
+        if compression == "xz":
+            with lzma.open(path) as stream:
+                yield stream
+            return
+        with zipfile.ZipFile(path) as archive:
+            members = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+            if len(members) != 1:
+                raise OSError(f"it holds {len(members)} files, not one. Unzip it first")
+            with archive.open(members[0]) as member:
+                yield member
+    except (lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise OSError(error) from None
+
+
+def _start_of(path: Path, unpack: bool) -> bytes:
+    try:
+        with open_bytes(path, unpack) as stream:
+            return stream.read(4096)
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error}") from None
+
+
+def is_parquet(path: Path) -> bool:
+    return _start_of(path, unpack=False).startswith(b"PAR1")
+
+
 def format_of(path: Path) -> Format:
-    if found := _FORMATS.get(_uncompressed(path).suffix.lower()):
-        return found
-    raise Error(f"cannot tell the format of {path}: its name must end in {', '.join(_FORMATS)}")
+    """By the name's ending. A name without one, as of a pipe, leaves it to the content."""
+    suffix = _uncompressed(path).suffix.lower()
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
+    if is_parquet(path):
+        return Format.PARQUET
+    if suffix:
+        raise Error(
+            f"cannot tell the format of {path}: its name must end in {', '.join(_FORMATS)}. "
+            "Save a spreadsheet as CSV first"
+        )
+    start = _start_of(path, unpack=True)
+    if start.startswith(_PACKED_STARTS):
+        raise Error(f"cannot read {path}: it is compressed. Unpack it first, as with zcat")
+    return Format.JSON if _JSON_START.match(start) else Format.CSV
+
+
+def _is_pipe(name: str) -> bool:
+    path = _path(name)
+    return name in ("-", "/dev/stdin") or path.is_fifo()
+
+
+@contextmanager
+def saved_pipes(names: list[str]) -> Iterator[list[str]]:
+    """The names, with temporary files for pipes and for `-`, since a file is read several times."""
+    if not any(map(_is_pipe, names)):
+        yield names
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="circa-") as folder:
+
+        def save(place: int, name: str) -> str:
+            copy = Path(folder, str(place), "stdin" if name == "-" else _path(name).name)
+            copy.parent.mkdir()
+            with copy.open("wb") as file:
+                if name == "-":
+                    shutil.copyfileobj(sys.stdin.buffer, file)
+                else:
+                    with _path(name).open("rb") as pipe:
+                        shutil.copyfileobj(pipe, file)
+            return str(copy)
+
+        yield [save(i, name) if _is_pipe(name) else name for i, name in enumerate(names)]
+
+
+def _without_pattern(path: Path) -> Path:
+    """The path itself, or the folder above its first wildcard."""
+    while not path.exists() and glob.escape(str(path)) != str(path):
+        path = path.parent
+    return path
+
+
+def folder_of(name: str) -> Path:
+    """The folder that holds all files of that name."""
+    path = _without_pattern(_path(name).absolute())
+    return path if path.is_dir() else path.parent
 
 
 def table_name(name: str) -> str:
     """A file's stem, a folder's name, or for a pattern the name of the folder that it is in."""
-    path = _path(name).absolute()
-    while not path.exists() and glob.escape(path.name) != path.name:
-        path = path.parent
+    path = _without_pattern(_path(name).absolute())
     return path.resolve().name if path.is_dir() else _uncompressed(path).stem
+
+
+def is_marker(path: Path) -> bool:
+    """Whether it is a file such as _SUCCESS, which writers put beside the data."""
+    return path.name.startswith("_") and not path.suffix
+
+
+def _files_below(folder: Path) -> list[Path]:
+    if (folder / "_delta_log").is_dir():
+        raise Error(
+            f"cannot read {folder}: it is a Delta table, whose files may hold deleted rows. "
+            "Export it as Parquet, or load an Arrow stream of it"
+        )
+    below = map(Path, glob.glob("**", root_dir=folder, recursive=True))  # noqa: PTH207
+    files = (
+        folder / file
+        for file in below
+        if not any(part.startswith("_") and "=" not in part for part in file.parts)
+    )
+    return [
+        file
+        for file in files
+        if file.is_file() and (_uncompressed(file).suffix.lower() in _FORMATS or is_parquet(file))
+    ]
 
 
 def expand(name: str) -> list[Path]:
     """The file itself, the data files below a folder, or a pattern's matches, in sorted order."""
     path = _path(name)
     if name and path.is_dir():
-        below = (Path(found) for found in glob.glob("**", root_dir=path, recursive=True))  # noqa: PTH207
-        found = [
-            path / file
-            for file in below
-            if _uncompressed(file).suffix.lower() in _FORMATS
-            and not any(part.startswith("_") for part in file.parts)
-        ]
+        found = _files_below(path)
         missing = "the folder holds no Parquet, CSV or JSON Lines file"
     elif name and path.exists():
-        found = [path]
+        found = [path] if path.is_file() else []
         missing = "it is not a regular file. Save its content to one first"
     else:
-        found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        matches = list(map(Path, glob.glob(str(path), recursive=True))) if name else []  # noqa: PTH207
+        found = [match for match in matches if match.is_file() and not is_marker(match)]
+        found = found or [file for each in matches if each.is_dir() for file in _files_below(each)]
         missing = "there is no such file" if glob.escape(name) == name else "no file matches"
-    if files := sorted(file for file in found if file.is_file()):
-        return files
-    raise Error(f"cannot read {name}: {missing}")
+    if not found:
+        raise Error(f"cannot read {name}: {missing}")
+    return sorted(set(found))

@@ -10,33 +10,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from circa._core import Error
-from circa.sources.conversion import GROUP_SPACES, Conversion, plain_numbers, tidy
+from circa.sources.conversion import GROUP_SPACES, Conversion, plain_numbers, short_months, tidy
 from circa.sources.options import ReadOptions, option
 
 _WHOLE = r"(0|[1-9]\d*)"
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"[ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 
 
 class Kind(enum.Enum):
     """The spellings of values. A value is of the first kind that it matches."""
 
-    INTEGER = r"[-+]?(0|[1-9]\d{0,14})"  # a double holds it too
-    LONG_INTEGER = r"[-+]?[1-9]\d{15,}"
+    INTEGER = r"-?(0|[1-9]\d{0,14})|\+(0|[1-9]\d{0,8})"  # a double holds it too
+    LONG_INTEGER = r"-?[1-9]\d{15,}"
     LONG_FRACTION = r"[-+]?[1-9]\d{15,}\.\d*"
-    FRACTION = rf"[-+]?({_WHOLE}\.\d*|\.\d+)"
+    FRACTION = r"[-+]?((0|[1-9]\d{0,14})\.\d*|\.\d+)"
     FLOAT = rf"[-+]?(({_WHOLE}(\.\d*)?|\.\d+)[eE][-+]?\d+|(?i:nan|inf|infinity))"
-    PADDED = r"0\d+"  # a code, whose zeros a number would lose
+    PADDED = r"0\d+|\+\d{10,}"  # a code or a telephone number, whose start a number would lose
     BOOLEAN = "(?i:true|false)"
     DATE = _DAY
     TIMESTAMP = _DAY + _CLOCK
-    INSTANT = rf"{_DAY}{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)"
+    INSTANT = rf"{_DAY}{_CLOCK} ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
     TIME = r"([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
     SEPARATED = rf"[-+]?({_WHOLE},\d+|[1-9]\d{{0,2}}([.,{GROUP_SPACES}]\d{{3}})+([.,]\d+)?)"
     LOCAL_DATE = (
-        rf"(\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}[-/]\d\d?[-/]\d\d?"
-        rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?, \d{{4}})([ T]\d\d?:\d\d.*)?"
+        rf"(\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}[-/.]\d\d?[-/.]\d\d?"
+        rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ T]\d\d?:\d\d.*)?"
     )
     TEXT = "(?s:.*)"
 
@@ -44,9 +45,11 @@ class Kind(enum.Enum):
 _NUMBERS = {Kind.INTEGER, Kind.LONG_INTEGER, Kind.LONG_FRACTION, Kind.FRACTION, Kind.FLOAT}
 _DATES = {Kind.DATE, Kind.TIMESTAMP, Kind.LOCAL_DATE}
 _ISO = {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME}
+# No value matches two of these, so they may be tried in any order.
+_DISJOINT = {*_NUMBERS, *_ISO, Kind.PADDED, Kind.BOOLEAN}
 _DAY_FORMATS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d"),
-    *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
+    *("%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
 )
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _DECIMAL_DIGITS = 38
@@ -75,6 +78,8 @@ class Survey:
         self._options = options
         self._quoted = quoted
         self._points_may_group = commas and "decimal" not in options  # as in 1.234
+        self._has_grouping_point = False  # both only under a decimal comma
+        self._decimal_point: tuple[Path, str] | None = None
         self._counts: Counter[Kind] = Counter()
         self._examples: dict[Kind, tuple[Path, str]] = {}
         self._scale = 0  # the most digits after the point
@@ -88,14 +93,27 @@ class Survey:
     def add(self, cells: pa.Array, path: Path) -> None:
         if self._is_plain_text():
             return
-        values = plain_numbers(tidy(cells, self._options).drop_null(), self._options)
-        for kind in Kind:
+        values = tidy(cells, self._options).drop_null()
+        if self._options.get("decimal") == ",":
+            self._note_points(values, path)
+        values = plain_numbers(values, self._options)
+        for kind in sorted(Kind, key=lambda kind: kind not in _DISJOINT or not self._counts[kind]):
             if len(values) == 0:
                 break
             matches = pc.match_substring_regex(values, f"^(?:{kind.value})$")
+            if not matches.false_count:
+                self._note(kind, values, path)
+                break
             if matches.true_count:
                 self._note(kind, values.filter(matches), path)
                 values = values.filter(pc.invert(matches))
+
+    def _note_points(self, values: pa.Array, path: Path) -> None:
+        pointed = values.filter(pc.match_substring_regex(values, r"^[-+]?\d*\.\d+$"))
+        is_grouped = pc.match_substring_regex(pointed, _GROUPED)
+        self._has_grouping_point |= is_grouped.true_count > 0
+        if is_grouped.false_count and self._decimal_point is None:
+            self._decimal_point = path, pointed.filter(pc.invert(is_grouped))[0].as_py()
 
     def _is_plain_text(self) -> bool:
         return 2 * self._counts[Kind.TEXT] > self._counts.total()
@@ -107,7 +125,7 @@ class Survey:
             self._fits_double = False
             self._whole_digits = max(self._whole_digits, _longest(values, r"^[-+]|\..*"))
             try:
-                pc.utf8_ltrim(values, "+").cast(pa.int64())
+                values.cast(pa.int64())
             except ValueError:
                 self._fits_int64 = False
         if kind in (Kind.FRACTION, Kind.LONG_FRACTION):
@@ -116,7 +134,7 @@ class Survey:
             self._scale = max(self._scale, pc.max(pc.subtract(lengths, points)).as_py() - 1)
             self._whole_digits = max(self._whole_digits, pc.max(points).as_py())
             if self._points_may_group:
-                grouped = pc.match_substring_regex(values, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+                grouped = pc.match_substring_regex(values, _GROUPED)
                 self._points_may_group = grouped.false_count == 0
             long = values.filter(pc.greater(lengths, _DOUBLE_DIGITS + 1))
             self._fits_double &= _longest(long, r"^[-+0.]+|\.?0*$|\.") <= _DOUBLE_DIGITS
@@ -130,7 +148,11 @@ class Survey:
 
     def _narrow_date_formats(self, values: pa.Array) -> None:
         """Stops at one format: the conversion checks every value against it."""
-        for text in values.unique().to_pylist():
+        if len(self._date_formats) <= 1:
+            return
+        # Minutes and seconds tell nothing of the format, and would make most values distinct.
+        hours = pc.replace_substring_regex(values, r":\d\d(\.\d)?\d*", r":00\1")
+        for text in short_months(hours.unique(), self._options).to_pylist():
             if len(self._date_formats) <= 1:
                 return
             self._date_formats = [each for each in self._date_formats if _parses(text, each)]
@@ -140,6 +162,13 @@ class Survey:
     def conversion(self, given: pa.DataType | None) -> Conversion:
         """Raises Error if the values can be read in two ways and no option says which."""
         kinds = set(self._counts)
+        if self._has_grouping_point and self._decimal_point and (given or kinds <= _NUMBERS):
+            path, value = self._decimal_point
+            raise Error(
+                f'cannot read {path}: column "{self._name}" holds "{value}", but under a decimal '
+                f"comma its other points separate thousands. Use one decimal mark in the whole "
+                f"file, or keep the column as text with {self._as('VARCHAR')}"
+            )
         if given is not None:
             date_format = None
             if pa.types.is_temporal(given) and not kinds <= _ISO:

@@ -1,7 +1,6 @@
 """What CSV and JSON files share: DuckDB splits them into cells, all of which stay text."""
 
 import io
-import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
@@ -16,13 +15,15 @@ import pyarrow as pa
 from circa._core import Error
 from circa.sources.batches import BATCH_ROWS
 from circa.sources.options import ReadOptions, option
-from circa.sources.paths import compression_of
+from circa.sources.paths import compression_of, open_bytes
 
-NOT_UTF8 = f"it is not UTF-8. Name its encoding, as in {option('encoding', 'cp1252')}"
+NOT_UTF8 = f"it is not UTF-8. Name its encoding, as in {option('encoding', 'cp1252')} or utf-16"
 
 
 class TextFile(ABC):
-    """One file. `names` lists its columns; `quoted` has those that it marks as never numbers."""
+    """One file. `names` lists its columns; `quoted` has those that it marks as never numbers,
+    and `unnamed` those whose name is made up.
+    """
 
     # Whether a column that the file does not mention is NULL in all its rows.
     sparse = False
@@ -33,10 +34,11 @@ class TextFile(ABC):
         self.path = path
         self.names: list[str] = []
         self.quoted: set[str] = set()
+        self.unnamed: set[str] = set()
         self.hints_at_decimal_commas = False
         self._options = options
         self._session = session
-        self._rewrite = "encoding" in options
+        self._rewrite = "encoding" in options or compression_of(path) not in (None, "gzip", "zstd")
 
     @abstractmethod
     def cells(self, names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -53,9 +55,8 @@ class TextFile(ABC):
     def _decoded(self) -> Iterator[IO[str]]:
         encoding = self._options.get("encoding", "utf-8-sig")
         try:
-            with pa.OSFile(os.fsencode(self.path)) as file:
-                stream = pa.input_stream(file, compression=compression_of(self.path))
-                yield io.TextIOWrapper(stream, encoding)
+            with open_bytes(self.path) as stream:
+                yield io.TextIOWrapper(stream, encoding, newline="")
         except UnicodeError:
             cause = f"it is not {encoding}" if "encoding" in self._options else NOT_UTF8
             raise self._error(cause) from None
@@ -64,6 +65,10 @@ class TextFile(ABC):
         except OSError as error:
             raise self._error(str(error)) from None
 
+    def _copy(self, text: IO[str], copy: IO[str]) -> None:
+        copy.write(text.read(1).removeprefix("\ufeff"))
+        shutil.copyfileobj(text, copy)
+
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[Any], str]]:
         """The file as UTF-8, and its compression."""
@@ -71,10 +76,9 @@ class TextFile(ABC):
             with self.path.open("rb") as file:
                 yield file, compression_of(self.path) or "uncompressed"
             return
-        with tempfile.TemporaryFile("w+", encoding="utf-8") as copy:
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as copy:
             with self._decoded() as text:
-                copy.write(text.read(1).removeprefix("\ufeff"))
-                shutil.copyfileobj(text, copy)
+                self._copy(text, copy)
             copy.flush()
             yield copy, "uncompressed"
 

@@ -1,14 +1,16 @@
-"""Reads text files twice: once to find the type that holds every value, once to convert them."""
+"""Reads text files in two passes: one finds the type that holds every value, one converts them."""
 
 import os
+from collections import deque
 from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
 
 from circa._core import Error
 from circa.sources.batches import Batches
-from circa.sources.conversion import Conversion, arrow_type
+from circa.sources.conversion import arrow_type
 from circa.sources.duck import connect_offline
 from circa.sources.options import (
     ReadOptions,
@@ -21,6 +23,8 @@ from circa.sources.text_file import TextFile
 
 # Each of DuckDB's threads holds tens of megabytes of the file.
 _MOST_THREADS = 8
+# Cells up to this size are kept from the first pass, which spares splitting the files again.
+_MOST_KEPT_BYTES = 256 << 20
 
 
 def read_text(
@@ -30,7 +34,8 @@ def read_text(
     table_types: Mapping[str, str],
     threads: int,
 ) -> Batches:
-    session = connect_offline(min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS))
+    threads = min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS)
+    session = connect_offline(threads)
     files = [kind(path, options, session) for path in paths]
     source = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the files after it"
     all_names = list(dict.fromkeys(name for file in files for name in file.names))
@@ -50,31 +55,59 @@ def read_text(
         names = all_names[:1]  # stands for the rows
         given[names[0].lower()] = "VARCHAR"
 
-    def cells(wanted: list[str]) -> Iterator[tuple[Path, list[pa.Array]]]:
-        for file in files:
+    def cells() -> Iterator[tuple[int, pa.RecordBatch]]:
+        for place, file in enumerate(files):
             own = {} if kind.sparse else {name.lower(): name for name in file.names}
-            spelled = [own.get(name.lower(), name) for name in wanted]
-            for batch in file.cells(spelled):
-                yield file.path, batch.columns
+            for batch in file.cells([own.get(name.lower(), name) for name in names]):
+                yield place, batch
 
     quoted = {name for file in files for name in file.quoted}
     commas = any(file.hints_at_decimal_commas for file in files)
-    surveys = {name: Survey(name, options, name in quoted, commas) for name in names}
-    rows = 0
-    for path, columns in cells(names):
-        rows += len(columns[0])
-        for name, column in zip(names, columns, strict=True):
-            if given.get(name.lower(), "").upper() not in ("VARCHAR", "TEXT"):
-                surveys[name].add(column, path)
-    conversions: list[Conversion] = [
-        surveys[name].conversion(arrow_type(given[name.lower()]) if name.lower() in given else None)
+    literal = options.copy()  # JSON's own numbers have one spelling
+    if kind.sparse:
+        literal.pop("decimal", None)
+    surveys = {
+        name: Survey(name, options if name in quoted else literal, name in quoted, commas)
         for name in names
-    ]
-    schema = pa.schema([(conversion.name, conversion.type) for conversion in conversions])
+    }
+    rows = [0] * len(files)
+    kept: deque[tuple[int, pa.RecordBatch]] = deque()
+    size = 0
+    unused = set(names).intersection(*(file.unnamed for file in files))
+    with ThreadPoolExecutor(threads) as pool:
+        for place, batch in cells():
+            rows[place] += len(batch)
+            size += batch.get_total_buffer_size()
+            kept.append((place, batch))
+            if size > _MOST_KEPT_BYTES:
+                kept.clear()
+            columns = dict(zip(names, batch.columns, strict=True))
+            unused = {name for name in unused if columns[name].null_count == len(batch)}
+            added = [
+                pool.submit(surveys[name].add, column, paths[place])
+                for name, column in columns.items()
+                if given.get(name.lower(), "").upper() not in ("VARCHAR", "TEXT")
+            ]
+            for each in added:
+                each.result()
+    # A separator at the end of every line makes a column with neither a name nor a value.
+    conversions = {
+        i: surveys[name].conversion(
+            arrow_type(given[name.lower()]) if name.lower() in given else None
+        )
+        for i, name in enumerate(names)
+        if name not in unused or name.lower() in given or len(unused) == len(names)
+    }
+    schema = pa.schema([(each.name, each.type) for each in conversions.values()])
 
     def batches() -> Generator[pa.RecordBatch, None, None]:
-        for path, columns in cells(names):
-            pairs = zip(conversions, columns, strict=True)
-            yield pa.record_batch([each.apply(column, path) for each, column in pairs], schema)
+        again = cells() if size > _MOST_KEPT_BYTES else (kept.popleft() for _ in range(len(kept)))
+        with ThreadPoolExecutor(threads) as pool:
+            for place, batch in again:
+                converted = [
+                    pool.submit(each.apply, batch.column(i), paths[place])
+                    for i, each in conversions.items()
+                ]
+                yield pa.record_batch([each.result() for each in converted], schema)
 
-    return Batches(schema, batches(), rows)
+    return Batches(schema, batches(), sum(rows), rows)
