@@ -35,6 +35,7 @@ _PARTS = (
     "devices",
     "frames",
     "load",
+    "cli",
     "delete",
     "host",
     "extension",

@@ -169,9 +169,16 @@ void BindResults(nb::module_& module) {
              }
              return cells;
            })
-      .def("text", [](const Result& result, size_t row, size_t column) -> nb::object {
-        if (result.At(row, column).is_null()) return nb::none();
-        return ToText(result.TextAt(row, column));
+      .def("texts", [](const Result& result, size_t column, size_t first, size_t end) {
+        nb::list cells;
+        for (size_t row = first; row < end; ++row) {
+          if (result.At(row, column).is_null()) {
+            cells.append(nb::none());
+          } else {
+            cells.append(ToText(result.TextAt(row, column)));
+          }
+        }
+        return cells;
       });
 }
 

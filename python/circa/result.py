@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _REPR_ROWS = 20
+_MOST_BLOCK_ROWS = 4096
 
 
 class Result:
@@ -60,9 +61,17 @@ class Result:
 
     def text_rows(self) -> Iterator[list[str | None]]:
         """Each row as CAST(… AS VARCHAR) spells it, with None for NULL."""
-        columns = range(len(self.columns))
-        for row in range(len(self)):
-            yield [self._native.text(row, column) for column in columns]
+        for _, columns in self.text_blocks():
+            yield from map(list, zip(*columns, strict=True))
+
+    def text_blocks(self) -> Iterator[tuple[int, list[list[str | None]]]]:
+        """The same a block at a time: the number of its first row, and its cells by column."""
+        columns, first = range(len(self.columns)), 0
+        while first < len(self):
+            # Short at first, since many callers want only the top rows.
+            end = min(first + min(first + _REPR_ROWS, _MOST_BLOCK_ROWS), len(self))
+            yield first, [self._native.texts(column, first, end) for column in columns]
+            first = end
 
     def to_text(self, most_rows: int | None = None) -> str:
         """An aligned table, with a last line on the guarantee and the cost."""
@@ -115,7 +124,7 @@ class Result:
                 try:
                     cells[row] = None if stored is None else decode(stored)
                 except OverflowError:
-                    cells[row] = self._native.text(row, column)
+                    cells[row] = self._native.texts(column, row, row + 1)[0]
         return cells
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:

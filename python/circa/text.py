@@ -11,7 +11,9 @@ _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNSAF
 
 def printable(text: str | None) -> str:
     """`text` on one line, with everything that a terminal would act on spelled as an escape."""
-    return "NULL" if text is None else text.translate(_ESCAPES)
+    if text is None:
+        return "NULL"
+    return text if text.isprintable() else text.translate(_ESCAPES)
 
 
 def shortened(text: str | None, most: int) -> str:
@@ -34,15 +36,18 @@ def is_text(sql_type: str) -> bool:
 
 def table_lines(rows: Iterable[Sequence[str | None]], types: Sequence[str]) -> list[str]:
     """Aligns rows of which the first is the header: text to the left, all else to the right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-
-    def pad(cell: str, width: int, sql_type: str) -> str:
-        space = " " * (width - text_width(cell))
-        return cell + space if is_text(sql_type) else space + cell
-
-    return ["  ".join(map(pad, row, widths, types)).rstrip(" ") for row in cells]
+    columns = []
+    for column, sql_type in zip(zip(*rows, strict=True), types, strict=True):
+        cells = list(map(printable, column))
+        widths = list(map(text_width, cells))
+        most = max(widths)
+        pad = str.ljust if is_text(sql_type) else str.rjust
+        padded = [
+            pad(cell, len(cell) + most - width) for cell, width in zip(cells, widths, strict=True)
+        ]
+        padded.insert(1, "-" * most)
+        columns.append(padded)
+    return ["  ".join(row).rstrip(" ") for row in zip(*columns, strict=True)]
 
 
 def duration(seconds: float) -> str:

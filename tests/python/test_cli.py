@@ -266,3 +266,23 @@ def test_command_imports_only_what_it_needs(write, sales, output_format):
     if output_format == "csv":
         modules = imported("SELECT a FROM t", write("t.csv", "a\n1\n"))
         assert not {"numpy._core", "pandas.core"} & modules
+
+
+def test_every_format_keeps_the_rows_of_a_long_result(run):
+    rows = range(9000)
+    table = {
+        "%s {}": [None if i % 7 == 0 else f'é"{i}\n' for i in rows],
+        "d": pa.array([Decimal(i % 19 - 9) / 10 for i in rows], pa.decimal128(1, 1)),
+        "f": [i * 1e300 / 7 for i in rows],
+        "b": [i % 2 == 0 for i in rows],
+    }
+    pq.write_table(pa.table(table), "t.parquet")
+    query = ("query", "SELECT * FROM t", "t.parquet")
+    expected = pa.table(table).to_pylist()
+    found = json.loads(run(*query, "--format=json").out)["rows"]
+    assert found == [row | {"d": float(row["d"])} for row in expected]
+    lines = csv.DictReader(io.StringIO(run(*query, "--format=csv").out, newline=""))
+    assert [(row["%s {}"] or None, float(row["f"])) for row in lines] == [
+        (row["%s {}"], row["f"]) for row in expected
+    ]
+    assert len(run(*query).out.splitlines()) == len(rows) + 3

@@ -142,6 +142,8 @@ def test_value_is_never_guessed(column, cells, options, message):
 def test_stray_word_among_numbers_is_reported(column):
     with pytest.warns(UserWarning, match='"x" of t.csv is read as text.*"#DIV/0!".*--null'):
         assert column(["1", "#DIV/0!", "3"]) == ["1", "#DIV/0!", "3"]
+    with pytest.warns(UserWarning, match=r'holds "\\x1bx{78}…"'):
+        column(["1", "\x1b" + "x" * 9000, "3"])
 
 
 @pytest.mark.parametrize(("name", "line"), [("t.csv", "{}\n"), ("t.jsonl", '{{"x": {}}}\n')])
@@ -221,6 +223,12 @@ def test_late_uneven_line_repeats_no_row(db, write, monkeypatch, kept_bytes):
     db.load("t", write("t.csv", f'a,b\n{lines} \n-1,"y\r\n \nz"\r\n'))
     found = db.sql("SELECT count(*), count(DISTINCT a), max(b) FROM t").rows
     assert found == [(400_001, 400_001, "y\r\n \nz")]
+
+
+def test_late_empty_row_is_told_from_one_with_unread_values(db, write):
+    write("t.csv", "a,b,c\n" + "1,2,3\n" * 300_000 + ",,\n,,3\n1,2,3\n")
+    db.load("t", "t.csv", columns=["b"], empty_rows=False)
+    assert db.sql("SELECT count(*), count(b) FROM t").rows == [(300_002, 300_001)]
 
 
 def test_pipe_is_read(read, write):

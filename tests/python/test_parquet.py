@@ -184,3 +184,18 @@ def test_folder_that_would_give_wrong_rows_is_refused(read, write):
     write("out/_delta_log/0.json", "{}")
     with pytest.raises(circa.Error, match="Delta table"):
         read("out")
+
+
+def test_conversions_work_in_the_command_which_has_no_pandas(python, write):
+    table = {
+        "gap": [timedelta(seconds=1.5)],
+        "tags": [["a"]],
+        "id": pa.array([ID.bytes], pa.uuid()),
+        "k": [7],
+    }
+    pq.write_to_dataset(pa.table(table), "t", ["k"])
+    write("u.csv", "day\n13/01/2024\n")
+    output = python("-m", "circa", "query", "SELECT * FROM t, u", "t", "u.csv", "--format=json")
+    assert json.loads(output)["rows"] == [
+        {"gap": 1.5, "tags": '["a"]', "id": str(ID), "k": 7, "day": "2024-01-13"}
+    ]

@@ -1,5 +1,6 @@
 """The `circa` command. docs/cli.md describes it."""
 
+import gc
 import io
 import os
 import signal
@@ -52,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 sys.meta_path.insert(0, _SparedImports())
             {"query": query, "load": load}[arguments.command](arguments)
         sys.stdout.flush()
+        if argv is None:
+            gc.freeze()  # spares the search for garbage at exit
     except BrokenPipeError:  # the reader has seen enough
         os._exit(128 + signal.SIGPIPE)
     except KeyboardInterrupt:  # without waiting for a query on another thread

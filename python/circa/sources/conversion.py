@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from circa._core import Error
 from circa.sources.duck import evaluate
-from circa.sources.options import ReadOptions, option
+from circa.sources.options import ReadOptions, option, quotable
 
 # These mean NULL in a column of any type but text, where "NA" may well be Namibia.
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N")
@@ -113,7 +113,7 @@ class Conversion:
                 cells = cells[half:]
             except ValueError:
                 cells = cells[:half]
-        return str(cells[0].as_py())
+        return quotable(cells[0].as_py())
 
     def _convert(self, cells: pa.Array) -> pa.Array:
         if pa.types.is_temporal(self.type):

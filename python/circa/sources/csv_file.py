@@ -3,7 +3,8 @@
 import itertools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -25,12 +26,9 @@ _MEND_QUOTES = (
     f"Double each quote inside a value. If quotes are just text, pass {option('quoting', 'none')}, "
     'or backslash if they are written as \\"'
 )
-_TOTALS = [
-    spelling + colon
-    for word in ("total", "totals", "grand total", "sum")
-    for spelling in {word, word.upper(), word.title(), word.capitalize()}
-    for colon in ("", ":")
-]
+# The cheap tests come first, since every row meets them.
+_IS_TOTAL = """CASE WHEN c0 >= 'G' AND strlen(c0) < 13
+    THEN lower(rtrim(c0, ':')) IN ('total', 'totals', 'grand total', 'sum') END"""
 
 
 class CsvFile(TextFile):
@@ -141,32 +139,41 @@ class CsvFile(TextFile):
 
     def _rows(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         """The named cells, then whether the row is empty, and whether it is labelled as a total."""
+        # Splitting off all cells costs more, so that waits for a row in which these are empty.
+        checked = sorted({0, *map(self.names.index, names)})
         given = 0
-        try:
-            for batch in self._rows_after(0, names):
-                given += len(batch)
-                yield batch
-        except Error:
-            if self._evens_lines or not self._may_be_uneven:
-                raise
-            self._evens_lines = self._rewrite = True
-            self._line_end = "\n"
-            yield from self._rows_after(given, names)
+        while True:
+            try:
+                with closing(self._rows_after(given, names, checked)) as batches:
+                    for batch in batches:
+                        if len(checked) < len(self.names) and batch.columns[-2].true_count:
+                            checked = list(range(len(self.names)))
+                            break
+                        given += len(batch)
+                        yield batch
+                    else:
+                        return
+            except Error:
+                if self._evens_lines or not self._may_be_uneven:
+                    raise
+                self._evens_lines = self._rewrite = True
+                self._line_end = "\n"
 
-    def _rows_after(self, rows: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+    def _rows_after(
+        self, rows: int, names: list[str], checked: list[int]
+    ) -> Generator[pa.RecordBatch, None, None]:
         quote, escape = _QUOTES[self._quoting]
         every = [f"c{i}" for i in range(len(self.names))]
         cells = [f"nullif(ltrim({cell}, ' '), '')" for cell in every] if self._spaced else every
         columns = [cells[self.names.index(name)] for name in names]
         return self._query(
-            f"""SELECT {", ".join(columns)}, coalesce({", ".join(cells)}) IS NULL,
-                    strlen(c0) < 13 AND c0 IN $totals
+            f"""SELECT {", ".join(columns)},
+                    coalesce({", ".join(cells[i] for i in checked)}) IS NULL, {_IS_TOTAL}
                 FROM read_csv($file, compression = $compression, auto_detect = false,
                     strict_mode = true, quote = $quote, escape = $escape, delim = $delimiter,
                     header = $header, columns = $columns,
                     max_line_size = {_MOST_ROW_BYTES}, buffer_size = {2 * _MOST_ROW_BYTES})
                 {f"OFFSET {rows}" if rows else ""}""",
-            totals=_TOTALS,
             quote=quote,
             escape=escape,
             delimiter=self._delimiter,

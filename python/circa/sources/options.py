@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from circa._core import Error
+from circa.text import shortened
 
 
 class ReadOptions(TypedDict, total=False):
@@ -23,6 +24,11 @@ class ReadOptions(TypedDict, total=False):
     empty_rows: bool
     quoting: str
     encoding: str
+
+
+def quotable(value: str) -> str:
+    """A file's value for a message: short, and with nothing that a terminal would act on."""
+    return shortened(value, 80)
 
 
 def option(name: str, value: object) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from circa._core import Error
 from circa.sources.conversion import GROUP_SPACES, Conversion, plain_numbers, short_months, tidy
-from circa.sources.options import ReadOptions, option
+from circa.sources.options import ReadOptions, option, quotable
 
 _WHOLE = r"(0|[1-9]\d*)"
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -52,6 +52,7 @@ _DAY_FORMATS = (
     *("%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
 )
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_FIRST_CELLS = 4096
 _DECIMAL_DIGITS = 38
 _DOUBLE_DIGITS = 17  # the most that printing a double needs
 
@@ -91,7 +92,13 @@ class Survey:
             self._date_formats.insert(0, options["date_format"])
 
     def add(self, cells: pa.Array, path: Path) -> None:
-        if self._is_plain_text():
+        if not self._counts:  # a few cells tell most columns of text
+            self._add(cells[:_FIRST_CELLS], path)
+            cells = cells[_FIRST_CELLS:]
+        self._add(cells, path)
+
+    def _add(self, cells: pa.Array, path: Path) -> None:
+        if len(cells) == 0 or self._is_plain_text():
             return
         values = tidy(cells, self._options).drop_null()
         if self._options.get("decimal") == ",":
@@ -120,7 +127,7 @@ class Survey:
 
     def _note(self, kind: Kind, values: pa.Array, path: Path) -> None:
         self._counts[kind] += len(values)
-        self._examples.setdefault(kind, (path, values[0].as_py()))
+        self._examples.setdefault(kind, (path, quotable(values[0].as_py())))
         if kind in (Kind.LONG_INTEGER, Kind.LONG_FRACTION):
             self._fits_double = False
             self._whole_digits = max(self._whole_digits, _longest(values, r"^[-+]|\..*"))

@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -82,7 +82,7 @@ class TextFile(ABC):
             copy.flush()
             yield copy, "uncompressed"
 
-    def _query(self, sql: str, **parameters: object) -> Iterator[pa.RecordBatch]:
+    def _query(self, sql: str, **parameters: object) -> Generator[pa.RecordBatch, None, None]:
         """Streams a query in which $file and $compression stand for this file."""
         try:
             with self._opened() as (file, compression):

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,6 +25,11 @@ from circa.sources.text_file import TextFile
 _MOST_THREADS = 8
 # Cells up to this size are kept from the first pass, which spares splitting the files again.
 _MOST_KEPT_BYTES = 256 << 20
+
+
+def _finish(tasks: list[Future[None]]) -> None:
+    for task in tasks:
+        task.result()
 
 
 def read_text(
@@ -73,6 +78,7 @@ def read_text(
     rows = [0] * len(files)
     kept: deque[tuple[int, pa.RecordBatch]] = deque()
     size = 0
+    added: list[Future[None]] = []
     unused = set(names).intersection(*(file.unnamed for file in files))
     with ThreadPoolExecutor(threads) as pool:
         for place, batch in cells():
@@ -83,13 +89,13 @@ def read_text(
                 kept.clear()
             columns = dict(zip(names, batch.columns, strict=True))
             unused = {name for name in unused if columns[name].null_count == len(batch)}
+            _finish(added)  # which ran while this batch was split
             added = [
                 pool.submit(surveys[name].add, column, paths[place])
                 for name, column in columns.items()
                 if given.get(name.lower(), "").upper() not in ("VARCHAR", "TEXT")
             ]
-            for each in added:
-                each.result()
+        _finish(added)
     # A separator at the end of every line makes a column with neither a name nor a value.
     conversions = {
         i: surveys[name].conversion(
