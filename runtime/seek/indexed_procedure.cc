@@ -139,6 +139,12 @@ ProcedurePtr CompileWithIndexes(BoundQuery query, const Compiler& compiler) {
   return std::make_shared<IndexedProcedure>(std::move(query), std::move(rest));
 }
 
+bool Seeks(const Procedure& procedure, const Request& request) {
+  const auto* indexed = dynamic_cast<const IndexedProcedure*>(&procedure);
+  return indexed != nullptr && !indexed->seek().plan.accesses.empty() &&
+         SeekAttempt(indexed->seek(), request).is_chosen();
+}
+
 const Procedure& WithoutIndexes(const Procedure& procedure) {
   const auto* indexed = dynamic_cast<const IndexedProcedure*>(&procedure);
   return indexed != nullptr ? indexed->plain() : procedure;

@@ -11,6 +11,9 @@ bool HasIndexes(const BoundQuery& query);
 // plans.
 ProcedurePtr CompileWithIndexes(BoundQuery query, const Compiler& compiler);
 
+// Whether a run of it for that request takes an index seek.
+bool Seeks(const Procedure& procedure, const Request& request);
+
 // What the procedure would be if its tables had no index. It lives as long.
 const Procedure& WithoutIndexes(const Procedure& procedure);
 

@@ -82,7 +82,9 @@ struct PooledEstimate::Evidence {
   void Add(double values, const Moments& weighted) {
     seen += values;
     estimate.Merge(weighted);
-    rounding += 1e-13 * std::abs(weighted.Around(0).sums[0]);
+    // Values may cancel within one tally too, so this is at least the sum of their magnitudes.
+    rounding += kRounding * (weighted.count * std::abs(weighted.pivot) +
+                             std::sqrt(weighted.count * std::abs(weighted.sums[1])));
   }
 
   // The values that the unread rows may have.
@@ -274,7 +276,14 @@ std::optional<Answer> PooledEstimate::Judged(bool must_settle) const {
     rows.push_back(row);
     listed.push_back({row, &bounds[row], &estimates[row]});
   }
-  for (Vector& input : inputs) input = input.Take(rows);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = inputs[i].Take(rows);
+    // The pool counts the segments that statistics answer twice, so one value may look like two.
+    for (size_t row = 0; i >= query_.keys.size() && row < rows.size(); ++row) {
+      const ValueRange& estimate = listed[row].estimates->inputs[i];
+      if (estimate.may_be_null && estimate.bounds.empty()) inputs[i].SetNull(row);
+    }
+  }
   Answer answer = EstimatedAnswer(query_, std::move(inputs), listed, judge, standings.has_value());
   answer.info.guarantee = Guarantee::kProbabilistic;
   answer.info.confidence = query_.budget.confidence;

@@ -6,6 +6,7 @@
 #include "runtime/join/derived_cache.h"
 #include "runtime/procedure/parts.h"
 #include "runtime/procedure/scan_procedure.h"
+#include "runtime/seek/indexed_procedure.h"
 #include "runtime/shard/draw.h"
 #include "runtime/shard/steps.h"
 #include "storage/checksums.h"
@@ -48,10 +49,12 @@ ShardMessage Shard::Respond(const Database& shard, std::span<const uint8_t> requ
   Meter meter(nullptr);
   const WatchScope scope(&meter);
   const bool is_limited = division.whole.budget.is_limited();
+  // Later steps are on the rest of the first one's scan, even if an index has been declared since.
+  const bool is_first = question.step == shards::Step::kFirst;
   const Compiler compiler{.zone = division.zone,
                           .workers = &engine.workers(),
                           .cache = {shard.engine_, &engine.cache()},
-                          .uses_indexes = !is_limited,
+                          .uses_indexes = is_first && !is_limited,
                           .uses_synopses = !division.estimates};
   const Machine machine{engine.workers(), engine.speeds(), engine.profile()};
   const std::function<void(const Timing&)> learn = [](const Timing&) {};
@@ -59,8 +62,8 @@ ShardMessage Shard::Respond(const Database& shard, std::span<const uint8_t> requ
   Parts parts(run);
   for (const BoundQuery& part : division.parts) {
     const ProcedurePtr procedure = compiler.Compile(part);
-    if (division.estimates) {
-      const auto* scan = dynamic_cast<const ScanProcedure*>(procedure.get());
+    if (division.estimates && !Seeks(*procedure, run)) {
+      const auto* scan = dynamic_cast<const ScanProcedure*>(&WithoutIndexes(*procedure));
       if (scan == nullptr && is_limited) shards::RefuseLimit();
       if (scan != nullptr && TakeStep(question, division, scan->plan(), machine, state)) break;
     }

@@ -382,6 +382,55 @@ def test_outliers_and_segments_that_statistics_answer_count_once(budget, oddity)
             assert not high < math.inf if math.isnan(true) else low <= true <= high
 
 
+@pytest.mark.parametrize("budget", ["ERROR WITHIN 20%", "ROWS WITHIN 10%"])
+@pytest.mark.parametrize("huge", [10**24, 10**30])
+def test_huge_values_that_cancel_leave_the_small_ones(budget, huge):
+    small = np.random.default_rng(0).integers(1, 4, 900_000)
+    outliers = [huge + 7, -huge, 3 * huge // 10, -3 * huge // 10]
+    wide = pa.decimal128(38, 0)
+    x = pa.concat_arrays([pa.array(outliers, wide), pa.array(small).cast(wide)])
+    shards = [database(pa.table({"x": x}), seed) for seed in (1, 2)]
+    (found,) = ask(shards, f"SELECT sum(x + 0), avg(x + 0) FROM t {budget}").rows
+    total = int(small.sum()) + 7
+    assert found[1] <= 2 * total <= found[2]
+    assert found[4] <= total / len(x) <= found[5]
+
+
+@pytest.mark.parametrize("budget", ["ERROR WITHIN 20%", "ROWS WITHIN 10%"])
+def test_one_value_that_statistics_answer_has_no_sample_variance(budget):
+    rows = 900_000
+    x = np.random.default_rng(0).random(rows)
+    table = pa.table({"x": x, "y": pa.nulls(rows, pa.float64())})
+    shards = [database(table, seed) for seed in (1, 2)]
+    shards[0].append("t", pa.table({"x": [0.9], "y": [5.0]}))
+    result = ask(shards, f"SELECT var_samp(y), avg(y), count(*) FROM t WHERE x > 0.5 {budget}")
+    assert result.info["guarantee"] == "probabilistic"
+    assert result.rows[0][:4] == (None, None, None, pytest.approx(5))
+
+
+def test_an_index_changes_only_the_queries_that_seek_it():
+    parts = [part(seed, 1_500_000).select(["id", "x", "y"]) for seed in range(2)]
+    shards = [database(rows, seed) for seed, rows in enumerate(parts)]
+    rows = pa.concat_tables(parts).to_pandas()
+    total = int(rows.x[rows.y > 9].sum())
+    sampled = "SELECT sum(x) FROM t WHERE y > 9 ERROR WITHIN 10%"
+    before = ask(shards, sampled)
+    assert before.info["guarantee"] == "probabilistic"
+
+    # The index comes after a round that has answered some of the rows exactly.
+    sql = f"SELECT sum(x) - {total} FROM t WHERE y > 9 ERROR WITHIN 50%"
+    query = start(shards, sql, round_seconds=5e-6)
+    assert query.merge(states(shards, query)) is None
+    for shard in shards:
+        shard.sql("CREATE INDEX ON t (id)")
+    assert circa.Result(query.merge(states(shards, query))).rows == [(0, 0, 0)]
+
+    assert ask(shards, sampled).rows == before.rows
+    sought = ask(shards, "SELECT sum(x) FROM t WHERE id = 70 ERROR WITHIN 10%")
+    assert sought.rows == [(int(rows.x[7]),) * 3]
+    assert sought.info["rows_read"] < 100
+
+
 def test_a_rare_group_is_not_missed(large):
     shards, whole = large
     sql = "SELECT x = 100 AND y > 110, sum(x) FROM t GROUP BY 1"
