@@ -286,3 +286,12 @@ def test_every_format_keeps_the_rows_of_a_long_result(run):
         (row["%s {}"], row["f"]) for row in expected
     ]
     assert len(run(*query).out.splitlines()) == len(rows) + 3
+
+
+def test_flags_hold_for_the_files_that_they_fit(run, write):
+    pq.write_table(pa.table({"item": ["tea"], "n": [2]}), "sold.parquet")
+    write("tax.csv", "item;rate\ntea;0,5\n")
+    sql = "SELECT price * n * rate AS x FROM shop JOIN sold USING (item) JOIN tax USING (item)"
+    flags = ("--format=csv", "--type=rate=DECIMAL(2,1)", "--decimal=,")
+    assert run("query", sql, "shop.csv", "sold.parquet", "tax.csv", *flags).out == "x\n2.5\n"
+    assert "does not apply" in run("query", "FROM sold", "sold.parquet", *flags, status=1).err

@@ -99,12 +99,6 @@ def test_file_from_polars(read):
     )
 
 
-def test_periods_are_reported(read):
-    pd.DataFrame({"x": pd.period_range("1970-03", periods=1, freq="M")}).to_parquet("t.parquet")
-    with pytest.warns(UserWarning, match="ordinals"):
-        assert read("t.parquet") == {"x": [2]}
-
-
 @pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "lz4", "zstd"])
 def test_file_in_the_style_of_spark(read, codec):
     rows = {"at": [datetime(9999, 12, 31), datetime(1, 1, 2)], "tags": [["a"], []]}

@@ -11,6 +11,7 @@ from circa.cli.arguments import read_options
 from circa.cli.output import write_result
 from circa.cli.terminal import load_progress, show_stream, watch_query
 from circa.host import Host
+from circa.sources.options import ReadOptions
 from circa.sources.paths import expand, saved_pipes, table_name
 from circa.text import duration, printable, summary
 
@@ -135,6 +136,14 @@ def _hand_over_unparsed(
     return host.answer(arguments.sql, failure, started=time.perf_counter())
 
 
+def options_for(file: str, arguments: argparse.Namespace) -> ReadOptions:
+    """With several tables, each flag holds for the files that it can apply to."""
+    from circa.sources.files import options_that_fit
+
+    options = read_options(arguments)
+    return options_that_fit(file, options) if len(arguments.files) > 1 else options
+
+
 def files_by_table(names: list[str]) -> dict[str, str]:
     files: dict[str, str] = {}
     for name in names:
@@ -161,7 +170,7 @@ def _load_columns(
         unread.append(column)
         return False
 
-    options = read_options(arguments)
+    options = options_for(file, arguments)
     options["columns"] = is_wanted
     with load_progress(table) as progress:
         db.load(table, file, replace=True, seed=arguments.seed, on_progress=progress, **options)

@@ -14,7 +14,7 @@ def aggregate_columns(
 
     It follows aliases by their names alone, and so may take a column for one that is not.
     """
-    nodes = list(_nodes(tree))
+    nodes = list(nodes_of(tree))
     # The columns of a PIVOT come from its data.
     if tree["error"] or any(node.get("type") == "PIVOT" for node in nodes):
         return is_number
@@ -24,7 +24,7 @@ def aggregate_columns(
         return any(
             node.get("function_name", "").lower() in aggregates
             or (node.get("class") == "COLUMN_REF" and node["column_names"][-1].lower() in aliases)
-            for node in _nodes(expression)
+            for node in nodes_of(expression)
         )
 
     named = [(node["alias"], node) for node in nodes if "class" in node and "alias" in node]
@@ -51,7 +51,7 @@ def aggregate_columns(
     return [any(flags) for flags in zip(*branches, strict=True)]
 
 
-def _nodes(tree: object) -> Iterator[Node]:
+def nodes_of(tree: object) -> Iterator[Node]:
     pending = [tree]
     while pending:
         part = pending.pop()

@@ -1,25 +1,13 @@
 """Finds the tables of which a query may read columns that it does not name."""
 
 from collections.abc import Iterator
-from typing import Any
+
+from circa.host.aggregates import Node, nodes_of
 
 _PLAIN_SOURCES = {"BASE_TABLE", "SUBQUERY", "JOIN", "EMPTY", "EXPRESSION_LIST"}
 # Other table functions may take a table by its name, or describe it.
 _PLAIN_FUNCTIONS = {"range", "generate_series", "unnest"}
 _SYSTEM_PREFIXES = ("duckdb_", "pg_", "pragma_", "sqlite_")
-
-Node = dict[str, Any]
-
-
-def _nodes(tree: object) -> Iterator[Node]:
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict):
-            yield node
-            pending.extend(node.values())
-        elif isinstance(node, list):
-            pending.extend(node)
 
 
 def _sources(source: Node) -> Iterator[Node]:
@@ -47,7 +35,7 @@ def tables_read_whole(tree: Node, tables: set[str]) -> set[str]:
 
     Names are in lower case. In doubt, a table is among them.
     """
-    nodes = list(_nodes(tree))
+    nodes = list(nodes_of(tree))
     selects = [node for node in nodes if "from_table" in node]
     sources = [source for select in selects for source in _sources(select["from_table"])]
     if tree.get("error") or not all(map(_is_plain, sources)):
@@ -64,7 +52,7 @@ def tables_read_whole(tree: Node, tables: set[str]) -> set[str]:
         if name in values or "column_name_alias" in source or source.get("ref_type") == "NATURAL":
             whole |= _tables(source)
     for select in selects:
-        for node in _nodes([part for key, part in select.items() if key != "cte_map"]):
+        for node in nodes_of([part for key, part in select.items() if key != "cte_map"]):
             if node.get("class") in ("STAR", "POSITIONAL_REFERENCE"):
                 # With a table's name it may reach out of a subquery.
                 whole |= tables if "relation_name" in node else _tables(select["from_table"])

@@ -27,6 +27,7 @@ _TYPES = {
         for name, bits in (("TINYINT", 8), ("SMALLINT", 16), ("INTEGER", 32), ("BIGINT", 64))
         for sign in ("", "U")
     },
+    "INT": pa.int32(),
     "HUGEINT": pa.decimal128(38, 0),
     "FLOAT": pa.float32(),
     "DOUBLE": pa.float64(),

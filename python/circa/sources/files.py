@@ -3,14 +3,28 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 from circa._core import Error
 from circa.sources.batches import Batches
-from circa.sources.options import ReadOptions, check_options
+from circa.sources.options import ReadOptions, SharedTypes, check_options
 from circa.sources.partitions import partition_keys, read_partitioned
 from circa.sources.paths import Format, expand, folder_of, format_of, is_marker
 
-_JSON_OPTIONS = {"columns", "types", "null", "decimal", "date_format", "encoding"}
+_OPTIONS = {
+    Format.PARQUET: {"columns"},
+    Format.JSON: {"columns", "types", "null", "decimal", "date_format", "encoding"},
+    Format.CSV: set(ReadOptions.__annotations__),
+}
+
+
+def options_that_fit(name: str, shared: ReadOptions) -> ReadOptions:
+    """Of the options for several tables, those that apply to the files of that name."""
+    allowed = _OPTIONS[format_of(expand(name)[0])]
+    options = cast(ReadOptions, {key: value for key, value in shared.items() if key in allowed})
+    if "types" in options:
+        options["types"] = SharedTypes(options["types"])
+    return options
 
 
 def read_files(
@@ -49,18 +63,16 @@ def _read(
         mixed = " and ".join(map(str, formats.values()))
         raise Error(f"cannot read {mixed} as one table: load one format, then append the other")
 
-    if Format.PARQUET in formats:
+    (found,) = formats
+    check_options(options, f"a {found.value} file", _OPTIONS[found])
+    if found is Format.PARQUET:
         from circa.sources.parquet import read_parquet
 
-        check_options(options, "a Parquet file", {"columns"})
         return read_parquet(paths, options, threads)
 
     from circa.sources.csv_file import CsvFile
     from circa.sources.json_file import JsonFile
     from circa.sources.text_table import read_text
 
-    if Format.JSON in formats:
-        check_options(options, "a JSON file", _JSON_OPTIONS)
-        return read_text(JsonFile, paths, options, table_types, threads)
-    check_options(options, "a CSV file", ReadOptions.__annotations__)
-    return read_text(CsvFile, paths, options, table_types, threads)
+    kind = JsonFile if found is Format.JSON else CsvFile
+    return read_text(kind, paths, options, table_types, threads)

@@ -26,6 +26,10 @@ class ReadOptions(TypedDict, total=False):
     encoding: str
 
 
+class SharedTypes(dict[str, str]):
+    """Types that are given for several tables, so that each may lack some of the columns."""
+
+
 def quotable(value: str) -> str:
     """A file's value for a message: short, and with nothing that a terminal would act on."""
     return shortened(value, 80)

@@ -114,8 +114,8 @@ def read_parquet(paths: list[Path], options: ReadOptions, threads: int) -> Batch
         if spellings:
             require_same_columns(str(paths[0]), spellings[0], str(path), list(names.values()))
         for key, name in names.items():
-            warn_of_units(schema.field(name))
-            field = pa.field(name, stored_type(schema.field(name).type))
+            warn_of_units(field := schema.field(name))
+            field = field.with_type(stored_type(field.type)).with_nullable(True)
             fields[key] = _widen(fields.get(key, field), field, path)
         spellings.append([names[key] for key in fields])
     common = pa.schema(fields.values())

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from circa._core import Error
 from circa.sources.batches import Batches
-from circa.sources.options import ReadOptions, require_columns
+from circa.sources.options import ReadOptions, SharedTypes, require_columns
 
 _NULLS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
@@ -86,9 +86,10 @@ def read_partitioned(
     types = options.get("types", {})
     given = {name.lower(): sql for name, sql in {**table_types, **types}.items()}
     inner = options | {"columns": note}
-    inner["types"] = {k: v for k, v in types.items() if k.lower() not in map(str.lower, names)}
-    if not inner["types"]:
-        del inner["types"]
+    if not isinstance(types, SharedTypes):
+        inner["types"] = {k: v for k, v in types.items() if k.lower() not in map(str.lower, names)}
+        if not inner["types"]:
+            del inner["types"]
     source = read(inner)
     if columns is not None and not callable(columns):
         require_columns(columns, [*in_files.values(), *names], str(paths[0]))

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -124,12 +124,13 @@ def saved_pipes(names: list[str]) -> Iterator[list[str]]:
         def save(place: int, name: str) -> str:
             copy = Path(folder, str(place), "stdin" if name == "-" else _path(name).name)
             copy.parent.mkdir()
-            with copy.open("wb") as file:
-                if name == "-":
-                    shutil.copyfileobj(sys.stdin.buffer, file)
-                else:
-                    with _path(name).open("rb") as pipe:
-                        shutil.copyfileobj(pipe, file)
+            if name == "-" and sys.stdin is None:
+                raise Error("cannot read standard input: it is closed")
+            with (
+                nullcontext(sys.stdin.buffer) if name == "-" else _path(name).open("rb") as pipe,
+                copy.open("wb") as file,
+            ):
+                shutil.copyfileobj(pipe, file)
             return str(copy)
 
         yield [save(i, name) if _is_pipe(name) else name for i, name in enumerate(names)]

@@ -11,6 +11,8 @@ from circa.sources.batches import Batches
 
 _DIGITS_OF_UNIT = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _INT64_DIGITS = 19
+# What these store is not their value. The engine refuses periods.
+_NOT_STORAGE = ("arrow.uuid", "pandas.period")
 _BINARY = (
     pa.types.is_binary,
     pa.types.is_large_binary,
@@ -21,7 +23,7 @@ _BINARY = (
 
 def _inner_type(kind: pa.DataType) -> pa.DataType | None:
     """The type of the values, if `kind` only wraps or encodes them."""
-    if isinstance(kind, pa.BaseExtensionType) and kind != pa.uuid():
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name not in _NOT_STORAGE:
         return kind.storage_type
     if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
         return kind.value_type
@@ -48,14 +50,9 @@ def warn_of_units(field: pa.Field) -> None:
     kind = field.type
     while (inner := _inner_type(kind)) is not None:
         kind = inner
-    marked = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
     if pa.types.is_duration(kind):
-        held = "durations, which are loaded as numbers of seconds"
-    elif getattr(field.type, "extension_name", marked) == "pandas.period":
-        held = "pandas periods, which are loaded as their ordinals, counted from 1970"
-    else:
-        return
-    warnings.warn(f'column "{field.name}" holds {held}', stacklevel=1)
+        message = f'column "{field.name}" holds durations, which are loaded as numbers of seconds'
+        warnings.warn(message, stacklevel=1)
 
 
 def _for_duckdb(kind: pa.DataType) -> pa.DataType:

@@ -14,6 +14,7 @@ from circa.sources.conversion import arrow_type
 from circa.sources.duck import connect_offline
 from circa.sources.options import (
     ReadOptions,
+    SharedTypes,
     require_columns,
     require_same_columns,
     select_columns,
@@ -46,7 +47,8 @@ def read_text(
     all_names = list(dict.fromkeys(name for file in files for name in file.names))
     if not all_names:
         raise Error(f"cannot read {source}: it is empty")
-    require_columns(options.get("types", {}), all_names, source)
+    if not isinstance(types := options.get("types", {}), SharedTypes):
+        require_columns(types, all_names, source)
 
     if kind.sparse:
         names = select_columns(all_names, options, source)
@@ -55,7 +57,7 @@ def read_text(
         for file in files[1:]:
             selected = select_columns(file.names, options, str(file.path))
             require_same_columns(str(paths[0]), names, str(file.path), selected)
-    given = {name.lower(): sql for name, sql in {**table_types, **options.get("types", {})}.items()}
+    given = {name.lower(): sql for name, sql in {**table_types, **types}.items()}
     if not names:
         names = all_names[:1]  # stands for the rows
         given[names[0].lower()] = "VARCHAR"

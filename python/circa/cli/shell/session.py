@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import circa
 from circa import Database, Error, Result, _core
-from circa.cli.arguments import read_options
 from circa.cli.chart import chart
-from circa.cli.commands import files_by_table
+from circa.cli.commands import files_by_table, options_for
 from circa.cli.output import write_result
 from circa.cli.shell.script import tokens
 from circa.cli.terminal import Interrupted, load_progress, show_stream
@@ -130,7 +129,7 @@ class Session:
 
     def _load(self, file: str, table: str | None = None) -> None:
         started, table = time.perf_counter(), table or table_name(file)
-        seed, options = self._arguments.seed, read_options(self._arguments)
+        seed, options = self._arguments.seed, options_for(file, self._arguments)
         with load_progress(table) as progress:
             rows = self._files.load(
                 table, file, replace=True, seed=seed, on_progress=progress, **options
