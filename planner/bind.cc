@@ -12,6 +12,7 @@
 #include "planner/expression_binder.h"
 #include "planner/limits.h"
 #include "planner/nesting.h"
+#include "planner/over_limit.h"
 #include "planner/scope.h"
 #include "planner/select_binder.h"
 #include "planner/statement.h"
@@ -87,6 +88,10 @@ class SelectBinder {
 
  private:
   void AddOutput(const Syntax& node, const std::string& name) {
+    if (items_.size() == kMaxResultColumns) {
+      FailOverLimit(source_, node.offset,
+                    fmt::format("a SELECT may have at most {} columns", kMaxResultColumns));
+    }
     const VisibleColumn* column = scope_.ColumnOf(node);
     items_.push_back(&node);
     query_.outputs.push_back(

@@ -1,4 +1,5 @@
-// The largest statement that Circa accepts, and its defaults. docs/sql.md states the same numbers.
+// The largest statement that Circa accepts, and its defaults. docs/limits.md states the same
+// numbers.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +7,8 @@
 
 namespace circa {
 
-inline constexpr size_t kMaxStatementBytes = size_t{2} << 20;
-inline constexpr size_t kMaxTokens = 200'000;
+inline constexpr size_t kMaxStatementBytes = size_t{8} << 20;
+inline constexpr size_t kMaxTokens = 400'000;
 inline constexpr int kMaxParameters = 100'000;
 // Levels of brackets and operators. A chain of AND, of OR or of WHEN is one level.
 inline constexpr int kMaxDepth = 256;
@@ -16,6 +17,7 @@ inline constexpr int64_t kMaxTerms = 1'000'000;
 // The values in a list of approx_top_k.
 inline constexpr int kMaxTopValues = 999'999;
 // Of one SELECT.
+inline constexpr size_t kMaxResultColumns = 32'768;
 inline constexpr size_t kMaxGroupingSets = 4096;
 inline constexpr int kMaxWindows = 256;
 // The tables that a statement reads, and likewise its SELECTs. A table of WITH counts at each use.

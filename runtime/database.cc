@@ -6,6 +6,7 @@
 #include "planner/source.h"
 #include "runtime/engine.h"
 #include "runtime/hybrid/adviser.h"
+#include "storage/folder_check.h"
 
 namespace circa {
 
@@ -70,6 +71,23 @@ Database Database::Fork(int threads) const {
 void Database::Drop(std::string_view table) { engine_->Drop(table); }
 
 std::vector<TableInfo> Database::Tables() const { return engine_->Tables(); }
+
+std::optional<TableInfo> Database::FindTable(std::string_view table) const {
+  return engine_->catalog().Describe(table);
+}
+
+CheckReport Database::Check(const std::atomic<bool>* cancel) const {
+  const std::filesystem::path folder = engine_->catalog().folder();
+  return folder.empty() ? CheckReport() : CheckDatabase(folder, engine_->workers().count(), cancel);
+}
+
+CheckReport CheckDatabase(const std::filesystem::path& folder, int threads,
+                          const std::atomic<bool>* cancel) {
+  Workers workers(threads);
+  CheckReport report;
+  workers.Run(workers.count(), [&] { report = CheckFolder(folder, cancel); });
+  return report;
+}
 
 Result Database::Query(const QueryDescription& query, const QueryOptions& options) const {
   DescribedStatement described = Describe(query);

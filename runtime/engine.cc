@@ -15,11 +15,14 @@ namespace circa {
 namespace {
 
 constexpr size_t kMostRecentStatements = 128;
+// Of their text. With its plan, a statement can take a hundred times that.
+constexpr size_t kMostRecentBytes = size_t{1} << 20;
 
 }  // namespace
 
 Engine::Engine(const DatabaseOptions& options)
-    : catalog_(std::make_shared<Catalog>(options.path)),
+    : catalog_(std::make_shared<Catalog>(
+          options.path, options.memory_limit > 0 ? options.memory_limit : UINT64_MAX)),
       cache_(std::make_shared<DerivedCache>(options.memory_limit, [this] { ForgetPlans(); })),
       workers_(options.threads),
       profile_(LoadEnergyProfile(options.energy_profile)),
@@ -134,9 +137,13 @@ Engine::ParsedPtr Engine::Parse(std::string_view sql) {
   auto parsed = std::make_shared<const Statement::Parsed>(
       Statement::Parsed{std::string(sql), ParseStatement(sql)});
   lock.lock();
-  if (recent_.size() >= kMostRecentStatements) {
-    recent_.erase(std::ranges::min_element(
-        recent_, {}, [](const auto& entry) { return entry.second.last_use; }));
+  size_t bytes = 0;
+  for (const auto& [text, recent] : recent_) bytes += text.size();
+  while (recent_.size() >= kMostRecentStatements || bytes > kMostRecentBytes) {
+    const auto oldest = std::ranges::min_element(
+        recent_, {}, [](const auto& entry) { return entry.second.last_use; });
+    bytes -= oldest->first.size();
+    recent_.erase(oldest);
   }
   recent_.try_emplace(parsed->sql, Recent{parsed, nullptr, ++uses_});
   return parsed;
@@ -150,8 +157,7 @@ void Engine::Execute(const ParsedStatement& statement) {
     zone_ = std::move(zone);
     return;
   }
-  const auto named = [&](const TableInfo& table) { return SameName(table.name, statement.table); };
-  if (!statement.if_exists || std::ranges::any_of(Tables(), named)) Drop(statement.table);
+  if (!statement.if_exists || catalog_->Describe(statement.table)) Drop(statement.table);
 }
 
 Compiler Engine::CompilerFor(const std::vector<std::shared_ptr<const Table>>& tables) {

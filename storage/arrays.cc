@@ -30,12 +30,11 @@ Arrays::Arrays(std::vector<uint64_t> sizes)
   owner_ = std::move(buffer);
 }
 
-Arrays::Arrays(std::vector<uint64_t> sizes, const std::filesystem::path& path,
-               const std::shared_ptr<const MappedFile>& file, std::vector<uint64_t> checksums)
+Arrays::Arrays(std::vector<uint64_t> sizes, const std::shared_ptr<const MappedFile>& file,
+               std::vector<uint64_t> checksums)
     : sizes_(std::move(sizes)),
       offsets_(OffsetsOf(sizes_)),
       bytes_(file->bytes().last(offsets_.back())),
-      owner_(file),
-      verifier_(std::in_place, path, bytes_, std::move(checksums)) {}
+      verifier_(std::in_place, file, bytes_.size(), std::move(checksums)) {}
 
 }  // namespace circa

@@ -19,14 +19,16 @@ class Arrays {
   // In memory and uninitialised. The sizes are in bytes.
   explicit Arrays(std::vector<uint64_t> sizes);
   // At the end of a file, which has at least BytesFor(sizes).
-  Arrays(std::vector<uint64_t> sizes, const std::filesystem::path& path,
-         const std::shared_ptr<const MappedFile>& file, std::vector<uint64_t> checksums);
+  Arrays(std::vector<uint64_t> sizes, const std::shared_ptr<const MappedFile>& file,
+         std::vector<uint64_t> checksums);
 
   static uint64_t BytesFor(std::span<const uint64_t> sizes);
 
   const std::vector<uint64_t>& sizes() const { return sizes_; }
   ByteSpan bytes() const { return bytes_; }
   bool is_mapped() const { return verifier_.has_value(); }
+  // Only in a file.
+  const ChunkVerifier& verifier() const { return *verifier_; }
 
   // Only in memory.
   template <typename T>
@@ -59,7 +61,7 @@ class Arrays {
   std::vector<uint64_t> sizes_;
   std::vector<uint64_t> offsets_;  // and the end
   ByteSpan bytes_;
-  std::shared_ptr<const void> owner_;  // of the bytes
+  std::shared_ptr<const void> owner_;  // of the bytes, in memory
   std::optional<ChunkVerifier> verifier_;
 };
 

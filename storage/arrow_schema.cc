@@ -13,6 +13,7 @@
 
 #include "base/types.h"
 #include "storage/column_error.h"
+#include "storage/limits.h"
 #include "storage/valid_utf8.h"
 
 namespace circa {
@@ -171,10 +172,15 @@ std::vector<ArrowColumn> ParseSchema(const ArrowSchema& schema) {
     throw Error("cannot load the Arrow stream: it holds one bare array. Pass a table instead");
   }
   if (schema.n_children == 0) throw Error("cannot load a table that has no columns");
+  if (std::cmp_greater(schema.n_children, kMaxColumns)) {
+    throw Error(fmt::format("cannot load a table of {} columns: the limit is {}. Leave some out",
+                            schema.n_children, kMaxColumns));
+  }
   std::vector<ArrowColumn> columns;
   std::unordered_set<std::string> names;
   for (int64_t i = 0; i < schema.n_children; ++i) {
     const std::string& name = columns.emplace_back(ParseColumn(*schema.children[i])).field.name;
+    CheckNameLength("column", name);
     if (!names.insert(FoldCase(name)).second) {
       RefuseColumn(name, "another column has the same name, ignoring case. Rename one of them");
     }

@@ -13,6 +13,7 @@
 #include "storage/catalog_state.h"
 #include "storage/compaction.h"
 #include "storage/folder.h"
+#include "storage/limits.h"
 #include "storage/loader.h"
 #include "storage/placement.h"
 #include "storage/valid_utf8.h"
@@ -22,7 +23,7 @@ namespace {
 
 using Entry = CatalogEntry;
 
-Entry Describe(std::string name, const RunTarget& target, Segments segments) {
+Entry NewEntry(std::string name, const RunTarget& target, Segments segments) {
   TableRecord record{.name = std::move(name), .fields = target.fields, .runs = target.runs};
   for (const auto& segment : segments) {
     record.rows += segment->rows;
@@ -30,6 +31,10 @@ Entry Describe(std::string name, const RunTarget& target, Segments segments) {
     record.files.push_back(segment->image->file);
   }
   return {std::move(record), nullptr, std::move(segments)};
+}
+
+TableInfo InfoOf(const TableRecord& record) {
+  return {record.name, record.fields, record.rows, record.bytes};
 }
 
 std::shared_ptr<const Table> BareTable(const TableRecord& record, Segments segments,
@@ -59,7 +64,8 @@ class NoReentry {
 // The sole right to change a table, for which `mode` holds.
 class Catalog::State::Change {
  public:
-  Change(State& state, std::string_view name, LoadMode mode)
+  Change(State& state, std::string_view name, LoadMode mode,
+         const std::function<void()>& on_signal = {})
       : state_(state),
         key_(FoldCase(name)),
         no_reentry_(state.folder
@@ -69,11 +75,12 @@ class Catalog::State::Change {
     // The first check keeps a refused change from creating the folder.
     state.Check(name, mode);
     if (!state.folder) return;
-    files_.emplace(state.folder->path(), *state.writer);
+    files_.emplace(state.folder->path(), *state.writer, on_signal);
     state.Check(name, mode);
   }
 
   void Direct(RunTarget& target) {
+    target.memory_limit = state_.memory_limit;
     if (files_) target.store = [this](const Segment& segment) { return files_->Store(segment); };
   }
 
@@ -95,12 +102,15 @@ class Catalog::State::Change {
   // Replaces the table by `entry`, or drops it if there is none.
   void Commit(std::optional<Entry> entry) {
     if (files_) {
-      std::vector<TableRecord> records;
-      if (entry) records.push_back(entry->record);
-      for (const auto lock = state_.Current(); const auto& [key, other] : state_.entries) {
-        if (key != key_) records.push_back(other.record);
+      std::vector<const TableRecord*> records;
+      if (entry) records.push_back(&entry->record);
+      auto lock = state_.Current();
+      for (const auto& [key, other] : state_.entries) {
+        if (key != key_) records.push_back(&other.record);
       }
-      files_->Commit(std::move(records));
+      ManifestDraft draft = files_->Draft(records);
+      lock.unlock();
+      files_->Commit(std::move(draft));
     }
     const std::scoped_lock lock(state_.mutex);
     if (!entry) {
@@ -109,6 +119,7 @@ class Catalog::State::Change {
       // In a folder, a reader may have found the new manifest first. Its snapshot then stays.
       std::swap(current, *entry);
     }
+    if (files_) state_.folder->TakeAsRead();
   }
 
  private:
@@ -122,6 +133,7 @@ class Catalog::State::Change {
 template <typename Declared>
 void Catalog::State::Declare(std::string_view kind, std::vector<Declared> TableRecord::* list,
                              const Creation& creation, const auto& describe, const auto& fill) {
+  CheckNameLength(kind, creation.name);
   Change change(*this, creation.table, LoadMode::kAppend);
   const Entry old = Draft(creation.table);
   Declared declared = describe(old.record.fields);
@@ -154,9 +166,10 @@ std::string Catalog::State::Undeclare(std::string_view kind,
   return {};
 }
 
-Catalog::Catalog(const std::filesystem::path& folder)
-
-    : Catalog(folder, std::make_shared<FileWriter>()) {}
+Catalog::Catalog(const std::filesystem::path& folder, uint64_t memory_limit)
+    : Catalog(folder, std::make_shared<FileWriter>()) {
+  state_->memory_limit = memory_limit;
+}
 
 Catalog::Catalog(const std::filesystem::path& folder, std::shared_ptr<FileWriter> writer)
     : state_(std::make_unique<State>()) {
@@ -174,11 +187,18 @@ std::shared_ptr<const Table> Catalog::Find(std::string_view name) const {
 
 std::vector<TableInfo> Catalog::List() const {
   std::vector<TableInfo> tables;
-  for (const auto lock = state_->Current(); const auto& [key, entry] : state_->entries) {
-    const TableRecord& record = entry.record;
-    tables.push_back({record.name, record.fields, record.rows, record.bytes});
-  }
+  for (const auto lock = state_->Current(); const auto& [key, entry] : state_->entries)
+    tables.push_back(InfoOf(entry.record));
   return tables;
+}
+
+std::optional<TableInfo> Catalog::Describe(std::string_view name) const {
+  const TableRecord record = state_->RecordOf(name);
+  return record.name.empty() ? std::nullopt : std::optional(InfoOf(record));
+}
+
+std::filesystem::path Catalog::folder() const {
+  return state_->folder ? state_->folder->path() : std::filesystem::path();
 }
 
 std::vector<std::shared_ptr<const Table>> Catalog::Snapshots() const {
@@ -202,7 +222,8 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   if (rows != nullptr || !remover) stream.emplace(rows);
   if (name.empty()) throw Error("cannot load a table with an empty name");
   if (!IsUtf8(name)) throw Error("cannot load a table whose name is not valid UTF-8. Convert it");
-  State::Change change(*state_, name, mode);
+  CheckNameLength("table", name);
+  State::Change change(*state_, name, mode, [&] { ReportProgress(options, 0); });
   Entry old{{.name = std::string(name)}};
   if (mode == LoadMode::kAppend) {
     old = state_->Draft(name);
@@ -234,7 +255,7 @@ uint64_t Catalog::Load(std::string_view name, LoadMode mode, ArrowArrayStream* r
   });
   // Moving pages takes a while, so it happens here and not under the lock that queries need.
   if (!state_->folder) PlaceSegments(segments, Topology::OfMachine());
-  Entry entry = Describe(old.record.name, target, std::move(segments));
+  Entry entry = NewEntry(old.record.name, target, std::move(segments));
   entry.record.samples = std::move(samples);
   uint64_t taken = 0;
   for (const auto& segment : added) taken += segment->rows;

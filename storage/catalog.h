@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -26,7 +27,8 @@ class LayerMaker;
 class Catalog {
  public:
   // An empty path keeps the tables in memory.
-  explicit Catalog(const std::filesystem::path& folder);
+  // A load encodes only as many runs at a time as fit in `memory_limit`, and at least one.
+  explicit Catalog(const std::filesystem::path& folder, uint64_t memory_limit = UINT64_MAX);
   // Changes the folder through `writer`, which lets a test make any step fail.
   Catalog(const std::filesystem::path& folder, std::shared_ptr<FileWriter> writer);
   ~Catalog();
@@ -36,6 +38,10 @@ class Catalog {
   std::shared_ptr<const Table> Find(std::string_view name) const;
   std::vector<TableInfo> List() const;
   std::vector<std::shared_ptr<const Table>> Snapshots() const;
+  // What List says of one table, if there is one.
+  std::optional<TableInfo> Describe(std::string_view name) const;
+  // Empty in memory.
+  std::filesystem::path folder() const;
 
   // Consumes and releases `rows`, using the threads of the calling oneTBB arena. All or nothing.
   // A table with samples needs `maker`, one with indexes `indexer`, and one with synopses

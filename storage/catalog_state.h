@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -14,6 +16,7 @@
 #include "circa/error.h"
 #include "storage/catalog.h"
 #include "storage/folder.h"
+#include "storage/manifest_layout.h"
 #include "storage/placement.h"
 
 namespace circa {
@@ -24,7 +27,38 @@ struct CatalogEntry {
   // those of its segments that no earlier snapshot had opened.
   std::shared_ptr<const Table> table;
   Segments segments;
+  std::chrono::steady_clock::time_point next_look;  // see WasWrittenTo
 };
+
+// Whether something other than Circa has written to a file that the entry has mapped, so that what
+// was verified of it no longer holds. It looks so seldom that this takes about 1% of the time.
+inline bool WasWrittenTo(CatalogEntry& entry) {
+  constexpr std::chrono::microseconds kPauseForEachFile(100);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < entry.next_look) return false;
+  entry.next_look = now;
+  bool found = false;
+  const auto look = [&](const ChunkVerifier& verifier) {
+    entry.next_look += kPauseForEachFile;
+    found = found || verifier.file().CurrentFate() == MappedFile::Fate::kWrittenTo;
+  };
+  const auto at_arrays = [&](SegmentFileId, const std::shared_ptr<const Arrays>& arrays) {
+    if (arrays != nullptr) look(arrays->verifier());
+  };
+  const auto at_segments = [&](const auto& /*files*/, const Segments& segments) {
+    for (const auto& segment : segments) {
+      if (segment != nullptr) look(*segment->image->verifier);
+    }
+  };
+  const auto at_declared = [&](const auto& list) {
+    for (const auto& one : list) manifest_layout::VisitFiles(one, at_arrays, at_segments);
+  };
+  at_segments(entry.record.files, entry.segments);
+  at_declared(entry.record.indexes);
+  at_declared(entry.record.samples);
+  at_declared(entry.record.synopses);
+  return found;
+}
 
 // The entry for `record`, with whatever `old` has already opened of it.
 inline CatalogEntry Renew(const TableRecord& record, const CatalogEntry& old) {
@@ -74,14 +108,22 @@ struct Catalog::State {
     if (const auto entry = entries.find(FoldCase(name)); entry != entries.end())
       return entry->second;
     std::string names;
-    for (const auto& [key, entry] : entries)
+    constexpr size_t kMostListed = 40;
+    for (const auto& [key, entry] : entries | std::views::take(kMostListed))
       names += (names.empty() ? "" : ", ") + entry.record.name;
+    if (entries.size() > kMostListed)
+      names += fmt::format(" and {} more", entries.size() - kMostListed);
     const std::string place = folder ? fmt::format(" in \"{}\"", folder->path().string()) : "";
     throw Error(fmt::format("there is no table \"{}\"{}. {}{}", name, place,
                             names.empty() ? "Load one first" : "The tables are: ", names));
   }
 
   const Entry& Opened(std::string_view name) {
+    if (folder && WasWrittenTo(Named(name))) {
+      entries.erase(FoldCase(name));
+      folder->Forget();
+      Refresh();
+    }
     while (true) {
       Entry& entry = Named(name);
       try {
@@ -190,6 +232,7 @@ struct Catalog::State {
 
   std::optional<Folder> folder;
   std::shared_ptr<FileWriter> writer;
+  uint64_t memory_limit = UINT64_MAX;
   std::mutex change_mutex;
   std::mutex mutex;  // guards `entries`, and reading the manifest
   Entries entries;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
@@ -42,20 +43,41 @@ struct Descriptor {
 
 bool IsMissing(const path& file) { return access(file.c_str(), F_OK) != 0 && errno == ENOENT; }
 
+std::pair<int64_t, int64_t> WrittenAt(const struct stat& status) {
+  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+// Returns errno, or 0.
+int Advise(ByteSpan part, int advice) {
+  static const auto page_bytes = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const size_t before = reinterpret_cast<uintptr_t>(part.data()) % page_bytes;
+  void* start = const_cast<uint8_t*>(part.data()) - before;
+  return part.empty() || madvise(start, before + part.size(), advice) == 0 ? 0 : errno;
+}
+
 }  // namespace
 
 void RefuseFile(std::string_view action, const path& path, std::error_code cause) {
   throw Error(fmt::format("cannot {} \"{}\": {}", action, path.string(), cause.message()));
 }
 
-std::shared_ptr<const MappedFile> MappedFile::Open(const path& path) try {
+void RefuseDamagedFile(const path& file, std::string_view reason) {
+  throw Error(fmt::format(
+      "the database file \"{}\" is damaged: {}. Restore it from a backup, or load the data again",
+      file.string(), reason));
+}
+
+std::shared_ptr<const MappedFile> MappedFile::Open(const std::filesystem::path& path) try {
   if (IsMissing(path)) return nullptr;
   const Descriptor descriptor("read", path, O_RDONLY | O_NONBLOCK);
   struct stat status{};
   Checked("read", path, [&] { return fstat(descriptor.number, &status); });
   auto file = std::make_shared<MappedFile>();
+  file->path_ = path;
   file->device_ = status.st_dev;
   file->inode_ = status.st_ino;
+  file->size_ = status.st_size;
+  file->written_at_ = WrittenAt(status);
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return file;
   const auto size = static_cast<size_t>(status.st_size);
   void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor.number, 0);
@@ -72,14 +94,35 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
 }
 
-bool MappedFile::IsAt(const path& path) const {
+MappedFile::Fate MappedFile::CurrentFate() const {
   struct stat status{};
-  return stat(path.c_str(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  if (stat(path_.c_str(), &status) != 0 || status.st_dev != device_ || status.st_ino != inode_)
+    return Fate::kRemovedOrReplaced;
+  return status.st_size == size_ && WrittenAt(status) == written_at_ ? Fate::kUnchanged
+                                                                     : Fate::kWrittenTo;
 }
 
-FileLock::FileLock(const path& path) {
+void MappedFile::Request(ByteSpan part) const {
+  // The kernel cuts a longer request down to what the device is set to read ahead.
+  constexpr size_t kMostBytes = size_t{128} << 10;
+  for (size_t done = 0; done < part.size(); done += kMostBytes)
+    Advise(part.subspan(done, std::min(kMostBytes, part.size() - done)), MADV_WILLNEED);
+}
+
+void MappedFile::Fetch(ByteSpan part) const {
+  // MADV_POPULATE_READ, which older headers lack. Before Linux 5.14 it does nothing.
+  constexpr int kPopulateRead = 22;
+  if (Advise(part, kPopulateRead) == EFAULT)
+    RefuseDamagedFile(path_, "it was cut short while it was open, or the disk cannot read it");
+}
+
+FileLock::FileLock(const path& path, const std::function<void()>& on_signal) {
   Descriptor descriptor("lock", path, O_RDWR | O_CREAT);
-  Checked("lock", path, [&] { return flock(descriptor.number, LOCK_EX); });
+  bool is_retry = false;
+  Checked("lock", path, [&] {
+    if (std::exchange(is_retry, true) && on_signal) on_signal();
+    return flock(descriptor.number, LOCK_EX);
+  });
   descriptor_ = std::exchange(descriptor.number, -1);
 }
 

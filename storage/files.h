@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace circa {
 
@@ -15,6 +17,7 @@ using ByteSpan = std::span<const uint8_t>;
 
 [[noreturn]] void RefuseFile(std::string_view action, const std::filesystem::path& path,
                              std::error_code cause);
+[[noreturn]] void RefuseDamagedFile(const std::filesystem::path& file, std::string_view reason);
 
 // A whole file, mapped for reading. It stays readable after the file is removed or replaced.
 class MappedFile {
@@ -27,21 +30,33 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
+  const std::filesystem::path& path() const { return path_; }
   ByteSpan bytes() const { return bytes_; }
-  // Whether `path` still names this file. The mapping keeps its inode from being reused.
-  bool IsAt(const std::filesystem::path& path) const;
+
+  // What has become of the file at the path. The mapping keeps its inode from being reused.
+  enum class Fate : uint8_t { kUnchanged, kRemovedOrReplaced, kWrittenTo };
+  Fate CurrentFate() const;
+
+  // Starts to read just this part from disk. A plain access would read far around it.
+  void Request(ByteSpan part) const;
+  // Waits until the part is in memory. Where a plain access would raise SIGBUS, since the file was
+  // cut short or the disk fails, it throws Error.
+  void Fetch(ByteSpan part) const;
 
  private:
+  std::filesystem::path path_;
   ByteSpan bytes_;
   uint64_t device_ = 0;
   uint64_t inode_ = 0;
+  int64_t size_ = 0;
+  std::pair<int64_t, int64_t> written_at_;
 };
 
 // Waits for an exclusive lock on a file, which it creates if need be. The lock ends with the
-// object or with the process.
+// object or with the process. `on_signal` is called when one interrupts the wait, and may throw.
 class FileLock {
  public:
-  explicit FileLock(const std::filesystem::path& path);
+  explicit FileLock(const std::filesystem::path& path, const std::function<void()>& on_signal = {});
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

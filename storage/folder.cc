@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <string_view>
-#include <unordered_set>
+#include <algorithm>
 #include <utility>
 
 #include "base/parallel.h"
 #include "circa/error.h"
-#include "storage/manifest_layout.h"
+#include "storage/folder_files.h"
 #include "storage/record.h"
 #include "storage/segment_file.h"
 
@@ -20,83 +18,8 @@ namespace fs = std::filesystem;
 using manifest_layout::Transfer;
 using manifest_layout::VisitFiles;
 
-constexpr std::string_view kManifestName = "circa.manifest";
-constexpr std::string_view kDraftName = "circa.manifest.new";
-constexpr std::string_view kLockName = "circa.lock";
-
-std::string SegmentName(uint64_t number) { return fmt::format("{:012}.circa-segment", number); }
-std::string LayerName(uint64_t number) { return fmt::format("{:012}.circa-index", number); }
-
-std::optional<uint64_t> FileNumber(const std::string& name) {
-  uint64_t number = 0;
-  std::from_chars(name.data(), name.data() + name.size(), number);
-  return name == SegmentName(number) || name == LayerName(number) ? std::optional(number)
-                                                                  : std::nullopt;
-}
-
-std::unordered_set<uint64_t> ListedFiles(const Manifest& manifest) {
-  std::unordered_set<uint64_t> listed;
-  const auto add = [&](const SegmentFileId& file, const auto&...) { listed.insert(file.number); };
-  const auto add_each = [&](const std::vector<SegmentFileId>& files, const auto&...) {
-    for (const SegmentFileId& file : files) add(file);
-  };
-  const auto add_declared = [&](const auto& list) {
-    for (const auto& declared : list) VisitFiles(declared, add, add_each);
-  };
-  for (const TableRecord& table : manifest.tables) {
-    add_each(table.files);
-    add_declared(table.indexes);
-    add_declared(table.samples);
-    add_declared(table.synopses);
-  }
-  return listed;
-}
-
-// None if the folder is missing.
-std::vector<std::string> NamesIn(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error == std::errc::not_a_directory) {
-    throw Error(
-        fmt::format("\"{}\" is not a Circa database: it is a file, and a database is a folder. "
-                    "Name a database folder, or a new one to load the file into",
-                    folder.string()));
-  }
-  if (error && error != std::errc::no_such_file_or_directory) RefuseFile("read", folder, error);
-  return names;
-}
-
-bool Exists(const fs::path& path) {
-  std::error_code error;
-  return fs::exists(fs::symlink_status(path, error));
-}
-
-// Null for a folder that can become a database.
-std::shared_ptr<const MappedFile> OpenManifest(const fs::path& folder) {
-  // The list comes first: a writer creates the manifest before any segment, and never removes it.
-  const std::vector<std::string> names =
-      Exists(folder / kManifestName) ? std::vector<std::string>() : NamesIn(folder);
-  if (auto file = MappedFile::Open(folder / kManifestName)) return file;
-  for (const std::string& name : names) {
-    if (name == kLockName || name == kDraftName || name == "lost+found") continue;
-    throw Error(
-        fmt::format("\"{}\" is not a Circa database: it holds \"{}\" but no \"{}\". "
-                    "Name a database folder, or a new or empty one",
-                    folder.string(), name, kManifestName));
-  }
-  return nullptr;
-}
-
-Manifest ParseManifest(const fs::path& folder, const MappedFile& file) {
-  Manifest manifest;
-  RecordReader record(folder / kManifestName, file.bytes());
-  Transfer(record, manifest);
-  return manifest;
-}
+std::string SegmentName(uint64_t number) { return DataFileName{FileKind::kSegment, number}.Text(); }
+std::string LayerName(uint64_t number) { return DataFileName{FileKind::kArrays, number}.Text(); }
 
 void CreateDurably(const fs::path& folder, FileWriter& writer) {
   if (Exists(folder)) return;
@@ -109,15 +32,21 @@ void CreateDurably(const fs::path& folder, FileWriter& writer) {
 
 }  // namespace
 
-Folder::Folder(const fs::path& path)
-    : path_(fs::absolute(path)), manifest_path_(path_ / kManifestName) {}
+Folder::Folder(const fs::path& path) : path_(fs::absolute(path)) {}
 
 std::optional<Manifest> Folder::ReadIfChanged() {
-  if (manifest_file_ != nullptr && manifest_file_->IsAt(manifest_path_)) return {};
+  if (manifest_file_ != nullptr && manifest_file_->CurrentFate() == MappedFile::Fate::kUnchanged)
+    return {};
   std::shared_ptr<const MappedFile> file = OpenManifest(path_);
-  Manifest manifest = file == nullptr ? Manifest() : ParseManifest(path_, *file);
+  Manifest manifest = file == nullptr ? Manifest() : ParseManifest(*file);
   manifest_file_ = std::move(file);
   return manifest;
+}
+
+void Folder::TakeAsRead() noexcept try {
+  manifest_file_ = OpenManifest(path_);
+} catch (const std::exception&) {
+  Forget();
 }
 
 std::shared_ptr<const Segment> Folder::OpenSegment(SegmentFileId id) const {
@@ -141,27 +70,34 @@ template void Folder::Open(StoredIndex&) const;
 template void Folder::Open(SampleRecord&) const;
 template void Folder::Open(SynopsisRecord&) const;
 
-FolderChange::FolderChange(const fs::path& folder, FileWriter& writer)
+FolderChange::FolderChange(const fs::path& folder, FileWriter& writer,
+                           const std::function<void()>& on_signal)
     : folder_(folder), writer_(writer) {
   CreateDurably(folder_, writer_);
-  lock_.emplace(folder_ / kLockName);
-  if (const auto file = OpenManifest(folder_)) {
-    manifest_ = ParseManifest(folder_, *file);
+  lock_.emplace(folder_ / kLockName, on_signal);
+  found_ = OpenManifest(folder_);
+  if (found_ != nullptr) {
+    uint64_t next_file = 0;
+    RecordReader(found_->path(), found_->bytes())(next_file);
+    next_file_ = next_file;
   } else {
     // With this in place first, segments without a manifest are never mistaken for orphans.
-    Install({});
+    Install(Draft({}));
     writer_.Sync(folder_);
   }
-  next_file_ = manifest_.next_file;
-  RemoveOrphans();
+  // This change may need the room that a crashed one has taken.
+  if (IsTaken(next_file_)) RemoveOrphans();
 }
 
 FolderChange::~FolderChange() { RemoveOrphans(); }
 
+bool FolderChange::IsTaken(uint64_t number) const {
+  return Exists(folder_ / SegmentName(number)) || Exists(folder_ / LayerName(number));
+}
+
 uint64_t FolderChange::NewNumber() {
   uint64_t number = next_file_++;
-  while (Exists(folder_ / SegmentName(number)) || Exists(folder_ / LayerName(number)))
-    number = next_file_++;
+  while (IsTaken(number)) number = next_file_++;
   return number;
 }
 
@@ -198,16 +134,37 @@ void FolderChange::StoreParts(Declared& declared) {
 template void FolderChange::StoreParts(StoredIndex&);
 template void FolderChange::StoreParts(SynopsisRecord&);
 
-void FolderChange::Commit(std::vector<TableRecord> tables) {
-  const Manifest before{next_file_, manifest_.tables};
+ManifestDraft FolderChange::Draft(const std::vector<const TableRecord*>& tables) const {
+  RecordWriter record;
+  const uint64_t next_file = next_file_;
+  Transfer(record, next_file, tables);
+  const ByteSpan bytes = record.Finish();
+  ManifestDraft draft{{bytes.begin(), bytes.end()}};
+  for (const TableRecord* table : tables) {
+    ForEachFile(*table, [&](FileKind, SegmentFileId file, auto&&...) {
+      draft.listed.push_back(file.number);
+    });
+  }
+  std::ranges::sort(draft.listed);
+  return draft;
+}
+
+ManifestDraft FolderChange::DraftOfFound() const {
+  const Manifest manifest = found_ == nullptr ? Manifest() : ParseManifest(*found_);
+  std::vector<const TableRecord*> tables;
+  for (const TableRecord& table : manifest.tables) tables.push_back(&table);
+  return Draft(tables);
+}
+
+void FolderChange::Commit(ManifestDraft draft) {
   // The names of the new segment files must last before a manifest that needs them does.
   writer_.Sync(folder_);
-  Install({next_file_, std::move(tables)});
+  Install(std::move(draft));
   try {
     writer_.Sync(folder_);
   } catch (const Error& failure) {
     try {
-      Install(before);
+      Install(DraftOfFound());
     } catch (const Error&) {
       throw Error(fmt::format("{}. The change could not be undone, and may not survive a crash",
                               failure.what()));
@@ -216,25 +173,22 @@ void FolderChange::Commit(std::vector<TableRecord> tables) {
   }
 }
 
-void FolderChange::Install(const Manifest& manifest) {
-  RecordWriter record;
-  Transfer(record, manifest);
-  const fs::path draft = folder_ / kDraftName;
-  if (Exists(draft)) writer_.Remove(draft);
+void FolderChange::Install(ManifestDraft draft) {
+  const fs::path path = folder_ / kDraftName;
+  if (Exists(path)) writer_.Remove(path);
+  writer_.Write(path, {draft.bytes});
+  writer_.Sync(path);
+  writer_.Rename(path, folder_ / kManifestName);
   // Nothing may fail between the rename and the record of it, since RemoveOrphans trusts that.
-  Manifest installed = manifest;
-  writer_.Write(draft, {record.Finish()});
-  writer_.Sync(draft);
-  writer_.Rename(draft, folder_ / kManifestName);
-  manifest_ = std::move(installed);
+  listed_ = std::move(draft.listed);
 }
 
 void FolderChange::RemoveOrphans() noexcept try {
-  const std::unordered_set<uint64_t> listed = ListedFiles(manifest_);
+  const std::vector<uint64_t> listed = listed_ ? *listed_ : DraftOfFound().listed;
   std::vector<fs::path> orphans;
   for (const std::string& name : NamesIn(folder_)) {
-    const std::optional<uint64_t> number = FileNumber(name);
-    if (number ? listed.contains(*number) : name != kDraftName) continue;
+    const std::optional<DataFileName> data = DataFileName::Parse(name);
+    if (data ? std::ranges::binary_search(listed, data->number) : name != kDraftName) continue;
     const fs::path path = folder_ / name;
     if (!fs::is_regular_file(fs::symlink_status(path))) continue;
     const auto file = MappedFile::Open(path);

@@ -49,6 +49,10 @@ class Folder {
   // Nothing if the manifest is the one that the last call returned. Throws Error if the path holds
   // something other than a database. Not thread-safe.
   std::optional<Manifest> ReadIfChanged();
+  // Makes the next call read it in any case.
+  void Forget() { manifest_file_ = nullptr; }
+  // Spares a writer, who still holds the lock, the reading of its own manifest.
+  void TakeAsRead() noexcept;
 
   std::shared_ptr<const Segment> OpenSegment(SegmentFileId id) const;
   // Maps those files of an index, a sample or a synopsis that it has not mapped.
@@ -57,15 +61,22 @@ class Folder {
 
  private:
   std::filesystem::path path_;
-  std::filesystem::path manifest_path_;
   std::shared_ptr<const MappedFile> manifest_file_;
+};
+
+// A manifest as it is stored, and the numbers of the files that it lists.
+struct ManifestDraft {
+  std::vector<uint8_t> bytes;
+  std::vector<uint64_t> listed;
 };
 
 // One change to a folder, which it creates if need be, under the writer's lock. At its end it
 // removes the files that the manifest does not list.
 class FolderChange {
  public:
-  FolderChange(const std::filesystem::path& folder, FileWriter& writer);
+  // `on_signal` is as for FileLock.
+  FolderChange(const std::filesystem::path& folder, FileWriter& writer,
+               const std::function<void()>& on_signal);
   FolderChange(const FolderChange&) = delete;
   FolderChange& operator=(const FolderChange&) = delete;
   ~FolderChange();
@@ -75,18 +86,22 @@ class FolderChange {
   // The same for what an index or a synopsis has in memory.
   template <typename Declared>
   void StoreParts(Declared& declared);
-  // Makes these the folder's tables, durably. If it throws, the folder keeps the old ones.
-  void Commit(std::vector<TableRecord> tables);
+  ManifestDraft Draft(const std::vector<const TableRecord*>& tables) const;
+  // Makes those the folder's tables, durably. If it throws, the folder keeps the old ones.
+  void Commit(ManifestDraft draft);
 
  private:
   uint64_t NewNumber();
-  void Install(const Manifest& manifest);
+  bool IsTaken(uint64_t number) const;
+  ManifestDraft DraftOfFound() const;
+  void Install(ManifestDraft draft);
   void RemoveOrphans() noexcept;
 
   std::filesystem::path folder_;
   FileWriter& writer_;
   std::optional<FileLock> lock_;
-  Manifest manifest_;  // the one in the folder
+  std::shared_ptr<const MappedFile> found_;      // the manifest before the change, if any
+  std::optional<std::vector<uint64_t>> listed_;  // by the last one that it has installed
   std::atomic<uint64_t> next_file_ = 0;
 };
 

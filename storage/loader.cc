@@ -108,6 +108,11 @@ class Loader {
 
 }  // namespace
 
+void ReportProgress(const LoadOptions& options, uint64_t rows) {
+  if (options.on_progress && !options.on_progress(rows))
+    throw Error("the load was abandoned by its progress callback");
+}
+
 Segments LoadSegments(ArrowStream& stream, RunTarget& target, const LoadOptions& options) {
   Loader loader(stream.columns(), target);
   uint64_t rows = 0;
@@ -116,9 +121,7 @@ Segments LoadSegments(ArrowStream& stream, RunTarget& target, const LoadOptions&
       const size_t taken = loader.TakeSlice(*batch, first);
       first += taken;
       rows += taken;
-      if (taken > 0 && options.on_progress && !options.on_progress(rows)) {
-        throw Error("the load was abandoned by its progress callback");
-      }
+      if (taken > 0) ReportProgress(options, rows);
     }
   }
   return loader.Finish();

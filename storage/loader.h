@@ -10,4 +10,7 @@ namespace circa {
 // and options.on_progress are called on this thread only.
 Segments LoadSegments(ArrowStream& stream, RunTarget& target, const LoadOptions& options);
 
+// Throws Error if the callback abandons the load.
+void ReportProgress(const LoadOptions& options, uint64_t rows);
+
 }  // namespace circa

@@ -41,16 +41,21 @@ void TransferSynopsis(auto& record, auto& synopsis) {
   TransferList(record, synopsis.files);
 }
 
-void Transfer(auto& record, auto& manifest) {
-  record(manifest.next_file);
-  record.List(manifest.tables, [&](auto& table) {
+inline TableRecord& TableAt(TableRecord& table) { return table; }
+inline const TableRecord& TableAt(const TableRecord* table) { return *table; }
+
+// Reads into a vector of tables, or writes from one of pointers to them.
+void Transfer(auto& record, auto& next_file, auto& tables) {
+  record(next_file);
+  record.List(tables, [&](auto& item) {
+    auto& table = TableAt(item);
     record(table.name, table.rows, table.bytes, table.runs);
     record.List(table.fields, [&](auto& field) { record(field.name, field.type); });
     TransferList(record, table.files);
   });
   const auto transfer_all = [&](auto list, const auto& transfer) {
     if (!record.Continues()) return;
-    for (auto& table : manifest.tables) record.List(table.*list, transfer);
+    for (auto& item : tables) record.List(TableAt(item).*list, transfer);
   };
   transfer_all(&TableRecord::indexes, [&](auto& one) { TransferIndex(record, one); });
   transfer_all(&TableRecord::samples, [&](auto& one) { TransferSample(record, one); });

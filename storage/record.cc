@@ -33,6 +33,13 @@ bool StartsLikeRecord(ByteSpan bytes) {
   return std::ranges::equal(bytes.first(size), std::span(kMagic).first(size));
 }
 
+size_t ClaimedRecordSize(ByteSpan bytes) {
+  Header header;
+  if (bytes.size() < sizeof(header)) return bytes.size();
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  return sizeof(header) + std::min(header.size, bytes.size() - sizeof(header));
+}
+
 RecordWriter::RecordWriter() { Put(Header{}); }
 
 void RecordWriter::Put(const std::string& text) {
@@ -62,9 +69,9 @@ RecordReader::RecordReader(std::filesystem::path file, ByteSpan bytes)
   Header header;
   Get(header);
   if (header.magic == kMagic && header.version > kFormatVersion) {
-    throw Error(fmt::format(
+    throw NewerFormat(fmt::format(
         "the database file \"{}\" has format version {}, but this Circa reads only up to {}. "
-        "Upgrade Circa",
+        "Upgrade Circa. If no newer Circa has written to it, it is damaged",
         file_.string(), header.version, kFormatVersion));
   }
   if (header.magic != kMagic || header.version != kFormatVersion) {

@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "circa/error.h"
 #include "circa/value.h"
 #include "storage/files.h"
 
@@ -20,6 +21,12 @@ inline constexpr uint64_t kFormatVersion = 1;
 
 // Whether `bytes` could be a record, or one that was cut short.
 bool StartsLikeRecord(ByteSpan bytes);
+// The size that the record's header gives, unverified. It is at most that of `bytes`.
+size_t ClaimedRecordSize(ByteSpan bytes);
+
+struct NewerFormat : Error {
+  using Error::Error;
+};
 
 class RecordWriter {
  public:
@@ -55,7 +62,7 @@ class RecordWriter {
   std::string bytes_;
 };
 
-// Throws Error, naming the file, if the record is damaged or of a newer format.
+// Throws Error, naming the file, if the record is damaged, and NewerFormat if it is that.
 class RecordReader {
  public:
   RecordReader(std::filesystem::path file, ByteSpan bytes);

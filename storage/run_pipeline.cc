@@ -19,11 +19,13 @@ size_t BytesPerRow(const std::vector<Field>& fields) {
   return bytes;
 }
 
-size_t MostSlots(const std::vector<Field>& fields) {
+size_t MostSlots(const RunTarget& target) {
+  const std::vector<Field>& fields = target.fields;
   const bool has_text = std::ranges::any_of(fields, IsText, &Field::type);
   const size_t run_bytes =
       MostRunRows(fields) * BytesPerRow(fields) + (has_text ? kRunPeakTextBytes : 0);
-  return std::clamp<size_t>(kPipelineBytes / run_bytes, 1, tbb::this_task_arena::max_concurrency());
+  return std::clamp<size_t>(std::min(kPipelineBytes, target.memory_limit) / run_bytes, 1,
+                            tbb::this_task_arena::max_concurrency());
 }
 
 }  // namespace
@@ -33,8 +35,7 @@ size_t MostRunRows(const std::vector<Field>& fields) {
   return std::clamp(blocks * kBlockRows, kBlockRows, kSegmentRows);
 }
 
-RunPipeline::RunPipeline(RunTarget& target)
-    : target_(target), most_slots_(MostSlots(target.fields)) {
+RunPipeline::RunPipeline(RunTarget& target) : target_(target), most_slots_(MostSlots(target)) {
   slots_.push_back(NewSlot());
 }
 

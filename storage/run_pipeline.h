@@ -27,6 +27,8 @@ struct RunTarget {
   uint64_t runs = 0;
   // If set, returns the stored form of a new segment. Called from many threads.
   std::function<std::shared_ptr<const Segment>(const Segment&)> store;
+  // Bounds the runs that are in work at a time. It has no effect on the result.
+  uint64_t memory_limit = UINT64_MAX;
 };
 
 // Encodes full runs on the threads of the current arena, while the caller fills the next one.

@@ -59,13 +59,28 @@ void Segment::Touch(size_t column, size_t first_block, size_t block_count) const
   if ((filler == nullptr && !image->verifier) || first_block >= blocks()) return;
   block_count = std::min(block_count, blocks() - first_block);
   if (filler != nullptr) return filler->Fill(first_block, block_count);
-  for (const PlaneView* planes : {&columns[column].codes, &columns[column].validity}) {
-    if (planes == &columns[column].codes && columns[column].is_simulated) continue;
-    for (int band = 0; band < planes->bands(); ++band) {
-      image->verifier->Verify(planes->data - image->data + planes->Offset(band, first_block),
-                              block_count * planes->PlanesIn(band) * kBlockBytes);
+  const ChunkVerifier& verifier = *image->verifier;
+  const auto for_each_band = [&](const auto& visit) {
+    for (const PlaneView* planes : {&columns[column].codes, &columns[column].validity}) {
+      if (planes == &columns[column].codes && columns[column].is_simulated) continue;
+      for (int band = 0; band < planes->bands(); ++band) {
+        const size_t start = planes->data - image->data + planes->Offset(band, 0);
+        const size_t block_bytes = planes->PlanesIn(band) * kBlockBytes;
+        visit(start + first_block * block_bytes, block_count * block_bytes,
+              start + blocks() * block_bytes);
+      }
     }
-  }
+  };
+  // The disk works on all bands at once.
+  bool is_verified = true;
+  for_each_band([&](size_t offset, size_t size, size_t end) {
+    if (verifier.IsVerified(offset, size)) return;
+    is_verified = false;
+    verifier.Request(offset, size, end);
+  });
+  if (is_verified) return;
+  for_each_band(
+      [&](size_t offset, size_t size, size_t end) { verifier.Verify(offset, size, end); });
 }
 
 void Segment::TouchDictionary(size_t column) const {

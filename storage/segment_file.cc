@@ -1,5 +1,7 @@
 #include "storage/segment_file.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -9,10 +11,8 @@ namespace circa {
 namespace {
 
 // The image starts on a page, so that verifying a chunk faults in no page of another.
-size_t PaddingAfter(size_t record_bytes) {
-  constexpr size_t kPageBytes = 4096;
-  return -record_bytes % kPageBytes;
-}
+constexpr size_t kPageBytes = 4096;
+size_t PaddingAfter(size_t record_bytes) { return -record_bytes % kPageBytes; }
 
 void Transfer(auto& record, auto& segment, auto& image, auto& checksums) {
   record(segment.id, segment.rows, segment.is_head, image.head_rows, image.run_text_bytes);
@@ -50,12 +50,22 @@ struct ListedFile {
   static std::shared_ptr<const MappedFile> Map(const std::filesystem::path& path) {
     std::shared_ptr<const MappedFile> file = MappedFile::Open(path);
     if (file == nullptr) RefuseDamagedFile(path, "it is missing");
+    const ByteSpan bytes = file->bytes();
+    const auto read_first = [&](size_t size) {
+      file->Request(bytes.first(std::min(size, bytes.size())));
+      file->Fetch(bytes.first(std::min(size, bytes.size())));
+    };
+    read_first(kPageBytes);
+    if (ClaimedRecordSize(bytes) > kPageBytes) read_first(ClaimedRecordSize(bytes));
     return file;
   }
 
   void ExpectData(size_t size) const {
     if (file->bytes().size() != record.size() + PaddingAfter(record.size()) + size)
       RefuseDamagedFile(path, "it does not have the size that its metadata gives");
+    const ByteSpan padding = file->bytes().subspan(record.size(), PaddingAfter(record.size()));
+    if (std::ranges::any_of(padding, std::identity()))
+      RefuseDamagedFile(path, "the padding after its metadata is not zero");
   }
 
   const std::filesystem::path& path;
@@ -95,8 +105,7 @@ std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path
   listed.ExpectData(image->size);
   const ByteSpan bytes = listed.file->bytes().last(image->size);
   image->Attach(bytes.data(), *segment);
-  image->owner = listed.file;
-  image->verifier.emplace(path, bytes, std::move(checksums));
+  image->verifier.emplace(listed.file, bytes.size(), std::move(checksums));
   image->file = id;
   segment->image = std::move(image);
   return segment;
@@ -116,7 +125,7 @@ std::shared_ptr<const Arrays> OpenArraysFile(const std::filesystem::path& path, 
   std::vector<uint64_t> checksums;
   TransferArrays(listed.record, sizes, checksums);
   listed.ExpectData(Arrays::BytesFor(sizes));
-  return std::make_shared<const Arrays>(std::move(sizes), path, listed.file, std::move(checksums));
+  return std::make_shared<const Arrays>(std::move(sizes), listed.file, std::move(checksums));
 }
 
 }  // namespace circa

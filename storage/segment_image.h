@@ -51,7 +51,7 @@ struct SegmentImage {
 
   const uint8_t* data = nullptr;
   size_t size = 0;
-  std::shared_ptr<const void> owner;  // of `data`
+  std::shared_ptr<const void> owner;  // of `data`, in memory
 
   mutable std::atomic<int> home = -1;  // see storage/placement.h
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "circa/arrow.h"
+#include "circa/check.h"
 #include "circa/error.h"
 #include "circa/load.h"
 #include "circa/placement.h"
@@ -30,7 +31,8 @@ struct DatabaseOptions {
   // a profile's file.
   std::string energy_profile = "server";
   // The most bytes that a query's groups, rows and join indexes may take, beside the tables, and
-  // likewise the building of a declared index. 0 takes half of the machine's memory.
+  // likewise the building of a declared index. 0 takes half of the machine's memory. A load keeps
+  // within it too, but needs room for one run of rows.
   uint64_t memory_limit = 0;
 };
 
@@ -115,6 +117,11 @@ class Database {
 
   void Drop(std::string_view table);
   std::vector<TableInfo> Tables() const;
+  // One of those, if it exists.
+  std::optional<TableInfo> FindTable(std::string_view table) const;
+  // Reads every file of the folder afresh, and lists those that are damaged or missing. It changes
+  // nothing, and writers may go on. A database in memory has no files. `cancel` is as for a query.
+  CheckReport Check(const std::atomic<bool>* cancel = nullptr) const;
 
   // Simulates the placement on a copy, which queries with an error budget may then be routed to. It
   // replaces any earlier one, follows appends, and is never stored.

@@ -244,6 +244,7 @@ void BindDatabase(nb::module_& module) {
       .def("load", &Load, nb::arg("table"), nb::arg("rows"), nb::arg("mode"), nb::arg("seed"),
            nb::arg("on_progress"), nb::arg("where").none(), nb::arg("parameters"))
       .def("drop", &Database::Drop, Unlocked())
+      .def("find_table", &Database::FindTable, Unlocked())
       .def("tables", &Database::Tables, Unlocked());
   BindQueries(module, database);
   BindPlacements(database);

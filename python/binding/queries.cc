@@ -1,5 +1,6 @@
 #include "python/binding/queries.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -12,6 +13,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "python/binding/values.h"
 
 namespace circa::python {
 namespace {
@@ -83,9 +86,29 @@ QueryOptions OptionsOf(uint64_t seed, std::vector<Value>& parameters, std::strin
   return {.seed = seed, .parameters = std::move(parameters), .plan = std::string(plan)};
 }
 
+void BindChecks(nb::module_& module, nb::class_<Connection>& database) {
+  nb::class_<DamagedFile>(module, "DamagedFile")
+      .def_ro("path", &DamagedFile::path)
+      .def_ro("owner", &DamagedFile::owner)
+      .def_prop_ro("message", [](const DamagedFile& file) { return ToText(file.message); });
+  nb::class_<CheckReport>(module, "CheckReport")
+      .def_ro("files", &CheckReport::files)
+      .def_ro("bytes", &CheckReport::bytes)
+      .def_ro("damaged", &CheckReport::damaged);
+  database.def("check", [](const Connection& connection) {
+    Brake brake(connection.brakes);
+    return RunToTheEnd(brake, [&] { return connection.Check(brake.flag()); });
+  });
+  module.def("check", [](const std::filesystem::path& folder, int threads) {
+    Brake brake(std::make_shared<Brakes>());
+    return RunToTheEnd(brake, [&] { return CheckDatabase(folder, threads, brake.flag()); });
+  });
+}
+
 }  // namespace
 
 void BindQueries(nb::module_& module, nb::class_<Connection>& database) {
+  BindChecks(module, database);
   using Values = std::vector<Value>;
   using Text = std::string_view;
   nb::class_<Stream>(module, "ResultStream").def("next", &Stream::Next);

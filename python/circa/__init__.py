@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from circa._core import Cancelled, Error, energy_profile, simd_target, simd_targets
 from circa._core import version as __version__
-from circa.database import Database, Table, connect
+from circa.database import DamagedFile, Database, Table, connect
 from circa.quantization import quantize
 from circa.result import Result
 from circa.statement import Statement
@@ -30,6 +30,7 @@ provide_database()
 
 __all__ = [
     "Cancelled",
+    "DamagedFile",
     "Database",
     "Error",
     "Result",

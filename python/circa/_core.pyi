@@ -1,5 +1,6 @@
 import enum
 import os
+import pathlib
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
@@ -127,6 +128,18 @@ class Field:
     name: Final[str]
     type: Final[Type]
 
+class DamagedFile:
+    path: Final[pathlib.Path]
+    owner: Final[str]
+    message: Final[str]
+
+class CheckReport:
+    files: Final[int]
+    bytes: Final[int]
+    damaged: Final[list[DamagedFile]]
+
+def check(folder: str | os.PathLike[str], threads: int, /) -> CheckReport: ...
+
 class TableInfo:
     name: Final[str]
     fields: Final[list[Field]]
@@ -158,6 +171,8 @@ class Database:
         /,
     ) -> int: ...
     def drop(self, table: str, /) -> None: ...
+    def find_table(self, table: str, /) -> TableInfo | None: ...
+    def check(self) -> CheckReport: ...
     def place(
         self,
         table: str,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Unpack
 
 from circa import _core
@@ -33,6 +34,19 @@ class Table(NamedTuple):
     columns: dict[str, str]
     rows: int
     bytes: int
+
+
+class DamagedFile(NamedTuple):
+    """`owner` is what it belongs to, such as 'table "sales"'. Reading it raises `message`."""
+
+    path: Path
+    owner: str
+    message: str
+
+
+def _described(table: _core.TableInfo) -> Table:
+    columns = {field.name: field.type.name for field in table.fields}
+    return Table(table.name, columns, table.rows, table.bytes)
 
 
 class Database:
@@ -165,14 +179,13 @@ class Database:
         )
 
     def tables(self) -> list[Table]:
+        return [_described(table) for table in self._native.tables()]
+
+    def check(self) -> list[DamagedFile]:
+        """Verifies every file of the folder, and lists those that are damaged or missing."""
         return [
-            Table(
-                table.name,
-                {field.name: field.type.name for field in table.fields},
-                table.rows,
-                table.bytes,
-            )
-            for table in self._native.tables()
+            DamagedFile(file.path, file.owner, file.message)
+            for file in self._native.check().damaged
         ]
 
     def sql(
@@ -226,8 +239,8 @@ class Database:
         options: ReadOptions,
         removal: tuple[str, list[_core.Value]] | None = None,
     ) -> int:
-        known = (found.columns for found in self.tables() if found.name.lower() == table.lower())
-        table_types = next(known, {}) if mode == LoadMode.APPEND else {}
+        known = self._native.find_table(table) if mode == LoadMode.APPEND else None
+        table_types = _described(known).columns if known else {}
         seed = checked_seed(seed)
         with open_source(source, options, table_types, self._threads) as (stream, total):
             report = on_progress or (lambda *_: None)

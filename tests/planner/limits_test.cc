@@ -96,10 +96,10 @@ TEST(Limits, LongListsAreNotDeep) {
 TEST(Limits, SizesAreRefusedJustAboveThem) {
   const std::string longest = "SELECT '" + std::string(kMaxStatementBytes - 9, 'x') + "'";
   EXPECT_EQ(ErrorOf(longest), "no error");
-  EXPECT_THAT(ErrorOf(longest + " "), HasSubstr("the limit is 2097152"));
+  EXPECT_THAT(ErrorOf(longest + " "), HasSubstr("the limit is 8388608"));
   const std::string most = "SELECT 1" + Repeat(";", kMaxTokens - 2);
   EXPECT_EQ(ErrorOf(most), "no error");
-  EXPECT_THAT(ErrorOf(most + ";"), HasSubstr("more than 200000 tokens"));
+  EXPECT_THAT(ErrorOf(most + ";"), HasSubstr("more than 400000 tokens"));
   EXPECT_EQ(ParseStatement("SELECT $100000").parameter_count, kMaxParameters);
   for (const char* sql : {"SELECT $100001", "SELECT $0", "SELECT $99999999999999999999"}) {
     EXPECT_THAT(ErrorOf(sql), HasSubstr("parameters go from $1 to $100000"));

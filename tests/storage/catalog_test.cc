@@ -346,7 +346,8 @@ TEST_F(FolderTest, RefusesWhatIsNotADatabaseOrIsNewer) {
     FlipBits(manifest, byte);
   }
   fs::remove(manifest);
-  EXPECT_THAT(ErrorOf([&] { LoadSource(catalog, "u", Counting(1)); }), HasSubstr("not a Circa"));
+  EXPECT_THAT(ErrorOf([&] { LoadSource(catalog, "u", Counting(1)); }),
+              AllOf(HasSubstr(manifest.string()), HasSubstr("missing")));
   EXPECT_EQ(SegmentFiles().size(), 1);
 }
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from circa import Error
 from circa.cli.arguments import parse
-from circa.cli.commands import load, query
+from circa.cli.commands import check, load, query
 from circa.cli.output import say
 
 
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         else:
             if argv is None:  # the process is the command's own
                 sys.meta_path.insert(0, _SparedImports())
-            {"query": query, "load": load}[arguments.command](arguments)
+            {"query": query, "load": load, "check": check}[arguments.command](arguments)
         sys.stdout.flush()
         if argv is None:
             gc.freeze()  # spares the search for garbage at exit

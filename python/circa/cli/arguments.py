@@ -174,6 +174,11 @@ def _commands() -> dict[str, _Parser]:
     )
     _add_read_options(load)
 
+    check = _Parser(prog="circa check", description="Verify every file of a database folder.")
+    check.set_defaults(command="check")
+    check.add_argument("db", metavar="DIR")
+    check.add_argument("--threads", type=int, default=0, help="default: every core")
+
     demo = _command("demo", "Watch intervals narrow on a generated table.")
     demo.add_argument("--rows", type=int, default=40_000_000)
 
@@ -186,6 +191,7 @@ def _commands() -> dict[str, _Parser]:
         "query": query,
         "shell": shell,
         "load": load,
+        "check": check,
         "sweep": _sweep(),
         "demo": demo,
         "reproduce": reproduce,
@@ -199,7 +205,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         description="SQL aggregates within an error budget.",
         epilog="\n".join(f"{name:11}{each.description}" for name, each in commands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        usage="circa {query,shell,load,sweep,demo,reproduce} ...",
+        usage="circa {query,shell,load,check,sweep,demo,reproduce} ...",
     )
     parser.add_argument("--version", action="version", version=f"circa {__version__}")
     parser.add_argument("command", choices=commands)

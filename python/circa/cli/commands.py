@@ -1,4 +1,4 @@
-"""`circa query` and `circa load`."""
+"""`circa query`, `circa load` and `circa check`."""
 
 import argparse
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import circa
 from circa import Database, Error, Result, _core
+from circa.arguments import checked_threads
 from circa.cli.arguments import read_options
 from circa.cli.output import write_result
 from circa.cli.terminal import load_progress, show_stream, watch_query
@@ -37,6 +38,22 @@ def load(arguments: argparse.Namespace) -> None:
     took = duration(time.perf_counter() - started)
     verb = "appended" if arguments.append else "loaded"
     print(f"{printable(table)}: {verb} {rows:,} rows in {took}")
+
+
+def check(arguments: argparse.Namespace) -> None:
+    if not arguments.db:
+        raise Error("DIR is empty: name the database folder")
+    started = time.perf_counter()
+    report = _core.check(arguments.db, checked_threads(arguments.threads))
+    if report.files == 0:
+        raise Error(f"there is no database in {arguments.db}: make one with `circa load`")
+    for file in report.damaged:
+        print(printable(f"{file.owner}: {file.message}" if file.owner else file.message))
+    if report.damaged:
+        sys.stdout.flush()
+        raise Error(f"{len(report.damaged):,} of {report.files:,} files failed the check")
+    took = duration(time.perf_counter() - started)
+    print(f"no damage in {report.files:,} files of {report.bytes:,} bytes, checked in {took}")
 
 
 def query(arguments: argparse.Namespace) -> None:
