@@ -1,6 +1,5 @@
 """Loading from Arrow: time, peak memory and stored size, against DuckDB."""
 
-import re
 import statistics
 import sys
 import tempfile
@@ -14,7 +13,7 @@ import circa
 from bench.markdown import Outcome, Target, number, print_table
 from bench.peers import DuckDB
 from bench.settings import Settings
-from bench.timing import isolated
+from bench.timing import isolated, process_figure
 
 # The Arrow table and DuckDB's copy must fit in memory together.
 _MOST_ROWS = 20_000_000
@@ -46,12 +45,6 @@ class Load:
     peak_bytes: int  # above what the process held before the first load
     table_bytes: int  # Circa only
     file_bytes: int
-
-
-def _memory(entry: str) -> int:
-    found = re.search(rf"{entry}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) * 1024
 
 
 def _source(settings: Settings, case: Case) -> pa.Table:
@@ -90,9 +83,9 @@ def _measure(engine: str, settings: Settings, case: Case) -> Load:
     source = _source(settings, case)
     pa.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _memory("VmRSS")
+    before = process_figure("status", "VmRSS")
     loads = [_load(engine, source, settings.threads, None)]
-    peak = _memory("VmHWM") - before
+    peak = process_figure("status", "VmHWM") - before
     loads += [_load(engine, source, settings.threads, None) for _ in range(_LOADS - 1)]
     with tempfile.TemporaryDirectory() as folder:
         if case.sized:

@@ -36,6 +36,7 @@ _PARTS = (
     "frames",
     "load",
     "cli",
+    "cold",
     "delete",
     "host",
     "extension",

@@ -1,11 +1,13 @@
 """Clocks, and the process that each measurement gets for itself."""
 
 import multiprocessing
+import re
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from bench.markdown import milliseconds
@@ -36,6 +38,13 @@ def measure(run: Callable[[], T], fewest_runs: int = _FEWEST_RUNS) -> tuple[Timi
         answers.append(run())
         seconds.append(time.perf_counter() - started)
     return Timing(seconds[0], statistics.median(seconds[1:])), answers
+
+
+def process_figure(file: str, entry: str) -> int:
+    """An entry of /proc/self/status or /proc/self/io, in bytes."""
+    found = re.search(rf"^{entry}:\s*(\d+)( kB)?", Path("/proc/self", file).read_text(), re.M)
+    assert found
+    return int(found[1]) * (1024 if found[2] else 1)
 
 
 def isolated(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
