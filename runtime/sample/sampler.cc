@@ -88,6 +88,7 @@ void Sampler::RetireSettledGroups() {
 }
 
 void Sampler::Sweep() {
+  List(true);  // an interim answer may since have listed the groups in its own way
   const Partial& total = reader_.total();
   std::vector<uint8_t> unseen(static_cast<size_t>(plan_.plan.grouping.ids), 1);
   for (const uint32_t slot : total.Groups()) unseen[total.index().PackedKey(slot)] = 0;

@@ -220,3 +220,17 @@ def test_a_key_is_not_computed_for_rows_that_the_filter_removes(db, table):
     truth = exact_answer(table, sql, 1)
     found = answers(db, f"{sql} ERROR WITHIN 10%", 1, 20)
     assert not too_many_misses(sum(not holds(answer, truth, 0.1) for _, answer in found), 20)
+
+
+@pytest.mark.parametrize("having", ["", "HAVING avg(x) > 700"])
+def test_a_stream_that_looks_for_unseen_groups_ends_with_the_right_rows(table, having):
+    keys = np.where(np.arange(ROWS) == 777_777, 1, table["small"].to_numpy() * 2)
+    table = table.append_column("k", pa.array(keys))
+    db = circa.connect()
+    db.load("t", table)
+    sql = f"SELECT k, avg(x), sum(x * y), sum(y * y) FROM t GROUP BY k {having}"
+    truth = exact_answer(table, sql, 1)
+    for plan in (None, "row sample"):
+        *_, last = db.stream(f"{sql} ERROR WITHIN 20% CONFIDENCE 99.99%", plan=plan)
+        assert (last.info["plan"], last.info["all_groups"]) == ("row sample", True)
+        assert holds(to_answer(pa.table(last), 1), truth, 0.2)
