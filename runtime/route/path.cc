@@ -5,6 +5,25 @@
 #include "storage/stored_sample.h"
 
 namespace circa {
+namespace {
+
+// Whether it aggregates a whole table, and only columns of one value. Bounds would then add
+// nothing but their allowance for rounding.
+bool AggregatesConstants(const AggregatePlan& plan) {
+  if (plan.query.filter != nullptr || !plan.query.keys.empty()) return false;
+  const auto& segments = plan.table().segments;
+  return std::ranges::all_of(plan.measures.list, [&](const Measure& measure) {
+    if (measure.filter) return false;
+    if (measure.column < 0) return measure.argument == nullptr;
+    return std::ranges::all_of(segments, [&](const auto& segment) {
+      const ColumnChunk& chunk = segment->columns[measure.column];
+      return chunk.has_exact_statistics() && chunk.encoding != Encoding::kText &&
+             chunk.max_code == 0 && chunk.min == segments[0]->columns[measure.column].min;
+    });
+  });
+}
+
+}  // namespace
 
 std::span<const PathKind> PathKinds() {
   using enum Guarantee;
@@ -58,6 +77,7 @@ std::string_view ObstacleToBounds(const Run& run, const TableCopy& source) {
   if (run.is_limited() || run.settings.is_forced) return {};
   if (!run.budget.error && !run.settings.streams) return "the answer has to be exact";
   if (!Judge::CanJudge(run.plan.query())) return "bounds cannot settle these outputs or this order";
+  if (AggregatesConstants(*run.plan.aggregation())) return "all values are equal";
   return {};
 }
 
