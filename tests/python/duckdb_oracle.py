@@ -15,6 +15,9 @@ class Answer:
     types: list[str]
     table: pa.Table
 
+    def left(self, columns):
+        return Answer(self.names[:columns], self.types[:columns], self.table.select(range(columns)))
+
 
 def connect_duckdb():
     import duckdb  # not at the top, since the processes that only compare do without it
@@ -48,14 +51,18 @@ def sorted_rows(table):
     return table.sort_by([(name, "ascending") for name in table.column_names])
 
 
+def tolerance_of(name, arrow_type):
+    """The share by which rounding may change a column of floats."""
+    # DuckDB's variance loses digits on values that are close together and far from zero.
+    return 1e-6 if arrow_type == pa.float32() or name.startswith(("var", "stddev")) else 1e-9
+
+
 def matches(name, found, wanted):
     """For each row, whether the two columns agree, up to the rounding of float sums."""
     found = found.cast(wanted.type)
     same_nulls = pc.equal(found.is_null(), wanted.is_null()).to_numpy()
     if pa.types.is_floating(wanted.type):
-        # DuckDB's variance loses digits on values that are close together and far from zero.
-        is_rough = wanted.type == pa.float32() or name.startswith(("var", "stddev"))
-        tolerance = 1e-6 if is_rough else 1e-9
+        tolerance = tolerance_of(name, wanted.type)
         close = np.isclose(found.to_numpy(), wanted.to_numpy(), tolerance, 1e-9, equal_nan=True)
         return same_nulls & close
     return same_nulls & pc.equal(found, wanted).fill_null(True).to_numpy()

@@ -1,14 +1,11 @@
-"""Seeded tables of wide columns, and queries on them whose bounds are checked one by one."""
+"""Seeded tables of wide or ordinary columns, and queries whose bounds are checked one by one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from random_queries import FRACTIONS, NUMBERS, SPREADS, QueryGenerator
+from random_queries import FRACTIONS, NUMBERS, SPREADS, QueryGenerator, grouped
 from random_tables import Column, decimals, integers, reals, texts, timestamps, with_nulls
-
-# A relative and an absolute error. Without either, a stream runs to the exact answer.
-BUDGETS = [(0.5, 0), (0.1, 0), (0.01, 0), (0.01, 0), (0.0001, 0), (0.01, 100), (0, 5), (0, 0)]
 
 
 def with_extreme_low_bits(random, values):
@@ -82,6 +79,30 @@ def wide_columns(random, rows):
     ]
 
 
+def ordinary_columns(random, rows):
+    """Values that a small sample can bound, under a key of which a few values hold most rows."""
+    k = np.minimum(random.zipf(random.choice([1.8, 2.5]), rows), random.choice([6, 40, 500]))
+    digit = random.integers(10, size=rows)
+    cents = pa.array(random.integers(90_000, 10**7, rows) + 10**5 * digit)
+    outliers = np.where(random.random(rows) < random.choice([0, 1e-5, 1e-3]), 1000, 1)
+    stamps = np.sort(random.integers(10**15, 10**15 + 10**14, rows))
+    columns = [
+        ("k", "key", pa.array(k)),
+        ("word", "key", pa.array(["ash", "elm", "oak"]).take(random.integers(3, size=rows))),
+        ("digit", "integer", pa.array(digit)),
+        ("int32", "integer", pa.array(random.integers(1, 50, rows) * outliers + k % 7, pa.int32())),
+        ("int64", "integer", pa.array(np.arange(rows) // 3 * 1_000_003)),
+        ("price", "decimal", cents.cast(pa.decimal128(19, 0)).view(pa.decimal128(15, 2))),
+        ("x", "real", pa.array(random.lognormal(3, random.choice([0.3, 1]), rows))),
+        ("y", "real", pa.array(random.normal(random.choice([-50, 5, 500]), 10, rows) + digit)),
+        ("stamp", "timestamp", pa.array(stamps, pa.timestamp("us"))),
+    ]
+    return [
+        Column(name, kind, with_nulls(random, values, random.choice([0, 0, 0.001, 0.2])))
+        for name, kind, values in columns
+    ]
+
+
 @dataclass
 class Measure:
     sql: str
@@ -89,23 +110,7 @@ class Measure:
     rounding: str = "0"
 
 
-@dataclass
-class Case:
-    sql: str  # without its budget
-    keys: int
-    # Of all groups: the keys, and then each measure and its rounding.
-    truth_sql: str
-    drops_groups: bool
-    relative: float
-    absolute: float
-
-    @property
-    def sure_sql(self):
-        error = f" ERROR WITHIN {self.relative * 100:g}% OR {self.absolute}"
-        return f"{self.sql}{error if self.relative or self.absolute else ''} CONFIDENCE 100%"
-
-
-class CaseGenerator(QueryGenerator):
+class BoundsGenerator(QueryGenerator):
     def __init__(self, random, columns):
         super().__init__(random, [column for column in columns if column.kind != "key"])
 
@@ -181,8 +186,11 @@ class CaseGenerator(QueryGenerator):
         squares = f"({most} * {most} * {count} * 4 / {count} * 1e-14 + 1e-300)"
         return Measure(f"{spread}({x}){where}", squares if "var" in spread else f"sqrt{squares}")
 
-    def case(self):
-        keys = self.pick([], [], [], ["k"], ["k"], ["word"], ["k", "digit"], [self.condition(0)])
+    def keys(self):
+        return self.pick([], [], [], ["k"], ["k"], ["word"], ["k", "digit"], [self.condition(0)])
+
+    def query(self):
+        keys = self.keys()
         measures = [self.measure() for _ in range(self.pick(1, 1, 1, 2, 3))]
         positions = ", ".join(str(i + 1) for i in range(len(keys)))
         source = f" FROM t{self.where()}" + (f" GROUP BY {positions}" if keys else "")
@@ -194,12 +202,27 @@ class CaseGenerator(QueryGenerator):
             measures.append(Measure(self.exact_measure()))
             choice += self.order_by([str(len(keys) + len(measures)), *positions.split(", ")])
             choice += f" LIMIT {self.pick(1, 3)}{self.pick('', '', ' OFFSET 1')}"
-        items = [measure.sql for measure in measures]
-        truths = [f"{m.sql}, coalesce({m.rounding}, 0)::DOUBLE" for m in measures]
-        return Case(
-            f"SELECT {', '.join(keys + items)}{source}{choice}",
-            len(keys),
-            f"SELECT {', '.join(keys + truths)}{source}",
-            bool(choice),
-            *self.pick(*BUDGETS),
-        )
+        items = keys + [measure.sql for measure in measures]
+        roundings = [f"coalesce({measure.rounding}, 0)::DOUBLE" for measure in measures]
+        return grouped(items, len(keys), source, choice, roundings=roundings)
+
+
+class OrdinaryGenerator(BoundsGenerator):
+    """Mostly queries that samples and indexes can serve, for `ordinary_columns`."""
+
+    def number(self):
+        return super().number() if self.chance(0.5) else self.column(*NUMBERS).name
+
+    def condition(self, depth=2):
+        if self.chance(0.2):
+            a, b = self.pick(1, 2, 5, 30), self.pick(3, 6, 40)
+            return self.pick(f"(k = {a})", f"(k IN ({a}, {b}))", f"(k > {b})", "(word = 'elm')")
+        if depth == 2 and self.chance(0.25):
+            # No value of these columns lies within the rounding of their averages.
+            name, where = self.pick("x", "y", "price"), self.pick("", " WHERE digit < 7")
+            value = self.pick(f"avg({name})", f"median({name})", f"avg({name}) + stddev({name})")
+            return f"({name} {self.pick('<', '>=')} (SELECT {value} FROM t{where}))"
+        return super().condition(depth)
+
+    def keys(self):
+        return self.pick(super().keys, super().keys, ["k"], ["digit"], ["word", "year(stamp)"])

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-
-import circa
+from random_queries import Query, grouped
 
 KEYS = ("dense", "sparse", "wide", "word", "day", "real", "money")
 VALUES = ("n", "x", "tag", "note", "flag")
@@ -148,6 +147,8 @@ class JoinGenerator:
         conditions = [
             self.condition(self.random.choice(aliases)) for _ in range(self.random.randint(0, 2))
         ]
+        if self.random.random() < 0.15:  # which an index can bound
+            conditions.append(f"t0.dense IN ({self.random.randint(0, 9)}, 11)")
         if len(aliases) == 1 or self.random.random() < 0.3:
             conditions.append(self.mark(aliases))
         where = (
@@ -157,7 +158,7 @@ class JoinGenerator:
         if self.random.random() < 0.2:
             outputs = [column(plain) for _ in range(3)] + [f"coalesce({column(['note'])}, '-')"]
             names = ", ".join(f"{output} AS c{i}" for i, output in enumerate(outputs))
-            return f"SELECT {names} FROM {tables}{where}"
+            return Query(f"SELECT {names} FROM {tables}{where}")
         keys = [column(plain) for _ in range(self.random.choice([0, 0, 1, 1, 2]))]
         if self.random.random() < 0.2:
             alias = self.random.choice(aliases)
@@ -174,26 +175,16 @@ class JoinGenerator:
             f"median({column(['n'])})",
         ]
         outputs = keys + self.random.sample(aggregates, self.random.randint(1, 3))
-        names = ", ".join(f"{output} AS c{i}" for i, output in enumerate(outputs))
-        return f"SELECT {names} FROM {tables}{where}{' GROUP BY ALL' if keys else ''}"
+        items = [f"{output} AS c{i}" for i, output in enumerate(outputs)]
+        return grouped(items, len(keys), f" FROM {tables}{where}{' GROUP BY ALL' if keys else ''}")
 
 
-class ThroughJoin:
-    """A database whose table t is a key join, which reaches only `kept` of the dimension's rows."""
-
-    def __init__(self, random, rows):
-        is_kept = random.random(len(rows)) < 0.6
-        ids = np.flatnonzero(is_kept)
-        self.kept = rows.filter(is_kept)
-        self._db = circa.connect(host=False)
-        self._db.sql("SET TimeZone = 'UTC'")
-        self._db.load("dim", rows.append_column("number", pa.array(np.arange(len(rows)))))
-        self._db.load("fact", pa.table({"ref": np.r_[ids, -np.arange(1, len(rows) // 2 + 3)]}))
-        columns = ", ".join(f'"{name}"' for name in rows.column_names)
-        self._start = f"WITH t AS (SELECT {columns} FROM fact JOIN dim ON ref = number) "
-
-    def sql(self, sql, **options):
-        return self._db.sql(self._start + sql, **options)
-
-    def stream(self, sql):
-        return self._db.stream(self._start + sql)
+def through_join(random, rows):
+    """Tables `fact` and `dim`, and a WITH whose table t is their key join: some of the rows."""
+    reached = np.flatnonzero(random.random(len(rows)) < 0.6)
+    tables = {
+        "dim": rows.append_column("number", pa.array(np.arange(len(rows)))),
+        "fact": pa.table({"ref": np.r_[reached, -np.arange(1, len(rows) // 2 + 3)]}),
+    }
+    columns = ", ".join(f'"{name}"' for name in rows.column_names)
+    return tables, f"WITH t AS (SELECT {columns} FROM fact JOIN dim ON ref = number) "

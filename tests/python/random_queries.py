@@ -16,7 +16,23 @@ LITERAL_TYPES = {"date": "DATE", "time": "TIME", "timestamp": "", "instant": "TI
 @dataclass
 class Query:
     sql: str
-    ordered: bool
+    ordered: bool = False
+    # For an aggregation whose first `keys` columns tell its rows apart, `groups_sql` gives every
+    # group, also those that HAVING or LIMIT drop: the query's columns, and then the group's rows.
+    keys: int = 0
+    groups_sql: str | None = None
+    drops_groups: bool = False
+    # Whether there follows, for each value, how far rounding may take DuckDB from the truth.
+    has_roundings: bool = False
+    # A report's HAVING comes before its windows, so `groups_sql` has to keep it.
+    is_report: bool = False
+
+
+def grouped(items, keys, source, choice="", *, ordered=False, roundings=()):
+    """`source` runs from FROM to GROUP BY, and `choice` is the rest."""
+    groups_sql = f"SELECT {', '.join([*items, 'count(*)', *roundings])}{source}"
+    sql = f"SELECT {', '.join(items)}{source}{choice}"
+    return Query(sql, ordered, keys, groups_sql, bool(choice), bool(roundings))
 
 
 class QueryGenerator:
@@ -219,16 +235,16 @@ class QueryGenerator:
         if keys and self.chance(0.1):
             return Query(f"SELECT DISTINCT {', '.join(items)} FROM t{self.where()}", ordered=False)
         items += [self.aggregate() for _ in range(self.random.randint(1, 4))]
-        sql = f"SELECT {', '.join(items)} FROM t{self.where()}"
+        source, choice = f" FROM t{self.where()}", ""
         if keys:
             positions = [str(i + 1) for i in range(len(keys))]
-            sql += " GROUP BY " + ", ".join(self.pick(keys, names, positions, ["ALL"]))
+            source += " GROUP BY " + ", ".join(self.pick(keys, names, positions, ["ALL"]))
         if self.chance(0.2):
-            sql += (
+            choice += (
                 f" HAVING {self.counting_aggregate()} {self.pick(*COMPARISONS)} {self.pick(1, 50)}"
             )
         ordered = bool(keys) and self.chance(0.5)
         if ordered:
-            sql += self.order_by([self.exact_aggregate(), *names] if self.chance(0.5) else names)
-            sql += self.limit() if self.chance(0.6) else ""
-        return Query(sql, ordered)
+            choice += self.order_by([self.exact_aggregate(), *names] if self.chance(0.5) else names)
+            choice += self.limit() if self.chance(0.6) else ""
+        return grouped(items, len(keys), source, choice, ordered=ordered)

@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pyarrow as pa
+from random_queries import Query
 
 KEYS = ["a", "word", "day", "a % 2", "real"]
 EXACT = ["count(*)", "sum(x)", "count(x)", "sum(price)", "max(x)", "min(price)"]
@@ -13,9 +14,9 @@ ENDS = ["UNBOUNDED PRECEDING", "3 PRECEDING", "1 PRECEDING", "CURRENT ROW", "2 F
 ENDS += ["UNBOUNDED FOLLOWING"]
 
 
-def report_table(rows):
+def report_table(rows, seed=3):
     """Keys have NULLs and uneven shares, and `x` is NULL wherever `a` is 3."""
-    draw = np.random.default_rng(3)
+    draw = np.random.default_rng(seed)
     a = draw.choice(4, rows, p=[0.5, 0.3, 0.15, 0.05])
     day = draw.integers(3, size=rows, dtype=np.int32)
     return pa.table(
@@ -81,18 +82,19 @@ def window(draw, labels):
 
 
 def random_report(seed, *, repeats=True):
-    """The SQL, and how many leading columns tell its rows apart unless sets repeat."""
+    """With `repeats`, a grouping set may come twice, and then no keys tell the rows apart."""
     draw = random.Random(seed)
     keys = draw.sample(KEYS, draw.randint(1, 3)) + ["wide"] * (draw.random() < 0.1)
     labels = [*keys, f"grouping({', '.join(keys)})"]
     windows = [window(draw, labels) for _ in range(draw.choice([0, 1, 1, 2]))]
     values = draw.sample(EXACT + ROUNDED, 2) + ["median(x)"] * (draw.random() < 0.1)
     values += [f"count(DISTINCT {draw.choice(['x', 'word', 'wide'])})"] * (draw.random() < 0.15)
-    sql = f"SELECT {', '.join(labels + values + windows)} FROM t"
+    select, sql = f"SELECT {', '.join(labels + values + windows)}", " FROM t"
     sql += draw.choice(["", " WHERE f < 7", " WHERE f < 7", " WHERE f < 7", " WHERE f + x > 999"])
     sql += f" GROUP BY {grouping(draw, keys, repeats and not windows)}"
     sql += draw.choice(["", "", "", " HAVING avg(x) > 49.6", f" HAVING {labels[-1]} <> 1"])
-    if draw.random() < 0.3:
+    groups_sql = None if repeats else f"{select}, count(*){sql}"
+    if ordered := draw.random() < 0.3:
         sql += f" ORDER BY {order(draw, [draw.choice(EXACT), *labels])}"
         sql += f" LIMIT {draw.randint(1, 6)} OFFSET {draw.choice([0, 0, 2])}"
-    return sql, len(labels)
+    return Query(select + sql, ordered, len(labels), groups_sql, True, is_report=True)

@@ -95,8 +95,9 @@ def timestamps(random, rows, unit, zone=None):
     return pa.array(seconds * per_second + fraction, pa.timestamp(unit, zone))
 
 
-def with_nulls(random, values):
-    share = random.choice([0, 0.001, 0.2, 0.95, 1], p=[0.5, 0.15, 0.25, 0.07, 0.03])
+def with_nulls(random, values, share=None):
+    if share is None:
+        share = random.choice([0, 0.001, 0.2, 0.95, 1], p=[0.5, 0.15, 0.25, 0.07, 0.03])
     missing = pa.array(random.random(len(values)) < share)
     return pc.if_else(missing, pa.scalar(None, values.type), values)
 
@@ -138,8 +139,11 @@ def random_columns(random, rows, count):
     return columns
 
 
-def random_parts(random, columns):
+def table_of(columns):
+    return pa.table({column.name: column.values for column in columns})
+
+
+def random_parts(random, table):
     """The table, cut into a first load and up to three appends."""
-    table = pa.table({column.name: column.values for column in columns})
     cuts = np.sort(random.integers(len(table) + 1, size=random.choice([0, 0, 1, 3])))
     return [table[start:end] for start, end in zip([0, *cuts], [*cuts, len(table)], strict=True)]

@@ -97,7 +97,7 @@ def test_under_a_budget_the_names_change_no_random_report():
     db = circa.connect()
     db.load("t", report_table(200_000))
     for seed in range(40):
-        sql = f"{random_report(seed)[0]} ERROR WITHIN 20%"
+        sql = f"{random_report(seed).sql} ERROR WITHIN 20%"
         renamed = re.sub(r"\b(count|sum|avg|median)\((x|y|price|DISTINCT)\b", r"approx_\g<0>", sql)
         assert repr(db.sql(renamed).rows) == repr(db.sql(sql).rows), renamed
 

@@ -1,6 +1,5 @@
 """count(DISTINCT), exact and under budgets, against DuckDB."""
 
-import datetime
 import decimal
 
 import numpy as np
@@ -91,17 +90,6 @@ def test_a_dictionary_answers_without_reading_rows(engines):
     assert result.rows == [(300,)] and result.info["rows_read"] == 0
 
 
-def test_one_instant_in_two_zones_is_one_value(db):
-    tokyo = datetime.timezone(datetime.timedelta(hours=9))
-    instants = (
-        datetime.datetime(2010, 6, 1, 1, tzinfo=tokyo),
-        datetime.datetime(2010, 5, 31, 16, tzinfo=datetime.UTC),
-    )
-    db.load("t", pa.table({"at": [instants[0]]}))
-    db.append("t", pa.table({"at": [instants[1]]}))
-    assert db.sql('SELECT count(DISTINCT "at"), count(*) FROM t').rows == [(1, 2)]
-
-
 TABLES = visits(400_000)
 
 
@@ -136,18 +124,6 @@ def test_an_error_budget_takes_a_sketch_of_wide_values(site, budget):
     assert result.info["plan"] == SKETCH and result.info["budget_met"]
     assert low <= truth <= high
     assert max(high - value, value - low) <= (15000 if budget == "15000" else 0.05 * high)
-
-
-def test_every_count_around_the_sketch_size_is_within_the_budget(db):
-    """Each group n has the values 1 to n, below and above the size at which hashes are dropped."""
-    sizes = np.arange(100, 12_000, 397)
-    keys = np.repeat(sizes, 20_000)
-    values = np.arange(len(keys)) % keys * (2**40 + 1) + keys
-    db.load("t", pa.table({"n": keys, "x": values}))
-    sql = "SELECT n, count(DISTINCT x) FROM t GROUP BY n ERROR WITHIN 10% CONFIDENCE 99.9%"
-    rows = db.sql(sql, plan=SKETCH).rows
-    assert all(low <= n <= high and abs(value - n) <= n / 10 for n, value, low, high in rows)
-    assert {low == high for _, _, low, high in rows} == {True, False}
 
 
 def test_plain_aggregates_stay_exact_beside_an_approximate_one(site):

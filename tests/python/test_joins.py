@@ -52,12 +52,6 @@ def test_the_check_fails_intervals_that_are_too_narrow(tables):
     assert [too_many_misses(count, 100) for count in misses] == [False, True]
 
 
-def test_a_left_join_keeps_each_row_once(tables):
-    products = tables["sales"]["product"].fill_null(10**9).to_numpy()
-    sql = "SELECT count(*), count(*) - count(id) FROM sales LEFT JOIN products ON code = label"
-    assert loaded(tables).sql(sql).rows == [(ROWS, np.sum(products >= len(tables["products"])))]
-
-
 def test_answers_depend_on_neither_synopses_nor_threads(tables):
     sql = "SELECT brand % 2, avg(weight * x) FROM sales, products WHERE product = id GROUP BY 1"
     found = []

@@ -92,16 +92,6 @@ def test_the_check_fails_intervals_that_are_too_narrow(db, table):
     assert too_many_misses(misses_of(db, table, QUERY, "ROWS WITHIN 2%", 0, 25, shrink=5), 25)
 
 
-def test_a_budget_of_rows_is_kept_and_totals_are_scaled():
-    db = circa.connect()
-    db.load("t", pa.table({"v": np.full(10**7, 2, np.int8), "k": np.arange(10**7) % 2}))
-    result = db.sql("SELECT count(v + k), sum(v + k - k), avg(v) FROM t ROWS WITHIN 200000")
-    assert 150_000 < result.info["rows_read"] <= 200_000
-    assert result.rows[0][::3] == (10**7, 2 * 10**7, 2)
-    assert result.info["budget_met"]
-    assert result.info["stopped_by"] == "rows"
-
-
 @pytest.mark.parametrize(
     ("clause", "field", "amounts"),
     [

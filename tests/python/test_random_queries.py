@@ -1,101 +1,150 @@
-"""Exact answers equal DuckDB's on random tables and queries, on every SIMD target.
+"""A slice of `./dev compare`, and proof that its checks can fail."""
 
-CIRCA_RANDOM_ROUNDS=50 runs fifty times as many tables, and CIRCA_RANDOM_SEED picks other ones.
-"""
+import math
+from contextlib import closing
+from dataclasses import replace
 
-import os
-import pickle
-import random
-import sys
-from pathlib import Path
-
-import numpy as np
 import pyarrow as pa
 import pytest
-from duckdb_oracle import ask_duckdb, connect_duckdb, difference
-from random_queries import QueryGenerator
-from random_tables import random_columns, random_parts
+from compare.checks import Reply, Truth, breach_of, disagreement, miss_of
+from compare.driver import Driver, Tally
+from compare.probes import SURE, Probe
+from compare.scenes import Scene
+from compare.worker import packed
+from duckdb_oracle import connect_duckdb
+from random_queries import grouped
 
 import circa
 
-FIRST_SEED = int(os.environ.get("CIRCA_RANDOM_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("CIRCA_RANDOM_ROUNDS", "1")))
-# Rows, columns and queries. The sizes lie around the ends of a block and of a segment.
-TABLES = [
-    (0, 20, 20),
-    (1, 20, 40),
-    (37, 20, 100),
-    (512, 20, 60),
-    (513, 20, 100),
-    (5_000, 20, 150),
-    (70_000, 20, 50),
-    (1_150_000, 6, 12),
-]
+TARGETS = len(circa.simd_targets())
 
 
-def make_case(seed, rows, column_count, query_count):
-    """A table's parts, and queries with DuckDB's answers."""
-    import duckdb
-
-    table_random = np.random.default_rng([seed, rows])
-    columns = random_columns(table_random, rows, column_count)
-    parts = random_parts(table_random, columns)
-    oracle = connect_duckdb()
-    oracle.register("parts", pa.concat_tables(parts)).execute("CREATE TABLE t AS FROM parts")
-    # Its optimiser drops work that would overflow, and now and then gets an answer wrong.
-    oracle.execute("PRAGMA disable_optimizer")
-    generator = QueryGenerator(random.Random(f"{seed} {rows}"), columns)
-    answers = []
-    while len(answers) < query_count:
-        query = generator.query()
-        # Whether a query meets an overflow depends on which rows an engine can skip.
-        try:
-            answers.append((query, ask_duckdb(oracle, query.sql)))
-        except duckdb.DataError:
-            continue
-    return parts, answers
+@pytest.fixture(scope="module")
+def shared_driver():
+    with closing(Driver()) as driver:
+        yield driver
 
 
-def faults_of(parts, answers, threads):
-    db = circa.connect(threads=threads, host=False)
-    db.sql("SET TimeZone = 'UTC'")
-    db.load("t", parts[0], seed=threads)
-    for part in parts[1:]:
-        db.append("t", part, seed=threads)
-    for query, expected in answers:
-        try:
-            fault = difference(db.sql(query.sql), expected, ordered=query.ordered)
-        except circa.Error as error:
-            fault = str(error)
-        if fault:
-            yield f"{query.sql} -- {sum(map(len, parts))} rows, {threads} threads: {fault}"
+@pytest.fixture
+def driver(shared_driver):
+    shared_driver.tally, shared_driver.copies = Tally(), 2
+    return shared_driver
 
 
-@pytest.fixture(scope="module", params=SEEDS, ids="seed{}".format)
-def cases(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("random") / "cases.pickle"
-    path.write_bytes(pickle.dumps([make_case(request.param, *table) for table in TABLES]))
-    yield path
-    path.unlink()
+@pytest.mark.parametrize(
+    ("scene", "copies", "plans"),
+    [
+        ("types:0:10:0", 2, []),
+        ("types:1:30:0", 2, ["statistics"]),
+        ("types:37:80:0", TARGETS, ["exact scan"]),
+        ("types:512:40:0", TARGETS, ["exact scan"]),
+        ("types:513:80:0", TARGETS, ["exact scan"]),
+        ("types:5000:80:0", TARGETS, ["exact scan", "row sample"]),
+        ("types:70000:24:0", 2, ["exact scan", "row sample"]),
+        ("types:1150000:6:0", 2, ["exact scan", "row sample"]),
+        ("wide:9:60:0", 2, ["top planes"]),
+        ("wide:511:80:0", 2, ["top planes", "approximate memory"]),
+        ("wide:6000:80:0", TARGETS, ["top planes", "row sample of approximate memory"]),
+        ("wide:300000:12:0", 2, ["top planes", "row sample"]),
+        ("joined:9000:40:0", 2, ["top planes", "row sample"]),
+        ("ordinary:550000:20:0", 2, ["stored sample", "rare values", "row sample"]),
+        ("joins:1:30:0", 2, []),
+        ("joins:40:80:0", 2, ["exact scan"]),
+        ("joins:3000:80:0", 2, ["random walks", "index seek"]),
+        ("joins:30000:16:0", 2, ["row sample"]),
+        ("nesting:5:200:0", 2, ["exact scan"]),
+        ("reports:700:200:0", 2, ["exact scan"]),
+        ("reports:70000:24:0", 2, ["row sample"]),
+        ("synopses:700:40:0", 2, ["synopsis cube"]),
+        ("synopses:3000:60:0", 2, ["synopsis kll", "synopsis equi_depth"]),
+        ("synopses:3000:60:1", 2, ["synopsis kll", "synopsis equi_depth"]),
+    ],
+)
+def test_a_scene_agrees_with_duckdb(driver, scene, copies, plans):
+    driver.copies = copies
+    driver.play(Scene(scene))
+    tally = driver.tally
+    assert not tally.all_faults(), "\n".join(sorted(tally.all_faults(), key=len)[:10])
+    assert tally.queries > tally.counts["left out"].total() / 3
+    assert set(plans) <= set(tally.counts["plan"])
+    assert len(tally.counts["runs by target"]) == min(copies, TARGETS)
 
 
-@pytest.mark.parametrize("target", circa.simd_targets())
-def test_answers_equal_duckdbs(cases, target, python):
-    used, *faults = python(__file__, cases, env=os.environ | {"CIRCA_SIMD": target}).splitlines()
-    assert used == target
-    if faults:
-        pytest.fail("\n".join([f"{len(faults)} differ, such as:", *sorted(faults, key=len)[:10]]))
+def test_a_lost_row_is_noticed_and_its_line_finds_it_again(driver, monkeypatch):
+    def losing(script_of):
+        for (method, arguments, options), *rest in script_of:
+            if method == "load":
+                arguments = (arguments[0], arguments[1][1:])
+            yield (method, arguments, options), *rest
+
+    whole = driver.script_of
+    monkeypatch.setattr(driver, "script_of", lambda *each: losing(whole(*each)))
+    driver.play(Scene("wide:60:10:0"))
+    first, driver.tally = driver.tally.faults[0], Tally()
+    _, _, _, scene, _, query, *_ = first.split()
+    driver.play(Scene(scene), int(query))
+    assert driver.tally.faults[0] == first
 
 
-def test_a_lost_row_is_noticed():
-    parts, answers = make_case(0, 37, 20, 20)
-    assert list(faults_of([pa.concat_tables(parts)[1:]], answers, threads=1))
+def test_too_many_misses_of_one_plan_are_a_fault():
+    tally = Tally()
+    tally.chances.update({"row sample": 20_000, "random walks": 100})
+    tally.misses.update({"row sample": ["a miss"] * 1000, "random walks": ["a miss"] * 16})
+    assert [fault.split(" missed")[0] for fault in tally.all_faults()] == ["random walks"]
 
 
-if __name__ == "__main__":
-    # A process reads CIRCA_SIMD once, so each target gets its own.
-    print(circa.simd_target())
-    for case in pickle.loads(Path(sys.argv[1]).read_bytes()):
-        for thread_count in (1, 2):
-            for found in faults_of(*case, thread_count):
-                print(found)
+def reply_of(rows, **info):
+    names = ["k", "x", "x_lo", "x_hi"]
+    schema = pa.schema(zip(names, [pa.string(), *[pa.float64()] * 3], strict=True))
+    db = circa.connect()
+    db.load("t", pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in rows], schema))
+    reply = Reply(*packed(db.sql("SELECT * FROM t")))
+    info = reply.info | {"guarantee": "deterministic"} | info
+    return replace(reply, roles=["value", "value", "lower", "upper"], info=info)
+
+
+@pytest.fixture(scope="module")
+def truth():
+    source = " FROM (VALUES ('a', 60e0), ('a', 40e0)) t(k, x) GROUP BY k"
+    return Truth(connect_duckdb(), grouped(["k", "sum(x)"], 1, source))
+
+
+GOOD = [("a", 101, 99, 102)]
+PROBE = Probe("sure bounds", 0.01, confidence=SURE)
+
+
+@pytest.mark.parametrize(
+    ("rows", "info", "fault"),
+    [
+        ([("a", 99.5, 99, 99.99)], {}, "misses"),
+        ([("a", math.nan, math.nan, math.nan)], {}, "misses"),
+        ([("a", 102, 99, 103)], {}, "outside the budget"),
+        ([("a", 100.5, 99, 100)], {}, "outside its interval"),
+        ([("a", None, None, None)], {}, "is NULL"),
+        (GOOD, {"guarantee": "exact"}, "outside the budget"),
+        ([*GOOD, ("b", 1, 1, 1)], {}, "lists or omits"),
+        ([*GOOD, ("b", 1, 1, 1)], {"all_groups": False}, "has no rows"),
+        ([], {}, "lists or omits"),
+        ([], {"all_groups": False, "unlisted_group_rows": 1}, "omits a group of 2"),
+    ],
+)
+def test_each_miss_is_noticed(truth, rows, info, fault):
+    assert miss_of(PROBE, reply_of(GOOD), truth) is None
+    assert fault in miss_of(PROBE, reply_of(rows, **info), truth)
+
+
+def test_each_breach_is_noticed(truth):
+    good, wider = reply_of(GOOD), reply_of([("a", 100, 90, 110)])
+    assert breach_of(PROBE, [wider, good], truth) is None
+    assert "widens" in breach_of(PROBE, [good, wider], truth)
+    assert "read 1 rows" in breach_of(replace(PROBE, rows=0), [reply_of(GOOD, rows_read=1)], truth)
+    assert "budget" in breach_of(PROBE, [reply_of(GOOD, budget_met=False)], truth)
+    assert "at 100%" in breach_of(PROBE, [reply_of(GOOD, guarantee="probabilistic")], truth)
+
+
+def test_copies_must_agree_to_the_last_bit():
+    good = [reply_of(GOOD)]
+    assert disagreement(good, [reply_of(GOOD)]) is None
+    assert disagreement(good, [reply_of([("a", 101, 99, math.nextafter(102, 0))])])
+    assert disagreement(good, [reply_of(GOOD, rounds=9)])
+    assert disagreement(good, "an error")

@@ -3,10 +3,10 @@
 import pyarrow as pa
 import pytest
 from duckdb_oracle import connect_duckdb
-from random_reports import random_report, report_table
+from random_reports import report_table
 
 import circa
-from bench.answers import Answer, holds, to_answer, too_many_misses
+from bench.answers import Answer, holds, listed_hold, to_answer, too_many_misses
 from bench.coverage_cases import measure_coverage
 from bench.coverage_reports import REPORT_CASES
 
@@ -37,34 +37,6 @@ def oracle(table):
 
 def exactly(oracle, sql, keys):
     return to_answer(oracle.sql(sql).to_arrow_table(), keys)
-
-
-def faults(result, truth, keys, error=None):
-    """Yields what is wrong with a result, as far as it claims to be right."""
-    true_rows = {row[:keys]: row for row in truth}
-    names = result.columns
-    values = [i for i, name in enumerate(names) if not name.endswith(("_lo", "_hi"))]
-    if result.info["all_groups"] and {row[:keys] for row in result} != set(true_rows):
-        yield "the rows"
-    for row in result:
-        for i, true in list(zip(values, true_rows.get(row[:keys], ()), strict=False))[keys:]:
-            if f"{names[i]}_lo" not in names[i + 1 : i + 2]:
-                wrong = result.info["all_groups"] and row[i] != true
-            elif true is None or row[i + 1] is None:
-                wrong = true is not None or (error is not None and row[i] is not None)
-            elif true != true:
-                wrong = error is not None and row[i] == row[i]
-            else:
-                value, low, high = (
-                    None if part is None else float(part) for part in row[i : i + 3]
-                )
-                slack = 1e-8 * abs(float(true))
-                wrong = not low - slack <= float(true) <= high + slack or (
-                    error is not None
-                    and abs(value - float(true)) > error * abs(float(true)) + slack
-                )
-            if wrong:
-                yield f"{names[i]} of {row} is {true}"
 
 
 @pytest.mark.parametrize(
@@ -106,21 +78,6 @@ def test_intervals_hold_on_hard_data(case):
     found = measure_coverage(case.table(ROWS), case.sql, case.keys, [0.25], 10)[0.25]
     assert found.sampled > 0
     assert not too_many_misses(found.misses, found.runs)
-
-
-def test_random_reports_claim_only_what_is_true(db, oracle):
-    """The confidence is so high that any miss is a fault."""
-    estimates = 0
-    for seed in range(40):
-        sql, keys = random_report(seed, repeats=False)
-        truth = oracle.sql(sql).fetchall()
-        for budget in ("ERROR WITHIN 30%", "ROWS WITHIN 3%", "ROWS WITHIN 2000", "ROWS WITHIN 0"):
-            result = db.sql(f"{sql} {budget} CONFIDENCE 99.9999%", seed=seed)
-            error = 0.3 if "ERROR" in budget else None
-            assert error is None or (result.info["budget_met"] and result.info["all_groups"])
-            assert not list(faults(result, truth, keys, error)), f"{sql} {budget}"
-            estimates += result.info["guarantee"] == "probabilistic"
-    assert estimates > 50
 
 
 def test_totals_allow_for_the_groups_that_a_limit_left_unseen():
@@ -175,8 +132,9 @@ def test_limits_bind_all_scans_together(db, sets):
 def test_a_stream_holds_throughout_and_ends_on_the_exact_answer(db, oracle):
     results = list(db.stream(SHARE))
     assert [each.info["guarantee"] for each in results[-2:]] == ["probabilistic", "exact"]
-    truth = oracle.sql(SHARE).fetchall()
-    assert not [fault for each in results for fault in faults(each, truth, 1)]
+    truth = exactly(oracle, SHARE, 1)
+    for each in results:
+        assert listed_hold(to_answer(pa.table(each), 1), truth, each.info["all_groups"])
 
 
 def test_answers_repeat_on_any_number_of_threads(db, table):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from duckdb_oracle import ask_duckdb, connect_duckdb, difference
-from random_reports import random_report, report_table
+from random_reports import report_table
 
 import circa
 
@@ -69,11 +69,6 @@ def check(engines, sql):
 )
 def test_a_report_agrees_with_duckdb(engines, sql):
     check(engines, sql)
-
-
-def test_random_reports_agree_with_duckdb(engines):
-    for seed in range(200):
-        check(engines, random_report(seed)[0])
 
 
 def keys(count):

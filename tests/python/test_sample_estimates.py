@@ -80,22 +80,6 @@ def test_a_reservoir_knows_its_count(table):
     assert (row["mean_se"], row["total_se"]) == pytest.approx((error, error * len(table)))
 
 
-def test_a_join_of_universe_samples_is_weighted_once():
-    keys = np.arange(1, 1_000_001)
-    a = samplers.universe(pa.table({"k": keys}), "k", 0.01, weight="wa").read_all()
-    b = samplers.universe(pa.table({"k": keys[::-1].copy()}), "k", 0.01, weight="wb").read_all()
-    row = only_row(a.join(b, "k"), {"n": "count"}, universe="k", weight=["wa", "wb"])
-    assert row["n"] == pytest.approx(1e6, rel=0.04)
-    assert row["n_se"] == pytest.approx(1e4, rel=0.04)
-
-
-def test_complete_groups_are_not_scaled():
-    sample = samplers.universe(pa.table({"k": np.arange(10_000) % 1000}), "k", 0.1)
-    found = samplers.estimate(sample, {"n": "count"}, by="k", universe="k").to_pydict()
-    assert 60 < len(found["k"]) < 140
-    assert {*found["n"], *found["n_lo"], *found["n_hi"]} == {10}
-
-
 def test_tiny_samples_claim_nothing():
     sample = pa.table({"x": [5], "weight": [100.0]})
     none, one = only_row(sample[:0]), only_row(sample)

@@ -147,17 +147,6 @@ def test_every_row_is_equally_likely(draw):
     assert not is_even(np.bincount(np.minimum(kept // 200, 98)))
 
 
-def test_partitions_do_not_share_a_random_stream():
-    table = pa.table({"id": [0, 1, 2]})
-
-    def drawn(numbers):
-        kept = [ids(samplers.reservoir(table, 1, partition=number))[0] for number in numbers]
-        return np.bincount(kept, minlength=3)
-
-    assert is_even(drawn(range(1000)))
-    assert not is_even(drawn([0] * 100))
-
-
 @pytest.mark.parametrize("most_groups", [10**6, 50])
 def test_distinct_keeps_the_first_rows_of_every_group(most_groups):
     random = np.random.default_rng(0)

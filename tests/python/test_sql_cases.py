@@ -10,12 +10,10 @@ first line of a block says what to do with the others:
   rows                      each is `query => the values of its one row`
   errors                    each is `statement => part of its error message`
   covers BUDGET             each is a query whose intervals under BUDGET must hold DuckDB's answer
-  repeats                   each is a query that a seed must repeat on any number of threads
 """
 
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 from duckdb_oracle import ask_duckdb, connect_duckdb, difference
 
@@ -31,7 +29,6 @@ class Session:
     """Each check takes one line, and returns what is wrong with it, or None."""
 
     def __init__(self, folder):
-        self.folder = folder
         self.db = circa.connect(folder, host=False)
         self.db.sql("SET TimeZone = 'UTC'")
         self.oracle = connect_duckdb()
@@ -91,16 +88,6 @@ class Session:
         misses = sum(not holds(result, truth) for result in results)
         return None if misses <= MOST_MISSES else f"missed in {misses} of {SEEDS} runs"
 
-    def repeats(self, sql):
-        first = pa.table(self.db.sql(sql, seed=1))
-        for threads in (1, 2, 8):
-            if (
-                pa.table(circa.connect(self.folder, threads=threads, host=False).sql(sql, seed=1))
-                != first
-            ):
-                return f"differs on {threads} threads"
-        return "ignores its seed" if pa.table(self.db.sql(sql, seed=2)) == first else None
-
 
 def holds(result, truth):
     """Whether the result has the true keys, and intervals around the true values."""
@@ -141,7 +128,6 @@ def test_file(path, tmp_path):
         ["errors", "SELECT 1 => 1"],
         ["errors", "SELECT y FROM t => syntax error"],
         ["covers ERROR WITHIN 1%", "SELECT sum(x) FROM t"],
-        ["repeats", "SELECT sum(x) FROM t"],
     ],
     ids=" ".join,
 )

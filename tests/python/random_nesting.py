@@ -1,25 +1,20 @@
-"""Random nests of joins, derived tables and subqueries on tiny tables, against DuckDB."""
+"""Random nests of joins, derived tables and subqueries, and the tiny tables that they read."""
 
 import itertools
-import os
-import random
 
-import duckdb
 import pyarrow as pa
-from duckdb_oracle import ask_duckdb, connect_duckdb, difference
-
-import circa
-
-QUERIES = 200 * int(os.environ.get("CIRCA_RANDOM_ROUNDS", "1"))
-REFUSAL = "a correlated subquery of this shape"
+from random_queries import Query
 
 
-class Writer:
+class NestingGenerator:
     """Every table, stored or derived, has the whole numbers a and b."""
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, random):
+        self.random = random
         self.aliases = (f"x{number}" for number in itertools.count())
+
+    def query(self):
+        return Query(self.select(3))
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -77,29 +72,3 @@ TABLES = {
     "t": pa.table({"a": [1, 2, 2, 3, None], "b": [1, None, 3, 0, 2]}),
     "u": pa.table({"a": [1, 2, 4], "b": [2, 2, None]}),
 }
-
-
-def new_oracle():
-    oracle = connect_duckdb()
-    for name, table in TABLES.items():
-        oracle.register("new_rows", table).execute(f"CREATE TABLE {name} AS FROM new_rows")
-    return oracle
-
-
-def test_nested_queries_agree_with_duckdb():
-    db, oracle = circa.connect(threads=1, host=False), new_oracle()
-    for name, table in TABLES.items():
-        db.load(name, table)
-    unchecked = 0
-    for seed in range(QUERIES):
-        sql = Writer(seed).select(3)
-        try:
-            assert difference(db.sql(sql), ask_duckdb(oracle, sql), ordered=False) is None, sql
-        except circa.Error as error:
-            if REFUSAL not in str(error):
-                raise AssertionError(sql) from error
-            unchecked += 1
-        except duckdb.InternalException:  # a fault of its own, which may leave it unusable
-            oracle = new_oracle()
-            unchecked += 1
-    assert unchecked < QUERIES / 10
