@@ -104,15 +104,17 @@ void FoldWeights::Weigh(const AggregatePlan& plan, size_t segment, const ChunkOf
   for (const Measure& measure : plan.measures.list) {
     const double searches = (measure.min ? 1 : 0) + (measure.max ? 1 : 0);
     const double cells = searches + measure.Powers(in_sample) + (measure.sum ? 1 : 0);
-    double decoding = 0;
+    const double gating = measure.plane_sum.gate() != nullptr ? 40 : 0;
+    double decoding = 6 * gating;
     for (const int column : measure.strict_columns)
       decoding += 150 + 5 * chunk_of(column).codes.width;
 
     const double by_planes =
-        groups * (30 * searches + (measure.sum ? measure.plane_sum.Cost(chunk_of) : 0));
+        groups * (30 * searches + gating + (measure.sum ? measure.plane_sum.Cost(chunk_of) : 0));
     const double by_lanes =
         (measure.feeds_another ? 0 : decoding) + 60 * groups * std::max(cells, 1.0);
-    const bool is_known = measure.argument == nullptr || !measure.strict_columns.empty();
+    const bool is_known =
+        measure.argument == nullptr || !measure.strict_columns.empty() || gating > 0;
     const bool can_search =
         measure.is_searchable && (!measure.quantile || has_brackets(on_planes.size()));
     on_planes.push_back(is_known && measure.Powers(in_sample) == 0 &&
@@ -185,7 +187,8 @@ bool MaskFold::AddPlanes(const SelectedTile& selected, Partial& partial) {
                 if (!measure.sum) return;
                 if (is_narrow)
                   return measure.AddReal(cells, measure.plane_sum.InFloats(selected.tile, rows));
-                measure.AddExact(cells, measure.plane_sum.OfRows(selected.tile, rows, count));
+                measure.AddExact(
+                    cells, measure.plane_sum.OfRows(selected.tile, selected.batch, rows, count));
               });
   }
   return std::ranges::count(weights_.on_planes, 0) > 0;

@@ -18,6 +18,22 @@ bool SumFits(const Node& node, uint64_t rows) {
          std::max(-node.range.lo, node.range.hi) * rows <= std::numeric_limits<int64_t>::max();
 }
 
+// An aggregate of CASE WHEN c THEN x END is that of x with FILTER (WHERE c), unless x may fail.
+Aggregate WithoutCase(Aggregate aggregate, Program& program) {
+  const ExpressionPtr argument = aggregate.argument;
+  if (argument == nullptr || aggregate.filter != nullptr || argument->op != Op::kCase ||
+      argument->children.size() != 3) {
+    return aggregate;
+  }
+  const Expression& other = *argument->children[2];
+  if (other.op == Op::kConstant && other.value.is_null() &&
+      !program[program.Add(argument->children[1])].may_fail) {
+    aggregate.filter = argument->children[0];
+    aggregate.argument = argument->children[1];
+  }
+  return aggregate;
+}
+
 Measure MakeMeasure(const ExpressionPtr& argument, const ExpressionPtr& filter, Program& program,
                     Layout& layout) {
   Measure measure{argument, filter};
@@ -109,7 +125,9 @@ Cell Layout::Add(CellKind kind, uint64_t flip) {
 
 Measures::Measures(std::span<const Aggregate> aggregates, Method method, const Grouping& grouping,
                    Program& program) {
-  for (const Aggregate& aggregate : aggregates) {
+  for (const Aggregate& written : aggregates) {
+    const Aggregate aggregate =
+        IsDistinct(written.function) ? written : WithoutCase(written, program);
     // The measure of a distinct count only picks its rows.
     const ExpressionPtr argument = IsDistinct(aggregate.function) ? nullptr : aggregate.argument;
     distinct_of.push_back(exact.distincts.size());

@@ -20,6 +20,13 @@ bool IsSmallWholeNumber(const Node& node) {
          node.constant.real() == std::trunc(node.constant.real());
 }
 
+bool IsGate(const Program& program, const Node& node) {
+  if (node.kind != NodeKind::kChoose || node.nullable) return false;
+  const Node& other = program[node.inputs[2]];
+  return program[node.inputs[0]].kind == NodeKind::kTest && other.kind == NodeKind::kConstant &&
+         other.constant.ToDouble() == 0;
+}
+
 int ExponentOf(const ColumnChunk& chunk) {
   return std::ilogb(std::max(std::abs(chunk.min.real()), std::abs(chunk.max.real())));
 }
@@ -50,11 +57,19 @@ bool PlaneSum::ReadFactor(const Program& program, int index, Factor& factor) {
 }
 
 PlaneSum::PlaneSum(const Program& program, int node) {
+  if (IsGate(program, program[node])) {
+    gate_ = program[program[node].inputs[0]].test;
+    node = program[node].inputs[1];
+  }
   const Node& root = program[node];
+  if (gate_ != nullptr && root.kind == NodeKind::kConstant && root.is_integer()) {
+    constant_ = root.constant.integer();
+    return;
+  }
   const bool is_product = root.kind == NodeKind::kCompute && root.op == Arithmetic::kMultiply;
   for (const int part : is_product ? root.inputs : std::vector{node}) {
     if (ReadFactor(program, part, factors_.emplace_back())) continue;
-    factors_.clear();
+    *this = {};
     return;
   }
 }
@@ -73,19 +88,21 @@ PlaneSum::Line PlaneSum::LineOf(const Factor& factor, const ColumnChunk& chunk) 
 }
 
 bool PlaneSum::IsLinear(const ChunkOf& chunk_of) const {
-  return !factors_.empty() && std::ranges::none_of(factors_, [&](const Factor& factor) {
-    return chunk_of(factor.column).encoding == Encoding::kFloatBits;
-  });
+  return (!factors_.empty() || gate_ != nullptr) &&
+         std::ranges::none_of(factors_, [&](const Factor& factor) {
+           return chunk_of(factor.column).encoding == Encoding::kFloatBits;
+         });
 }
 
 bool PlaneSum::IsNarrow(const ChunkOf& chunk_of) const {
   constexpr int kLargestExponent = 400;  // so that a product neither overflows nor vanishes
-  return !factors_.empty() && std::ranges::all_of(factors_, [&](const Factor& factor) {
-    const ColumnChunk& chunk = chunk_of(factor.column);
-    return chunk.encoding == Encoding::kFloatBits && chunk.step >> 32 != 0 &&
-           factor.multiplier == 1 && factor.addend == 0 &&
-           std::abs(std::max(ExponentOf(chunk), -2000)) < kLargestExponent;
-  });
+  return !factors_.empty() && gate_ == nullptr &&
+         std::ranges::all_of(factors_, [&](const Factor& factor) {
+           const ColumnChunk& chunk = chunk_of(factor.column);
+           return chunk.encoding == Encoding::kFloatBits && chunk.step >> 32 != 0 &&
+                  factor.multiplier == 1 && factor.addend == 0 &&
+                  std::abs(std::max(ExponentOf(chunk), -2000)) < kLargestExponent;
+         });
 }
 
 double PlaneSum::InFloats(Tile& tile, const Mask& rows) const {
@@ -113,7 +130,16 @@ double PlaneSum::Cost(const ChunkOf& chunk_of) const {
   return IsLinear(chunk_of) && planes <= kMaxSummedPlanes ? pairs : kInfinity;
 }
 
-ExactSum PlaneSum::OfRows(Tile& tile, const Mask& rows, size_t count) const {
+ExactSum PlaneSum::OfRows(Tile& tile, Batch& batch, const Mask& rows, size_t count) const {
+  if (gate_ == nullptr) return OfFactors(tile, rows, count);
+  Mask passed;
+  passed.Slice(rows, 0, tile.blocks());
+  count = gate_->Apply(tile, batch, passed, count);
+  return factors_.empty() || count == 0 ? ExactSum{constant_ * count}
+                                        : OfFactors(tile, passed, count);
+}
+
+ExactSum PlaneSum::OfFactors(Tile& tile, const Mask& rows, size_t count) const {
   const Line a = LineOf(factors_[0], tile.chunk(factors_[0].column));
   const PlaneSpan a_codes = tile.Codes(factors_[0].column);
   if (factors_.size() == 1) {
@@ -127,7 +153,7 @@ ExactSum PlaneSum::OfRows(Tile& tile, const Mask& rows, size_t count) const {
 }
 
 bool PlaneSum::IsRecorded(const Segment& segment) const {
-  return factors_.size() == 1 &&
+  return factors_.size() == 1 && gate_ == nullptr &&
          IsLinear([&](int column) -> const ColumnChunk& { return segment.columns[column]; });
 }
 

@@ -1,4 +1,5 @@
-// Sums that need no decoded rows: of a scaled column, or of the product of two.
+// Sums that need no decoded rows: of a scaled column, or of the product of two, perhaps as
+// CASE WHEN … THEN that ELSE 0.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "runtime/scan/predicate.h"
 #include "runtime/scan/program.h"
 #include "storage/tile.h"
 
@@ -29,11 +31,14 @@ class PlaneSum {
   // The value is NULL just where one of them is.
   std::vector<int> Columns() const;
 
+  // The condition of its CASE, or null. With one, the value is never NULL.
+  const Predicate* gate() const { return gate_.get(); }
+
   // The planes, or pairs of planes, that summing a block takes. Infinite if the segment's
   // encodings do not allow it.
   double Cost(const ChunkOf& chunk_of) const;
   // Over the `count` rows of the mask, none of which is NULL.
-  ExactSum OfRows(Tile& tile, const Mask& rows, size_t count) const;
+  ExactSum OfRows(Tile& tile, Batch& batch, const Mask& rows, size_t count) const;
 
   // Whether the factors are doubles of which so few planes are read that floats can hold them. Then
   // InFloats takes the place of OfRows, and errs by up to kNarrowError of the largest value a row.
@@ -65,7 +70,11 @@ class PlaneSum {
   static Line LineOf(const Factor& factor, const ColumnChunk& chunk);
   bool IsLinear(const ChunkOf& chunk_of) const;
 
+  ExactSum OfFactors(Tile& tile, const Mask& rows, size_t count) const;
+
   std::vector<Factor> factors_;
+  std::shared_ptr<const Predicate> gate_;
+  Int128 constant_ = 0;  // what passes the gate, if there are no factors
 };
 
 }  // namespace circa

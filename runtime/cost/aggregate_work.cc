@@ -105,6 +105,7 @@ void AggregateWork::AddByMasks(std::span<const uint8_t> on_planes, bool in_sampl
                      std::min(0.03 / groups + 0.05 + groups * 1e5 / outlook_.rows, 1.0));
     }
     if (!measure.sum) continue;
+    if (const Predicate* gate = measure.plane_sum.gate()) sheet.AddFilter(*gate, density());
     const bool is_narrow = measure.plane_sum.IsNarrow(chunk_of);
     if (!is_narrow) sheet.AddToBlock(Step::kPlane, groups * measure.plane_sum.Cost(chunk_of));
     for (const int column : measure.strict_columns) {

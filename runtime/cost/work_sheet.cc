@@ -130,6 +130,9 @@ void WorkSheet::Compute(int index, double reached, Work& per_value, double value
                               : IsText(node.type);
     per_value[Step::kLane] += (1 + Chunk(node.column).codes.bands() / 2.0) * values;
     per_value[Step::kGather] += looks_up ? values : 0;
+  } else if (node.kind == NodeKind::kTest) {
+    AddFilter(*node.test, reached);
+    per_value[Step::kLane] += 2 * values;
   } else if (node.kind == NodeKind::kEvaluated) {
     per_value[Step::kEvaluation] += EvaluationsOf(*node.expression) * values;
   } else if (node.kind == NodeKind::kLookup || node.kind == NodeKind::kRealBits) {

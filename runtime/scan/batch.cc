@@ -5,6 +5,7 @@
 
 #include "base/paced.h"
 #include "expression/evaluate.h"
+#include "runtime/scan/predicate.h"
 #include "storage/decode_column.h"
 
 namespace circa {
@@ -149,6 +150,8 @@ void Batch::Compute(const Node& node, Vector& out) {
     }
     case NodeKind::kChoose:
       return ComputeChoice(node, out);
+    case NodeKind::kTest:
+      return ComputeTest(node, out);
     case NodeKind::kRetype:
       return ComputeRetype(node, out);
     case NodeKind::kEvaluated:
@@ -183,6 +186,15 @@ void Batch::ComputeChoice(const Node& node, Vector& out) {
     out.valid[row] = static_cast<uint8_t>((int{taken} & int{!chosen.IsNull(row)}) |
                                           (int{!taken} & int{!other.IsNull(row)}));
   }
+}
+
+void Batch::ComputeTest(const Node& node, Vector& out) {
+  Mask passed;
+  is_compact() ? passed.Slice(*rows_.mask, 0, tile_.blocks()) : passed.Fill(size());
+  node.test->Apply(tile_, *this, passed, size());
+  // A mask is laid out just as a single plane is.
+  const PlaneView plane{reinterpret_cast<const uint8_t*>(&passed), kTileBlocks, 1};
+  DecodeIntegers({plane, 0, tile_.blocks()}, rows_, {}, out.integers.data());
 }
 
 void Batch::ComputeRetype(const Node& node, Vector& out) {

@@ -39,6 +39,7 @@ class Batch {
  private:
   void Compute(const Node& node, Vector& out);
   void ComputeChoice(const Node& node, Vector& out);
+  void ComputeTest(const Node& node, Vector& out);
   void ComputeRetype(const Node& node, Vector& out);
   void ComputeEvaluated(const Node& node, Vector& out);
   // Makes a row NULL where any input is.

@@ -161,6 +161,10 @@ void Predicate::BindComputed(Program& program) {
   }
 }
 
+bool Predicate::IsOnPlanes() const {
+  return node_ < 0 && std::ranges::all_of(children_, &Predicate::IsOnPlanes);
+}
+
 const OrdinalSet* Predicate::OrdinalsOf(int column) const {
   for (const Predicate& child : children_) {
     if (child.kind_ == Kind::kCodes && child.column_ == column) return &child.ordinals_;

@@ -21,6 +21,8 @@ class Predicate {
   Predicate(const ExpressionPtr& condition, Program& program);
 
   Verdict VerdictOn(size_t segment) const { return verdicts_[segment]; }
+  // Whether it decodes no value in any segment, and so leaves the batch alone.
+  bool IsOnPlanes() const;
   // Ordinals among which the column has its value on every row that passes, or null if unknown.
   const OrdinalSet* OrdinalsOf(int column) const;
 

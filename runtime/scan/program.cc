@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "runtime/scan/predicate.h"
+
 namespace circa {
 namespace {
 
@@ -111,6 +113,10 @@ int Program::Compile(const ExpressionPtr& expression) {
     node = TryIntegerDivision(*expression);
   }
   if (node && !nodes_[*node].may_fail) return *node;
+  // One comparison on the planes beats a look-up.
+  if (op == Op::kCase && expression->children.size() == 3 && TryTest(expression->children[0])) {
+    if ((node = TryBranches(*expression))) return *node;
+  }
   const auto column = SoleColumn(*expression, table_);
   if (column && DomainOf(table_, *column)->countable()) {
     if (auto steps = Tabulate(*expression, table_, *column)) {
@@ -331,13 +337,27 @@ std::optional<int> Program::TryRealArithmetic(const Expression& expression) {
                      left, right);
 }
 
+std::optional<int> Program::TryTest(const ExpressionPtr& condition) {
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    if (nodes_[i].kind == NodeKind::kTest && SameExpression(*nodes_[i].expression, *condition))
+      return static_cast<int>(i);
+  }
+  auto test = std::make_shared<const Predicate>(condition, *this);
+  if (!test->IsOnPlanes()) return std::nullopt;
+  return Push(
+      {.kind = NodeKind::kTest, .range = {0, 1}, .test = std::move(test), .expression = condition});
+}
+
 // Lanes compute every branch on every row, so no part may fail.
 std::optional<int> Program::TryBranches(const Expression& expression) {
   constexpr size_t kMostChildren = 33;  // each branch nests a call of the batch
   if (expression.children.size() > kMostChildren) return std::nullopt;
   std::vector<int> parts;
   for (const ExpressionPtr& child : expression.children) {
-    parts.push_back(Add(child));
+    const bool is_condition = expression.op == Op::kCase && parts.size() % 2 == 0 &&
+                              parts.size() + 1 < expression.children.size();
+    const std::optional<int> test = is_condition ? TryTest(child) : std::nullopt;
+    parts.push_back(test ? *test : Add(child));
     const Node& part = nodes_[parts.back()];
     if (part.may_fail || !(part.is_integer() || IsReal(part.type))) return std::nullopt;
   }

@@ -16,6 +16,8 @@
 
 namespace circa {
 
+class Predicate;
+
 inline constexpr Type kLaneType{TypeId::kBigInt};
 
 // The stored integers of `type` that stand for numbers inside `bounds`, or 0 if there is none.
@@ -35,6 +37,7 @@ enum class NodeKind : uint8_t {
   kRealBits,   // OrderedBits of input 0, with the zeros made one, and 0 for NULL
   kFillNull,   // input 0, with `constant` for NULL
   kChoose,     // input 1 where input 0 is not 0, else input 2
+  kTest,       // 1 on the rows that pass `test`, which runs on the planes, else 0
   kRetype,     // the stored integers of input 0
   kEvaluated,  // `expression`, whose inputs are the numbers of nodes
 };
@@ -57,6 +60,7 @@ struct Node {
   int64_t addend = 0;
   double divisor = 1;
   std::shared_ptr<const Lookup> lookup;
+  std::shared_ptr<const Predicate> test;
   ExpressionPtr expression;
 
   bool is_plain_column() const {
@@ -102,6 +106,7 @@ class Program {
   std::optional<int> TryRealArithmetic(const Expression& expression);
   std::optional<int> TryIntegerDivision(const Expression& call);
   std::optional<int> TryCondition(const Expression& condition);
+  std::optional<int> TryTest(const ExpressionPtr& condition);
   std::optional<int> TryBranches(const Expression& expression);
   int AddEvaluated(const Expression& expression);
   int AddComputed(Type type, Arithmetic op, int left, int right);
