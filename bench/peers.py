@@ -41,6 +41,9 @@ class DuckDB:
     def load(self, table: str, rows: pa.RecordBatchReader) -> None:
         """Also keeps a compressed copy in memory, on which most queries run faster."""
         self.create(table, rows)
+        self.pack(table)
+
+    def pack(self, table: str) -> None:
         self.session.execute("ATTACH IF NOT EXISTS ':memory:' AS packed (COMPRESS)")
         self.session.execute(f"CREATE TABLE packed.{table} AS FROM {table}; CHECKPOINT packed")
 

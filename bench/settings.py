@@ -16,6 +16,7 @@ _PARTS = (
     "charts",
     "presampled",
     "variety",
+    "conditions",
     "joins",
     "reports",
     "walks",
@@ -42,7 +43,7 @@ _PARTS = (
     "extension",
     "sweep",
 )
-_SLOW_PARTS = ("scale", "coverage", "scenarios")  # run only on request
+_SLOW_PARTS = ("scale", "interfaces", "coverage", "scenarios")  # run only on request
 _ENGINES = (*PEERS, "circa")
 
 
