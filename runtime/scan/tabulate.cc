@@ -175,13 +175,18 @@ std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted
     }
     if (condition.op == Op::kAnd || condition.op == Op::kOr) {
       const bool all = (condition.op == Op::kAnd) == wanted;
-      OrdinalSet set = all ? OrdinalSet(0, domain.size()) : OrdinalSet();
+      std::vector sets = {all ? OrdinalSet(0, domain.size()) : OrdinalSet()};
       for (const ExpressionPtr& child : children) {
-        const auto part = OrdinalsWhere(*child, wanted, table, column);
+        auto part = OrdinalsWhere(*child, wanted, table, column);
         if (!part) return std::nullopt;
-        set = all ? Intersect(set, *part) : Unite(set, *part);
+        sets.push_back(*std::move(part));
       }
-      return set;
+      // In pairs, since adding one at a time would take the square of a long chain's length.
+      for (size_t step = 1; step < sets.size(); step *= 2) {
+        for (size_t i = 0; i + step < sets.size(); i += 2 * step)
+          sets[i] = all ? Intersect(sets[i], sets[i + step]) : Unite(sets[i], sets[i + step]);
+      }
+      return std::move(sets[0]);
     }
   }
   const auto steps = Tabulate(condition, table, column);

@@ -60,6 +60,14 @@ def test_a_list_of_a_hundred_thousand(db, item):
     assert db.sql(f"SELECT count(*) FROM t WHERE x IN ({items})").rows == [(1000,)]
 
 
+@pytest.mark.parametrize("terms", [2, 7, 8, 5001])
+def test_a_long_chain_of_conditions(db, terms):
+    db.load("t", pa.table({"x": [*range(20_000), None]}))
+    chain = " OR ".join(f"x = {3 * i}" for i in range(terms))
+    assert db.sql(f"SELECT sum(x) FROM t WHERE {chain}").rows == [(3 * sum(range(terms)),)]
+    assert db.sql(f"SELECT count(*) FROM t WHERE NOT ({chain})").rows == [(20_000 - terms,)]
+
+
 def test_many_small_appends_leave_few_files(tmp_path):
     db = circa.connect(tmp_path)
     db.load("t", pa.table({"x": [0]}))
