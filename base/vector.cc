@@ -1,6 +1,7 @@
 #include "base/vector.h"
 
 #include <algorithm>
+#include <utility>
 #include "base/paced.h"
 
 namespace circa {
@@ -20,7 +21,9 @@ char* TextArena::Allocate(size_t bytes) {
 }
 
 std::string_view TextArena::Copy(std::string_view text) {
-  char* copy = Allocate(text.size());
+  const bool fits = !pages_.empty() && used_ + text.size() <= pages_.back().size();
+  char* copy = fits ? pages_.back().data() + std::exchange(used_, used_ + text.size())
+                    : Allocate(text.size());
   std::ranges::copy(text, copy);
   return {copy, text.size()};
 }
@@ -103,8 +106,19 @@ TextArena& Vector::NewArena() {
 void Vector::OwnTexts() {
   if (!IsText(type)) return;
   auto arena = std::make_shared<TextArena>();
+  size_t bytes = 0;
   PacedFor(size, [&](size_t row) {
-    texts[row] = IsNull(row) ? std::string_view{} : arena->Copy(texts[row]);
+    if (IsNull(row)) texts[row] = {};
+    bytes += texts[row].size();
+  });
+  // Back to back, as Arrow wants them.
+  char* next = arena->Allocate(bytes);
+  PacedFor(size, [&](size_t row) {
+    constexpr size_t kAhead = 32;
+    __builtin_prefetch(texts[std::min(row + kAhead, size - 1)].data());
+    char* copy = next;
+    next = std::ranges::copy(texts[row], copy).out;
+    texts[row] = {copy, next};
   });
   owners.assign(1, std::move(arena));
 }

@@ -39,7 +39,16 @@ void FromText(Call& call, Type to) {
   }
   VisitInteger(to, [&]<typename T>(T) {
     const Fitter<T> fit(to);
+    const Int128 unit = to.scale <= 18 ? PowerOfTen(to.scale) : 0;
     MapRows<T, Text>(call, [&](Text text) {
+      // Most are a few plain digits.
+      uint64_t plain = 0;
+      bool is_plain = unit != 0 && !text.empty() && text.size() <= 18;
+      for (const char byte : text.substr(0, 18)) {
+        is_plain &= static_cast<uint8_t>(byte - '0') < 10;
+        plain = plain * 10 + (byte - '0');
+      }
+      if (is_plain) return fit(plain * unit);
       const std::optional<Int128> value = ParseExact(text, to);
       return value ? fit(*value) : std::nullopt;
     });

@@ -278,8 +278,16 @@ ExpressionPtr BindWrite(Request& request) {
       .name = "strftime", .kernel = Write, .prepare = PrepareFormat<true>};
   Arguments& arguments = request.arguments;
   if (IsText(arguments[0]->type)) std::swap(arguments[0], arguments[1]);
-  const ExpressionPtr x = IsTimestamp(arguments[0]->type) ? arguments[0] : WallArgument(request, 0);
+  ExpressionPtr x = IsTimestamp(arguments[0]->type) ? arguments[0] : WallArgument(request, 0);
   const Value format = ConstantArgument(request, 1, kVarchar, "format");
+  Format pieces;
+  if (!format.is_null()) AddPieces(pieces, format.text(), kWrittenLetters);
+  const bool reads_clock = std::ranges::any_of(pieces, [](Piece piece) {
+    return !piece.is_literal && Text("HIpMSfgn").find(piece.letter) != Text::npos;
+  });
+  // As a function of the date, a scan can work it out once for each day.
+  if (!reads_clock && arguments[0]->type == kTimestamp)
+    x = MakeCast(MakeCast(x, kDate, {}), kTimestamp, {});
   return MakeCallNode(kWrite, kVarchar, {x, MakeConstant(format)}, request.zone);
 }
 

@@ -57,6 +57,7 @@ class LikePattern {
 
     // Removes a match from the front of `text`.
     bool Take(Text& text) const {
+      if (characters == 0) return true;
       for (size_t i = 0; i < literals.size(); ++i) {
         if ((i > 0 && TakeCharacter(text).empty()) || !text.starts_with(literals[i])) return false;
         text.remove_prefix(literals[i].size());
@@ -66,7 +67,11 @@ class LikePattern {
 
     // Removes everything up to the end of the first match.
     bool Seek(Text& text) const {
-      for (size_t at = text.find(literals[0]); at != Text::npos; at = text.find(literals[0])) {
+      for (size_t at = 0; (at = FindBytes(text, literals[0])) != Text::npos;) {
+        if (literals.size() == 1) {
+          text.remove_prefix(at + literals[0].size());
+          return true;
+        }
         text.remove_prefix(at);
         if (Text rest = text; Take(rest)) {
           text = rest;

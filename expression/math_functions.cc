@@ -5,6 +5,7 @@
 
 #include "expression/coercion.h"
 #include "expression/node.h"
+#include "kernels/real_functions.h"
 
 namespace circa::scalar {
 namespace {
@@ -79,6 +80,10 @@ Bounds FinitenessRange(const Expression& /*call*/, Ranges arguments) {
   return arguments[0].bounds.finite() ? Bounds::Point(kIfFinite ? 1 : 0) : Bounds{};
 }
 
+void Sqrt(Call& call) {
+  SquareRoots(call.arguments[0].values<double>(), call.rows, call.results<double>());
+}
+
 void Abs(Call& call) {
   const Type type = call.expression.type;
   if (IsReal(type)) return MapRows<double, double>(call, [](double x) { return std::abs(x); });
@@ -126,7 +131,7 @@ ExpressionPtr BindAnyNumber(Request& request) {
 ExpressionPtr BindPi(Request& /*request*/) { return MakeConstant(Value::Real(pi)); }
 
 constexpr Function kOverloads[] = {
-    Real<std::sqrt>("sqrt", NearlyRising),
+    {"sqrt", {kDouble}, kDouble, Sqrt, NearlyRising},
     Real<std::cbrt>("cbrt", NearlyRising),
     Real<std::exp>("exp", NearlyRising),
     Real<Ln>("ln", NearlyRising),

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
+#include <string>
 
 #include "base/paced.h"
 #include "circa/error.h"
 #include "expression/node.h"
+#include "expression/utf8.h"
 
 namespace circa::scalar {
 namespace {
@@ -70,10 +73,34 @@ class Patterns {
   std::shared_ptr<const RE2> last_;
 };
 
+// Text that every match contains: the longest run of plain characters before the pattern's first
+// group, class or escape. Looking for it is many times quicker than a call of RE2.
+Text RequiredText(const Call& call) {
+  const auto* compiled = call.prepared<RE2>();
+  if (compiled == nullptr || !compiled->options().case_sensitive()) return {};
+  Text rest = compiled->pattern();
+  if (compiled->options().literal()) return rest;
+  // Flags and an empty quote are no operand, so a repetition after them applies to what precedes.
+  for (const Text unsafe : {"|", "(?", "\\Q"}) {
+    if (rest.find(unsafe) != Text::npos) return {};
+  }
+  Text longest;
+  while (true) {
+    Text run = rest.substr(0, rest.find_first_of("\\.[](){}*+?^$"));
+    const char next = run.size() < rest.size() ? rest[run.size()] : '(';
+    rest.remove_prefix(std::min(run.size() + 1, rest.size()));
+    if (Text("*+?{").find(next) != Text::npos) run.remove_suffix(BackBytes(run, 1));
+    if (run.size() > longest.size()) longest = run;
+    if (Text(".*+?^$").find(next) == Text::npos) return longest;
+  }
+}
+
 template <RE2::Anchor kAnchor>
 void Matches(Call& call) {
   Patterns patterns(call);
+  const Text required = RequiredText(call);
   MapRows<int64_t, Text, Text>(call, [&](Text text, Text pattern) {
+    if (FindBytes(text, required) == Text::npos) return false;
     return patterns.For(text, pattern).Match(PieceOf(text), 0, text.size(), kAnchor, nullptr, 0);
   });
 }

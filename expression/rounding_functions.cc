@@ -4,11 +4,12 @@
 
 #include "expression/coercion.h"
 #include "expression/node.h"
+#include "kernels/real_functions.h"
 
 namespace circa::scalar {
 namespace {
 
-enum class Mode : uint8_t { kRound, kTrunc, kFloor, kCeil };
+using Mode = ToWholeBy;
 
 template <Mode kMode>
 double ToWhole(double x) {
@@ -27,8 +28,15 @@ T Divide(T value, T divisor) {
 
 template <Mode kMode>
 void RoundReals(Call& call) {
-  if (call.arguments.size() == 1) return EachRow<ToWhole<kMode>>(call);
   const Type type = call.expression.type;
+  const auto in_lanes = [&](double unit) {
+    RoundToUnit(kMode, call.arguments[0].values<double>(), unit, call.rows, call.results<double>());
+  };
+  if (call.arguments.size() == 1) return in_lanes(1);
+  if (const Operand& digits = call.arguments[1];
+      type == kDouble && digits.is_constant && digits.At<int64_t>(0) >= 0) {
+    return in_lanes(std::pow(10.0, digits.At<int64_t>(0)));
+  }
   int64_t known_digits = 0;
   double unit = 1;
   MapRows<double, double, int64_t>(call, [&](double x, int64_t digits) {

@@ -12,17 +12,18 @@ constexpr int64_t kLongestText = 0xffffffff;
 
 int64_t ByteLength(Text text) { return static_cast<int64_t>(text.size()); }
 int64_t Ascii(Text text) { return text.empty() ? 0 : CodePoint(text); }
-bool Contains(Text text, Text sought) { return text.find(sought) != Text::npos; }
+bool Contains(Text text, Text sought) { return FindBytes(text, sought) != Text::npos; }
 bool StartsWith(Text text, Text start) { return text.starts_with(start); }
 bool EndsWith(Text text, Text end) { return text.ends_with(end); }
 
 int64_t Position(Text text, Text sought) {
-  const size_t at = text.find(sought);
+  const size_t at = FindBytes(text, sought);
   return at == Text::npos ? 0 : CountCharacters(text.substr(0, at)) + 1;
 }
 
 // A negative start counts from the end, and a negative length runs backward.
-std::optional<Text> Substring(Text text, int64_t start, int64_t length) {
+[[gnu::always_inline]] inline std::optional<Text> Substring(Text text, int64_t start,
+                                                            int64_t length) {
   if (std::max(start, length) > kLongestText || std::min(start, length) < -kLongestText - 1) {
     return std::nullopt;
   }
@@ -67,7 +68,7 @@ bool TakeField(Text& text, Text separator, Text& field) {
     field = TakeCharacter(text);
     return !text.empty();
   }
-  const size_t at = text.find(separator);
+  const size_t at = FindBytes(text, separator);
   field = text.substr(0, at);
   if (at != Text::npos) text.remove_prefix(at + separator.size());
   return at != Text::npos;
@@ -86,11 +87,17 @@ Text SplitPart(Text text, Text separator, int64_t position) {
   return {};
 }
 
-bool Replace(std::string& out, Text text, Text sought, Text replacement) {
-  Text field = text;
-  while (!sought.empty() && TakeField(text, sought, field)) out.append(field).append(replacement);
-  out += field;
-  return true;
+void Replace(Call& call) {
+  std::string out;
+  MapRows<Text, Text, Text, Text>(call, [&](Text text, Text sought, Text replacement) {
+    Text field;
+    if (sought.empty() || !TakeField(text, sought, field)) return text;
+    out.clear();
+    do {
+      out.append(field).append(replacement);
+    } while (TakeField(text, sought, field));
+    return call.Keep(out += field);
+  });
 }
 
 bool Translate(std::string& out, Text text, Text from, Text to) {
@@ -123,9 +130,37 @@ bool Pad(std::string& out, Text text, int64_t length, Text filler) {
   return true;
 }
 
-bool Join(std::string& out, Text a, Text b) {
-  out.append(a).append(b);
-  return true;
+// Room for the live rows of the leading arguments, which are texts, all at once.
+char* RoomFor(const Call& call, size_t arguments) {
+  size_t bytes = 0;
+  for (const Operand& argument : call.arguments.first(arguments)) {
+    for (size_t row = 0; row < call.rows; ++row)
+      bytes += call.IsLive(row) ? argument.At<Text>(row).size() : 0;
+  }
+  if (!*call.arena) *call.arena = std::make_shared<TextArena>();
+  return (*call.arena)->Allocate(bytes);
+}
+
+void Join(Call& call) {
+  char* room = RoomFor(call, 2);
+  MapRows<Text, Text, Text>(call, [&, copy = ForTexts().copy](Text a, Text b) {
+    copy(a, room);
+    copy(b, room + a.size());
+    return Text(std::exchange(room, room + a.size() + b.size()), a.size() + b.size());
+  });
+}
+
+template <bool kToUpper>
+void ChangeCase(Call& call) {
+  char* room = RoomFor(call, 1);
+  std::string other;
+  MapRows<Text, Text>(call, [&, change = ForTexts().change_case](Text text) {
+    const bool is_ascii = change(text, kToUpper ? 'a' : 'A', room);
+    text = {std::exchange(room, room + text.size()), text.size()};
+    if (is_ascii) return text;
+    other.clear();
+    return AppendInOtherCase(other, text, kToUpper) ? call.Keep(other) : text;
+  });
 }
 
 // Joins the other arguments that are not NULL, with the first between them.
@@ -146,7 +181,7 @@ void JoinWithSeparator(Call& call) {
   }
 }
 
-constexpr Function kJoin{.name = "||", .kernel = EachRow<Join>};
+constexpr Function kJoin{.name = "||", .kernel = Join};
 constexpr Function kConcat{.name = "concat_ws", .kernel = JoinWithSeparator, .is_strict = false};
 
 template <const Function& kFunction>
@@ -172,8 +207,8 @@ constexpr Function kOverloads[] = {
     Counting("ascii", kInteger, EachRow<Ascii>, -1),
     Counting("unicode", kInteger, EachRow<CodePoint>, -1),
     Failing({"chr", {kInteger}, kVarchar, EachRow<AppendCharacter>}, "there is no such character"),
-    {"lower", {kVarchar}, kVarchar, EachRow<AppendLower>},
-    {"upper", {kVarchar}, kVarchar, EachRow<AppendUpper>},
+    {"lower", {kVarchar}, kVarchar, ChangeCase<false>},
+    {"upper", {kVarchar}, kVarchar, ChangeCase<true>},
     {"reverse", {kVarchar}, kVarchar, EachRow<AppendReversed>},
     Failing({"substring", {kVarchar, kBigInt}, kVarchar, EachRow<SubstringToEnd>}, kTooFar),
     Failing({"substring", {kVarchar, kBigInt, kBigInt}, kVarchar, EachRow<Substring>}, kTooFar),
@@ -190,7 +225,7 @@ constexpr Function kOverloads[] = {
     {"ends_with", {kVarchar, kVarchar}, kBoolean, EachRow<EndsWith>},
     {"position", {kVarchar, kVarchar}, kBigInt, EachRow<Position>},
     {"split_part", {kVarchar, kVarchar, kBigInt}, kVarchar, EachRow<SplitPart>},
-    {"replace", {kVarchar, kVarchar, kVarchar}, kVarchar, EachRow<Replace>},
+    {"replace", {kVarchar, kVarchar, kVarchar}, kVarchar, Replace},
     {"translate", {kVarchar, kVarchar, kVarchar}, kVarchar, EachRow<Translate>},
     Failing({"repeat", {kVarchar, kBigInt}, kVarchar, EachRow<Repeat>}, "the result is too long"),
     Failing({"lpad", {kVarchar, kInteger, kVarchar}, kVarchar, EachRow<Pad<true>>}, kNoFiller),

@@ -6,26 +6,6 @@
 #include <array>
 
 namespace circa::scalar {
-namespace {
-
-template <char kFirst, char kLast>
-bool AppendInOtherCase(std::string& out, std::string_view text, int32_t (*convert)(int32_t)) {
-  if (IsAscii(text)) {
-    const auto start = static_cast<ptrdiff_t>(out.size());
-    out += text;
-    std::transform(text.begin(), text.end(), out.begin() + start,
-                   [](char c) { return c >= kFirst && c <= kLast ? c ^ 0x20 : c; });
-    return true;
-  }
-  while (!text.empty()) {
-    const std::string_view character = TakeCharacter(text);
-    const auto code_point = static_cast<int32_t>(CodePoint(character));
-    if (code_point < 0 || !AppendCharacter(out, convert(code_point))) out += character;
-  }
-  return true;
-}
-
-}  // namespace
 
 bool IsAscii(std::string_view text) {
   uint8_t bits = 0;
@@ -53,12 +33,25 @@ bool IsSpaceSeparator(std::string_view character) {
   return utf8proc_category(static_cast<int32_t>(CodePoint(character))) == UTF8PROC_CATEGORY_ZS;
 }
 
-bool AppendLower(std::string& out, std::string_view text) {
-  return AppendInOtherCase<'A', 'Z'>(out, text, utf8proc_tolower);
-}
-
-bool AppendUpper(std::string& out, std::string_view text) {
-  return AppendInOtherCase<'a', 'z'>(out, text, utf8proc_toupper);
+bool AppendInOtherCase(std::string& out, std::string_view text, bool to_upper) {
+  const char* kept = text.data();
+  const char* const end = kept + text.size();
+  bool changes = false;
+  for (const char* next = kept;;) {
+    next = std::find_if(next, end, [](char byte) { return (byte & 0x80) != 0; });
+    if (next == end) break;
+    std::string_view rest(next, end);
+    const auto given = static_cast<int32_t>(CodePoint(TakeCharacter(rest)));
+    const int32_t other =
+        given < 0 ? given : (to_upper ? utf8proc_toupper : utf8proc_tolower)(given);
+    if (other != given) {
+      changes = AppendCharacter(out.append(kept, next), other);
+      kept = rest.data();
+    }
+    next = rest.data();
+  }
+  if (changes) out.append(kept, end);
+  return changes;
 }
 
 bool AppendReversed(std::string& out, std::string_view text) {

@@ -3,22 +3,33 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
+
+#include "kernels/texts.h"
 
 namespace circa::scalar {
 
 constexpr bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
 
-inline int64_t CountCharacters(std::string_view text) {
-  int64_t count = 0;
-  for (const char byte : text) count += IsContinuation(byte) ? 0 : 1;
-  return count;
+inline int64_t CountCharacters(std::string_view text) { return ForTexts().count_characters(text); }
+// As text.find(sought).
+inline size_t FindBytes(std::string_view text, std::string_view sought) {
+  return ForTexts().find(text, sought);
 }
 
 // The bytes of the first or last `count` characters, or of all if there are fewer.
 inline size_t FrontBytes(std::string_view text, int64_t count) {
+  if (count >= std::ssize(text)) return text.size();
   size_t size = 0;
+  for (uint64_t word = 0; count > 1 && size + sizeof(word) <= text.size();) {
+    std::memcpy(&word, &text[size], sizeof(word));
+    if ((word & 0x8080808080808080) != 0) break;
+    const int64_t taken = count < 8 ? count : 8;
+    size += taken;
+    count -= taken;
+  }
   for (; count > 0 && size < text.size(); --count) {
     for (++size; size < text.size() && IsContinuation(text[size]);) ++size;
   }
@@ -46,9 +57,9 @@ int64_t CodePoint(std::string_view text);
 bool AppendCharacter(std::string& out, int64_t code_point);
 bool IsSpaceSeparator(std::string_view character);
 
-// These always return true, as functions that build texts do when they succeed.
-bool AppendLower(std::string& out, std::string_view text);
-bool AppendUpper(std::string& out, std::string_view text);
+// Changes the case of the letters beyond ASCII. False, and appends nothing, if none changes.
+bool AppendInOtherCase(std::string& out, std::string_view text, bool to_upper);
+// Always returns true, as functions that build texts do when they succeed.
 // Keeps marks with their letters.
 bool AppendReversed(std::string& out, std::string_view text);
 

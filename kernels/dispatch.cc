@@ -8,6 +8,7 @@
 
 #include "base/types.h"
 #include "circa/error.h"
+#include "kernels/texts.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/dispatch.cc"
@@ -48,6 +49,7 @@ void ForceTarget(std::string_view name) {
   for (const int64_t target : MachineTargets()) {
     if (SameName(name, hwy::TargetName(target))) {
       hwy::SetSupportedTargetsForTest(target);
+      ForTexts() = RoutinesOfCurrentTarget();
       return;
     }
   }

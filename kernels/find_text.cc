@@ -14,9 +14,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 
-// Searches all rows as one text. A place is compared in full only if three of its bytes match.
+// Searches all rows as one text. The other bytes are compared only near a place where three match.
 void Find(const char* bytes, const uint32_t* offsets, size_t rows, std::string_view needle,
           Mask& out) {
+  constexpr size_t kMostProbes = 16;
   const hn::ScalableTag<uint8_t> d;
   const auto* text = reinterpret_cast<const uint8_t*>(bytes);
   const size_t size = needle.size();
@@ -27,13 +28,19 @@ void Find(const char* bytes, const uint32_t* offsets, size_t rows, std::string_v
   out.Clear(BlocksFor(rows));
   size_t row = 0;
   for (size_t place = offsets[0]; place + size <= end; place += hn::Lanes(d)) {
-    uint64_t hits = 0;
-    const auto likely =
+    auto likely =
         hn::And(hn::And(matches(place, 0), matches(place, size / 2)), matches(place, size - 1));
+    if (hn::AllFalse(d, likely)) continue;
+    for (size_t i = 1; i < std::min(size - 1, kMostProbes); ++i)
+      likely = hn::And(likely, matches(place, i));
+    uint64_t hits = 0;
     hn::StoreMaskBits(d, likely, reinterpret_cast<uint8_t*>(&hits));
     for (; hits != 0; hits &= hits - 1) {
       const size_t start = place + std::countr_zero(hits);
-      if (start + size > end || std::memcmp(text + start, needle.data(), size) != 0) continue;
+      if (start + size > end ||
+          (size > kMostProbes && std::memcmp(text + start, needle.data(), size) != 0)) {
+        continue;
+      }
       const auto reaches = [&](size_t ahead) {
         return offsets[std::min(row + ahead, rows)] <= start;
       };

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "kernels/expand_symbols.h"
+
 namespace circa {
 namespace {
 
@@ -27,8 +29,10 @@ size_t SlotOf(uint64_t word) {
 
 bool SymbolTable::Expand(std::span<const uint8_t> codes, char* out, size_t size) const {
   const char* const end = out + size;
-  const uint8_t* code = codes.data();
-  const uint8_t* const last = code + codes.size();
+  const uint8_t* const last = codes.data() + codes.size();
+  const ExpandedPrefix done = ExpandSymbols(bytes, lengths, codes, {out, size});
+  const uint8_t* code = codes.data() + done.codes;
+  out += done.bytes;
   const auto put = [&](uint8_t symbol) {
     const size_t length = lengths[symbol];
     std::memcpy(out, &bytes[symbol], kLongest);

@@ -5,6 +5,7 @@
 
 #include "base/paced.h"
 #include "expression/evaluate.h"
+#include "kernels/real_functions.h"
 #include "runtime/scan/predicate.h"
 #include "storage/decode_column.h"
 
@@ -120,7 +121,10 @@ void Batch::Compute(const Node& node, Vector& out) {
                     BitsOf(out));
       return InheritNulls(node, out);
     case NodeKind::kCompute:
-      if (node.is_integer()) {
+      if (node.is_integer() && IsReal(program_[in[0]].type)) {
+        CompareReals(node.op, OperandOf<double>(in[0]), OperandOf<double>(in[1]), size(),
+                     out.integers.data());
+      } else if (node.is_integer()) {
         circa::Compute(node.op, OperandOf<int64_t>(in[0]), OperandOf<int64_t>(in[1]), size(),
                        out.integers.data());
       } else {

@@ -33,7 +33,9 @@ Needle NeedleOf(const Expression& condition) {
   if (condition.op == Op::kEqual) return {text};
   const std::string_view name = condition.op == Op::kCall ? FunctionName(condition) : "";
   if (name == "contains") return {text, true};
-  if (name != "like") return {};
+  // The start of each row is quicker compared than searched for.
+  if (name != "like" || (text.ends_with('%') && text.find_first_of("%_") == text.size() - 1))
+    return {};
   std::string longest;
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find_first_of("%_", start), text.size());

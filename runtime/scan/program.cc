@@ -307,16 +307,17 @@ std::optional<int> Program::TryIntegerDivision(const Expression& call) {
       call.type);
 }
 
-// Comparisons of integers, and AND and OR of conditions that are never NULL.
+// Comparisons of numbers, and AND and OR of conditions that are never NULL.
 std::optional<int> Program::TryCondition(const Expression& condition) {
   const Op op = condition.op;
   const bool connects = op == Op::kAnd || op == Op::kOr;
   std::vector<int> parts;
   for (const ExpressionPtr& child : condition.children) {
-    if (!HoldsIntegers(child->type)) return std::nullopt;
+    if (IsText(child->type)) return std::nullopt;
     parts.push_back(Add(child));
     const Node& part = nodes_[parts.back()];
-    if (!part.is_integer() || (connects && (part.nullable || part.may_fail))) return std::nullopt;
+    const bool fits = part.is_integer() || IsReal(part.type);
+    if (!fits || (connects && (part.nullable || part.may_fail))) return std::nullopt;
   }
   // Each part nests a call of the batch.
   constexpr size_t kMostParts = 16;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/paced.h"
 #include "circa/error.h"
+#include "expression/cast.h"
 #include "expression/evaluate.h"
 #include "expression/range.h"
 
@@ -14,6 +16,7 @@ namespace {
 // Trying every value of a domain this small is quicker than a search.
 constexpr uint64_t kTinyDomain = 256;
 constexpr uint64_t kLargestListedDomain = uint64_t{1} << 17;
+constexpr uint64_t kMostTimes = uint64_t{1} << 15;
 
 Vector EvaluateAt(const Expression& expression, const Domain& domain, int column,
                   std::span<const uint64_t> ordinals) {
@@ -32,6 +35,36 @@ bool ComparesWithConstant(const Expression& expression) {
 bool IsMonotone(const Expression& expression) {
   if (expression.op >= Op::kLess && ComparesWithConstant(expression)) return true;
   return IsNonDecreasing(expression);
+}
+
+// The expression or, if it is a function of one date or time, perhaps that: a monotone part, on
+// whose steps the whole is constant. Null if there is none.
+const Expression* MonotoneCore(const Expression& expression) {
+  if (IsMonotone(expression)) return &expression;
+  const Expression* varying = nullptr;
+  for (const ExpressionPtr& child : expression.children) {
+    if (child->op != Op::kConstant && std::exchange(varying, child.get()) != nullptr)
+      return nullptr;
+  }
+  const Expression* core = varying != nullptr ? MonotoneCore(*varying) : nullptr;
+  return core != nullptr && core->op != Op::kInput && scalar::HasDate(core->type) ? core : nullptr;
+}
+
+// Whether it changes within each of a few short ranges, so that a search would be wasted.
+bool SeemsTooSteep(const Expression& expression, const Domain& domain, int column,
+                   size_t most_steps) {
+  constexpr size_t kRanges = 8;
+  const uint64_t length = domain.size() / (4 * most_steps);
+  if (length == 0 || most_steps < 8 * kRanges) return false;
+  std::vector<uint64_t> points;
+  for (size_t i = 0; i < kRanges; ++i)
+    points.insert(points.end(),
+                  {domain.size() / kRanges * i, domain.size() / kRanges * i + length});
+  const Vector values = EvaluateAt(expression, domain, column, points);
+  for (size_t i = 0; i < points.size(); i += 2) {
+    if (SameRow(values, i, i + 1)) return false;
+  }
+  return true;
 }
 
 // Finds where a monotone expression changes, by splitting every range whose ends differ.
@@ -66,8 +99,14 @@ std::optional<std::vector<uint64_t>> SearchSteps(const Expression& expression, c
 std::optional<Steps> FindSteps(const Expression& expression, const Table& table, int column) {
   const Domain& domain = *DomainOf(table, column);
   std::optional<std::vector<uint64_t>> starts;
-  if (domain.size() > kTinyDomain && IsMonotone(expression)) {
-    starts = SearchSteps(expression, domain, column, 4 + table.rows / 4096);
+  if (const Expression* core = domain.size() > kTinyDomain ? MonotoneCore(expression) : nullptr) {
+    // Hours or days lie too far apart to index an array, so it pays to list more of them.
+    const bool is_sparse =
+        scalar::HasDate(core->type) && (core != &expression || scalar::IsTimestamp(core->type));
+    const uint64_t most_steps =
+        std::max(4 + table.rows / 4096, is_sparse ? std::min(table.rows / 64, kMostTimes) : 0);
+    if (!SeemsTooSteep(*core, domain, column, most_steps))
+      starts = SearchSteps(*core, domain, column, most_steps);
   }
   const uint64_t affordable = std::clamp(table.rows / 16, kTinyDomain, kLargestListedDomain);
   if (!starts && (domain.is_text() || domain.size() <= affordable)) {

@@ -41,5 +41,27 @@ TEST(SymbolTable, GivesBackAnyTextWhateverItLearnedFrom) {
   }
 }
 
+TEST(SymbolTable, ExpandsLongTextsAmidEscapes) {
+  const auto letters = [](uint64_t seed, size_t size) {
+    std::string text;
+    while (text.size() < size) text += "abc"[RandomAt(seed, text.size()) % 3];
+    return text;
+  };
+  const std::string sample = letters(1, 5008);
+  const SymbolCoder coder({sample.data(), 5000});
+  for (const std::string_view strangers :
+       {std::string_view("xy"), std::string_view("x\0\xff", 3)}) {
+    std::string text = letters(2, 50'008);
+    for (size_t i = 0; i < 4000; ++i)
+      text[RandomAt(3, i) % text.size()] = i % 500 == 0 ? strangers[i % strangers.size()] : 'z';
+    const size_t size = text.size() - 8;
+    std::vector<uint8_t> codes(2 * size);
+    codes.resize(coder.Compress({text.data(), size}, codes.data()));
+    std::string back(size + 8, '?');
+    ASSERT_TRUE(coder.table().Expand(codes, back.data(), size));
+    ASSERT_EQ(back.substr(0, size), text.substr(0, size));
+  }
+}
+
 }  // namespace
 }  // namespace circa

@@ -1,0 +1,100 @@
+// The kernels of texts and of real functions, on every target, against the standard library.
+#include "kernels/texts.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "base/vector.h"
+#include "kernels/dispatch.h"
+#include "kernels/real_functions.h"
+
+namespace circa {
+namespace {
+
+class ScalarKernels : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override { ForceTarget(GetParam()); }
+  void TearDown() override { ForceTarget(SupportedTargets().front()); }
+};
+
+std::string RandomText(uint64_t seed, size_t size, std::string_view letters) {
+  std::string text;
+  while (text.size() < size) text += letters[RandomAt(seed, text.size()) % letters.size()];
+  return text;
+}
+
+TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
+  for (size_t size = 0; size < 300; ++size) {
+    const std::string text = RandomText(size, size, size % 2 == 0 ? "@AZ[az" : "aZ\x80\xbf\xc0");
+    for (size_t length = 0; length < 7; ++length) {
+      const std::string sought = RandomText(length + 1000, length, "aZ");
+      ASSERT_EQ(ForTexts().find(text, sought), text.find(sought));
+    }
+    const auto starts = [](char byte) { return (byte & 0xc0) != 0x80; };
+    ASSERT_EQ(ForTexts().count_characters(text), std::ranges::count_if(text, starts));
+    std::string lower = text;
+    for (char& byte : lower) byte = byte == 'A' ? 'a' : byte == 'Z' ? 'z' : byte;
+    std::string out(size + 1, '?');
+    ASSERT_EQ(ForTexts().change_case(text, 'A', out.data()),
+              text.find_first_of("\x80\xbf\xc0") == std::string::npos);
+    ASSERT_EQ(out, lower + '?');
+    ForTexts().copy(text, out.data());
+    ASSERT_EQ(out, text + '?');
+  }
+}
+
+std::vector<double> AwkwardReals() {
+  std::vector<double> values;
+  for (const double size : {0.0, 5e-324, 0.49999999999999994, 0.5, 1.0, 1.5, 2.5, 2.7, 0x1p52 - 0.5,
+                            0x1p52 + 1, 1e308, HUGE_VAL, std::nan("")}) {
+    values.insert(values.end(), {size, -size});
+  }
+  return values;
+}
+
+TEST_P(ScalarKernels, RoundAsTheLibraryDoes) {
+  const std::vector<double> values = AwkwardReals();
+  double (*const references[])(double) = {std::round, std::trunc, std::floor, std::ceil};
+  for (size_t mode = 0; mode < 4; ++mode) {
+    for (const double unit : {1.0, 100.0}) {
+      std::vector<double> out(values.size());
+      RoundToUnit(static_cast<ToWholeBy>(mode), values.data(), unit, values.size(), out.data());
+      for (size_t i = 0; i < values.size(); ++i) {
+        const double rounded = references[mode](values[i] * unit) / unit;
+        ASSERT_EQ(std::bit_cast<uint64_t>(out[i]),
+                  std::bit_cast<uint64_t>(std::isfinite(rounded) ? rounded : values[i]))
+            << values[i] << " in mode " << mode;
+      }
+    }
+  }
+}
+
+TEST_P(ScalarKernels, CompareRealsInTheOrderOfSql) {
+  std::vector<double> values = AwkwardReals();
+  values.resize(64);
+  for (const double b : AwkwardReals()) {
+    for (const Arithmetic op :
+         {Arithmetic::kEqual, Arithmetic::kNotEqual, Arithmetic::kLess, Arithmetic::kLessEqual}) {
+      std::vector<int64_t> out(values.size());
+      CompareReals(op, {values.data()}, {nullptr, b}, values.size(), out.data());
+      for (size_t i = 0; i < values.size(); ++i) {
+        const bool less = SqlLess(values[i], b);
+        const bool more = SqlLess(b, values[i]);
+        const bool truths[] = {!less && !more, less || more, less, !more};
+        ASSERT_EQ(out[i], truths[static_cast<int>(op) - static_cast<int>(Arithmetic::kEqual)]);
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, ScalarKernels, testing::ValuesIn(SupportedTargets()),
+                         [](const auto& target) { return target.param; });
+
+}  // namespace
+}  // namespace circa
