@@ -13,25 +13,51 @@ namespace {
 
 constexpr UInt128 kAllWords = UInt128{1} << 64;
 
-// Gives equal results of the steps one id, in ascending order.
-void ListSteps(Steps steps, GroupKey& key, Program& program) {
-  Vector& values = steps.values;
+// Gives equal values one id, in ascending order, and returns the id of each.
+std::vector<uint32_t> ListValues(Vector& values, GroupKey& key) {
   for (double& real : values.reals) real += 0.0;  // the zeros are one group
   const SortColumn column{&values};
   std::vector<uint32_t> firsts;
-  key.step_ids.resize(values.size);
-  for (const uint32_t step : SortRows({&column, 1}, values.size, values.size)) {
+  std::vector<uint32_t> ids(values.size);
+  for (const uint32_t row : SortRows({&column, 1}, values.size, values.size)) {
     Spend(1);
-    if (firsts.empty() || !SameRow(values, firsts.back(), step)) firsts.push_back(step);
-    key.step_ids[step] = static_cast<uint32_t>(firsts.size() - 1);
+    if (firsts.empty() || !SameRow(values, firsts.back(), row)) firsts.push_back(row);
+    ids[row] = static_cast<uint32_t>(firsts.size() - 1);
   }
   key.coding = KeyCoding::kListed;
   key.listed = values.Take(firsts);
   key.ids = firsts.size();
+  return ids;
+}
+
+void ListSteps(Steps steps, GroupKey& key, Program& program) {
+  key.step_ids = ListValues(steps.values, key);
   key.starts = steps.starts;
-  values = Vector(kLaneType, key.step_ids.size());
-  std::ranges::copy(key.step_ids, values.integers.begin());
+  steps.values = Vector(kLaneType, key.step_ids.size());
+  std::ranges::copy(key.step_ids, steps.values.integers.begin());
   key.node = program.AddLookup(key.column, std::move(steps));
+}
+
+// A CASE that chooses among constant texts can choose among their ids instead. Such a key has no
+// column, domain or steps.
+bool NumberLabels(GroupKey& key, Program& program) {
+  if (key.expression->op != Op::kCase || !IsText(key.expression->type)) return false;
+  auto choice = std::make_shared<Expression>(*key.expression);
+  std::vector<ExpressionPtr*> branches;
+  for (size_t i = 1; i < choice->children.size(); i += 2) branches.push_back(&choice->children[i]);
+  branches.push_back(&choice->children.back());
+  Vector labels(choice->type, 0);
+  for (const ExpressionPtr* branch : branches) {
+    if ((*branch)->op != Op::kConstant) return false;
+    labels.Append(Vector::Repeat((*branch)->value, 1));
+  }
+  const std::vector<uint32_t> ids = ListValues(labels, key);
+  for (size_t i = 0; i < ids.size(); ++i) *branches[i] = MakeConstant(Value::Integer(ids[i]));
+  choice->type = kLaneType;
+  key.column = -1;
+  key.domain = nullptr;
+  key.node = program.Add(choice);
+  return true;
 }
 
 bool ComputesDenseIds(const Node& node, uint64_t listed_ids) {
@@ -79,7 +105,7 @@ GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
   }
   GroupKey key{expression};
   program.zones().Include(*expression);
-  if (NumberByDomain(key, program)) return key;
+  if (NumberByDomain(key, program) || NumberLabels(key, program)) return key;
   key.node = program.Add(expression);
   const Node node = program[key.node];
   if (IsReal(node.type)) {

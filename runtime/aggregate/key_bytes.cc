@@ -1,6 +1,8 @@
 #include "runtime/aggregate/key_bytes.h"
 
+#include <algorithm>
 #include <cstring>
+
 #include "base/paced.h"
 
 namespace circa {
@@ -37,15 +39,58 @@ T Get(const char* in) {
   }
 }
 
+// A grouping's only key, if it is a text, stands for itself. This alone is NULL, and it is doubled
+// at the start of a text, where valid UTF-8 never has it.
+constexpr std::string_view kMark = "\xff";
+
+bool IsOneText(const Grouping& grouping) {
+  return grouping.keys.size() == 1 && IsText(grouping.keys[0].expression->type);
+}
+
 }  // namespace
 
 const std::string_view* KeyWriter::Write(const Grouping& grouping, Batch& batch) {
   columns_.clear();
   for (const GroupKey& key : grouping.keys) columns_.push_back(&batch.Values(key.node));
-  return Write(columns_, batch.size());
+  if (!IsOneText(grouping)) return Write(columns_, batch.size());
+  const Vector& texts = *columns_[0];
+  keys_.resize(batch.size());
+  size_t marked_bytes = 0;
+  for (size_t row = 0; row < keys_.size(); ++row) {
+    const bool is_null = texts.IsNull(row);
+    keys_[row] = *(is_null ? &kMark : &texts.texts[row]);
+    if (keys_[row].starts_with(kMark[0]) && !is_null) marked_bytes += 1 + keys_[row].size();
+  }
+  bytes_.resize(marked_bytes);
+  char* next = bytes_.data();
+  for (size_t row = 0; marked_bytes > 0 && row < keys_.size(); ++row) {
+    if (texts.IsNull(row) || !keys_[row].starts_with(kMark[0])) continue;
+    char* key = next;
+    *key = kMark[0];
+    next = std::ranges::copy(keys_[row], key + 1).out;
+    keys_[row] = {key, next};
+  }
+  return keys_.data();
 }
 
 const std::string_view* KeyWriter::Write(std::span<const Vector* const> columns, size_t rows) {
+  const auto is_word = [](const Vector* column) {
+    return PhysicalOf(column->type) == Physical::kInt64 && column->valid.empty();
+  };
+  keys_.resize(rows);
+  if (std::ranges::all_of(columns, is_word)) {
+    constexpr size_t kPart = 1 + sizeof(int64_t);
+    const size_t size = columns.size() * kPart;
+    bytes_.resize(rows * size);
+    std::ranges::fill(bytes_, 1);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const int64_t* values = columns[i]->integers.data();
+      char* out = bytes_.data() + i * kPart + 1;
+      for (size_t row = 0; row < rows; ++row) Put(values[row], out + row * size);
+    }
+    for (size_t row = 0; row < rows; ++row) keys_[row] = {bytes_.data() + row * size, size};
+    return keys_.data();
+  }
   const auto for_values = [&](const auto& visit) {
     for (const Vector* column : columns) {
       const Vector& vector = *column;
@@ -62,7 +107,6 @@ const std::string_view* KeyWriter::Write(std::span<const Vector* const> columns,
   size_t total = 0;
   for (const size_t size : ends_) total += size;
   bytes_.resize(total);
-  keys_.resize(rows);
   for (size_t row = 0, start = 0; row < rows; start += keys_[row++].size()) {
     keys_[row] = {bytes_.data() + start, std::exchange(ends_[row], start)};
   }
@@ -78,6 +122,14 @@ const std::string_view* KeyWriter::Write(std::span<const Vector* const> columns,
 std::vector<Vector> ReadKeys(const Grouping& grouping, const Program& program,
                              std::vector<std::string_view> keys) {
   std::vector<Vector> columns;
+  if (IsOneText(grouping)) {
+    Vector& texts = columns.emplace_back(grouping.keys[0].expression->type, keys.size());
+    PacedFor(keys.size(), [&](size_t row) {
+      texts.texts[row] = keys[row].substr(keys[row].starts_with(kMark[0]) ? 1 : 0);
+      if (keys[row] == kMark) texts.SetNull(row);
+    });
+    return columns;
+  }
   for (const GroupKey& key : grouping.keys) {
     Vector held(program[key.node].type, keys.size());
     VisitPhysical(held.type, [&]<typename T>(T) {

@@ -68,7 +68,7 @@ OrdinalSet IdsIn(const GroupKey& key, const Predicate& filter, const Program& pr
                  size_t segment, OrdinalsById& split) {
   if (key.coding == KeyCoding::kOffset) return OffsetsIn(key, program, segment);
   OrdinalSet all(0, static_cast<uint64_t>(key.ids - 1));
-  if (key.coding == KeyCoding::kRealBits) return all;
+  if (key.coding == KeyCoding::kRealBits || key.domain == nullptr) return all;
   OrdinalSet ordinals = OrdinalsIn(key, program.table(), segment);
   if (const OrdinalSet* passing = filter.OrdinalsOf(key.column)) {
     ordinals = Intersect(ordinals, *passing);

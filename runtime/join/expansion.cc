@@ -80,13 +80,22 @@ class PairLink : public SegmentLink {
       return;
     }
     const uint64_t begin = first_pair_ + first_row;
+    // Each left row writes whole runs, and the next overwrites the excess. That spares the many
+    // rows with few partners a mispredicted branch.
+    constexpr uint32_t kRun = 8;
+    std::array<uint32_t, kTileRows + kRun> written;
+    const uint32_t step = is_right_ ? 1 : 0;
     size_t row = 0;
     for (uint32_t left = numbering.LeftOf(begin, lefts_); row < count; ++left) {
       const size_t end = std::min<uint64_t>(numbering.firsts[left + 1] - begin, count);
-      const uint32_t step = is_right_ ? 1 : 0;
-      for (uint32_t place = place_of(begin + row, left); row < end; ++row, place += step)
-        places[row] = place;
+      uint32_t place = place_of(begin + row, left);
+      do {
+        for (uint32_t i = 0; i < kRun; ++i) written[row + i] = place + i * step;
+        place += kRun * step;
+      } while ((row += kRun) < end);
+      row = end;
     }
+    std::copy_n(written.begin(), count, places);
   }
 
   std::shared_ptr<const Numbering> numbering_;
