@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "base/paced.h"
@@ -39,6 +40,12 @@ uint64_t RealKey(double value) {
 uint64_t TextKey(std::string_view text, size_t offset) {
   const size_t left = text.size() - offset;
   uint64_t key = std::min(left, kTextDigitBytes + 1);
+  if (uint64_t word = 0; text.size() >= sizeof(word) && left > 0) {
+    // The last word of the text, if fewer bytes are left.
+    const size_t start = std::min(offset, text.size() - sizeof(word));
+    std::memcpy(&word, &text[start], sizeof(word));
+    return key | (__builtin_bswap64(word) << 8 * (offset - start) & ~uint64_t{0xff});
+  }
   for (size_t i = 0; i < std::min(left, kTextDigitBytes); ++i) {
     key |= uint64_t{static_cast<uint8_t>(text[offset + i])} << (56 - 8 * i);
   }
@@ -118,6 +125,9 @@ class Sorter {
         });
       case Physical::kText:
         if (digit.place > kTextDigits) return RankTexts(entries, column);
+        if (entries.size() < kPace) {
+          for (const Entry& entry : entries) __builtin_prefetch(values.texts[entry.row].data());
+        }
         return fill([&](uint32_t row) {
           return TextKey(values.texts[row], (digit.place - 1) * kTextDigitBytes);
         });
@@ -209,9 +219,55 @@ class Sorter {
   Buffer<Entry> spare_;
 };
 
+// Joins the leading columns into one, as far as they are integers without NULLs whose ranges fit a
+// word together. That saves fetching a later one for each row that ties. Returns how many they are.
+size_t PackLeading(std::span<const SortColumn> columns, size_t rows, Vector& packed) {
+  std::vector<std::pair<int64_t, int64_t>> ranges;
+  const auto width = [](std::pair<uint64_t, uint64_t> range) {
+    return static_cast<int>(std::bit_width(range.second - range.first));
+  };
+  int bits = 0;
+  for (const SortColumn& column : columns) {
+    const Vector& values = *column.values;
+    if (PhysicalOf(values.type) != Physical::kInt64 || !values.valid.empty()) break;
+    int64_t least = values.integers[0];
+    int64_t greatest = least;
+    PacedFor(rows, [&](size_t row) {
+      least = std::min(least, values.integers[row]);
+      greatest = std::max(greatest, values.integers[row]);
+    });
+    if ((bits += width({least, greatest})) > 63) break;
+    ranges.emplace_back(least, greatest);
+  }
+  if (ranges.size() < 2) return 0;
+  packed.Reset({TypeId::kBigInt}, rows);
+  PacedRuns(rows, [&](size_t begin, size_t end) {
+    int64_t* keys = packed.integers.data();
+    std::fill(keys + begin, keys + end, 0);
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      const int64_t* values = columns[i].values->integers.data();
+      const auto [least, greatest] = ranges[i];
+      const int shift = width(ranges[i]);
+      const bool descending = columns[i].descending;
+      for (size_t row = begin; row < end; ++row)
+        keys[row] =
+            keys[row] << shift | (descending ? greatest - values[row] : values[row] - least);
+    }
+  });
+  return ranges.size();
+}
+
 }  // namespace
 
 std::vector<uint32_t> SortRows(std::span<const SortColumn> columns, size_t rows, size_t limit) {
+  Vector packed;
+  std::vector<SortColumn> fewer;
+  const bool sorts_many = columns.size() > 1 && rows > kPace && limit > rows / 4;
+  if (const size_t joined = sorts_many ? PackLeading(columns, rows, packed) : 0) {
+    fewer = {{&packed}};
+    fewer.insert(fewer.end(), columns.begin() + static_cast<ptrdiff_t>(joined), columns.end());
+    columns = fewer;
+  }
   return Sorter(columns, rows, std::min(rows, limit)).Run();
 }
 

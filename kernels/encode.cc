@@ -227,9 +227,19 @@ class Feistel {
   }
 
   // Maps at most a block of cells, round by round, and returns the largest result.
-  HWY_INLINE uint32_t Map(uint32_t* HWY_RESTRICT cells, size_t count) const {
+  HWY_INLINE uint32_t Map(uint32_t* HWY_RESTRICT cells, size_t count, bool backward) const {
     const uint32_t low_mask = (1U << low_bits_) - 1;
-    for (size_t round = 0; round < kRounds; round += 2) {
+    for (size_t round = kRounds; backward && round > 0; round -= 2) {
+      for (size_t i = 0; i < count; ++i) {
+        const uint32_t low = cells[i] & low_mask;
+        uint32_t high = cells[i] >> low_bits_;
+        high -= (Hash16(low + keys_[round - 1]) * grid_rows_) >> 16;
+        const uint32_t wrapped = high + grid_rows_;
+        high = HWY_MIN(high, wrapped);
+        cells[i] = (high << low_bits_) | ((low - Hash16(high + keys_[round - 2])) & low_mask);
+      }
+    }
+    for (size_t round = 0; !backward && round < kRounds; round += 2) {
       for (size_t i = 0; i < count; ++i) {
         uint32_t high = cells[i] >> low_bits_;
         const uint32_t low = (cells[i] + Hash16(high + keys_[round])) & low_mask;
@@ -256,15 +266,15 @@ class Feistel {
   uint32_t keys_[kRounds];
 };
 
-void PermuteOn(uint64_t key, uint32_t size, uint32_t* positions, size_t count) {
+void PermuteOn(uint64_t key, uint32_t size, uint32_t* positions, size_t count, bool backward) {
   const Feistel network(key, size);
   for (size_t first = 0; first < count; first += kBlockRows) {
     const size_t rows = HWY_MIN(kBlockRows, count - first);
     uint32_t* block = positions + first;
-    if (network.Map(block, rows) < size) continue;
+    if (network.Map(block, rows, backward) < size) continue;
     // A position that lands on one of the grid's few spare cells walks on along its cycle.
     for (size_t i = 0; i < rows; ++i) {
-      while (block[i] >= size) network.Map(block + i, 1);
+      while (block[i] >= size) network.Map(block + i, 1, backward);
     }
   }
 }
@@ -331,7 +341,11 @@ UInt128 GatherToPlanes(const void* codes, std::span<const uint32_t> order, int w
 }
 
 void Permute(uint64_t key, uint32_t size, std::span<uint32_t> positions) {
-  HWY_DYNAMIC_DISPATCH(PermuteOn)(key, size, positions.data(), positions.size());
+  HWY_DYNAMIC_DISPATCH(PermuteOn)(key, size, positions.data(), positions.size(), false);
+}
+
+void Unpermute(uint64_t key, uint32_t size, std::span<uint32_t> positions) {
+  HWY_DYNAMIC_DISPATCH(PermuteOn)(key, size, positions.data(), positions.size(), true);
 }
 
 }  // namespace circa

@@ -67,5 +67,7 @@ UInt128 GatherToPlanes(const void* codes, std::span<const uint32_t> order, int w
 // Maps each of `positions` through the pseudo-random permutation of [0, size) that `key` picks.
 // Stored files depend on this function, so it must never change within a format version.
 void Permute(uint64_t key, uint32_t size, std::span<uint32_t> positions);
+// Its inverse.
+void Unpermute(uint64_t key, uint32_t size, std::span<uint32_t> positions);
 
 }  // namespace circa

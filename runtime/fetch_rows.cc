@@ -1,9 +1,17 @@
+// Decodes the wanted rows in stored order, and then gathers them in the order of the result. It
+// takes one stretch of the result and few columns at a time, so that gathering stays in the cache.
 #include "runtime/fetch_rows.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <numeric>
+#include <unordered_map>
 
 #include "base/paced.h"
+#include "kernels/texts.h"
 #include "runtime/scan/batch.h"
 #include "runtime/scan/stripes.h"
 #include "runtime/scan/tally.h"
@@ -11,152 +19,271 @@
 namespace circa {
 namespace {
 
-// A stored row, and its place in the result.
-struct Wanted {
-  uint32_t position;
-  uint32_t place;
-};
+constexpr size_t kSegmentTiles = kSegmentRows / kTileRows;
+// The least that is worth a task, and a stretch of its own.
+constexpr size_t kManyRows = size_t{1} << 16;
 
-// The wanted rows of each tile that has any, in stored order.
 struct WantedTile {
+  Mask rows{};
   Piece piece;
-  std::span<Wanted> rows;
+  // For each word of the mask, and last for its end: the wanted rows that are stored before it.
+  std::array<uint32_t, kTileRows / 64 + 1> before;
 };
 
-Piece TileAt(const Table& table, size_t segment, size_t tile) {
-  const size_t first = tile * kTileBlocks;
-  return {segment, first, std::min(kTileBlocks, table.segments[segment]->blocks() - first)};
-}
+// Consecutive rows of the result.
+struct Stretch {
+  size_t first = 0;
+  size_t end = 0;
+  uint32_t least_segment = 0;
+  uint32_t greatest_segment = 0;
+};
 
-// Its time does not follow the size of the table.
-std::vector<WantedTile> SortFewIntoTiles(const Table& table, std::span<const RowId> rows,
-                                         Buffer<Wanted>& wanted) {
-  for (uint32_t place = 0; place < rows.size(); ++place)
-    wanted[place] = {rows[place].position, place};
-  std::ranges::sort(wanted, {}, Paced([&](const Wanted& row) { return rows[row.place]; }));
-  std::vector<WantedTile> tiles;
-  for (Wanted& row : wanted) {
-    const Piece piece = TileAt(table, rows[row.place].segment, row.position / kTileRows);
-    if (tiles.empty() || tiles.back().piece.segment != piece.segment ||
-        tiles.back().piece.first != piece.first)
-      tiles.push_back({piece, {&row, 0}});
-    tiles.back().rows = {tiles.back().rows.data(), &row + 1};
+// No two of them share a segment. Rows in the order of their loading give one for each run.
+std::vector<Stretch> CutIntoStretches(const Table& table, std::span<const RowId> rows) {
+  if (rows.size() < 2 * kManyRows) {
+    const auto [least, greatest] = std::ranges::minmax(rows, {}, &RowId::segment);
+    return {{0, rows.size(), least.segment, greatest.segment}};
   }
-  return tiles;
-}
-
-std::vector<WantedTile> SortIntoTiles(const Table& table, std::span<const RowId> rows,
-                                      Buffer<Wanted>& wanted) {
-  std::vector<size_t> first_tiles = {0};
-  for (const auto& segment : table.segments) {
-    first_tiles.push_back(first_tiles.back() + (segment->rows + kTileRows - 1) / kTileRows);
-  }
-  const auto tile_of = [&](RowId row) {
-    return first_tiles[row.segment] + row.position / kTileRows;
-  };
-  std::vector<uint32_t> ends(first_tiles.back());
-  PacedForEach(rows, [&](RowId row) { ++ends[tile_of(row)]; });
-
-  PacedTouch(std::span(wanted));
-  std::vector<WantedTile> tiles;
-  uint32_t start = 0;
-  for (size_t segment = 0; segment < table.segments.size(); ++segment) {
-    for (size_t tile = first_tiles[segment]; tile < first_tiles[segment + 1]; ++tile) {
-      const uint32_t count = std::exchange(ends[tile], start);
-      if (count == 0) continue;
-      tiles.push_back(
-          {TileAt(table, segment, tile - first_tiles[segment]), {&wanted[start], count}});
-      start += count;
-    }
-  }
-  PacedFor(rows.size(), [&](size_t place) {
-    wanted[ends[tile_of(rows[place])]++] = {rows[place].position, static_cast<uint32_t>(place)};
+  std::vector<Stretch> spans(table.segments.size(), {rows.size(), 0});
+  PacedFor(rows.size(), [&](size_t i) {
+    Stretch& span = spans[rows[i].segment];
+    if (span.end == 0) span = {i, 0, rows[i].segment, rows[i].segment};
+    span.end = i + 1;
   });
-  return tiles;
-}
-
-// A lone row waits for a cache line of every plane, so those of a later tile are asked for early.
-void PrefetchLoneRow(const Table& table, std::span<const int> columns, const WantedTile& tile) {
-  if (tile.rows.size() > 1) return;
-  for (const int column : columns) {
-    const PlaneView& planes = table.segments[tile.piece.segment]->columns[column].codes;
-    for (int band = 0; band < planes.bands(); ++band) {
-      const uint8_t* data = planes.data + planes.Offset(band, tile.rows[0].position / kBlockRows);
-      for (int line = 0; line < planes.PlanesIn(band); ++line)
-        __builtin_prefetch(data + line * kBlockBytes);
+  std::erase_if(spans, [](const Stretch& span) { return span.end == 0; });
+  std::ranges::sort(spans, {}, &Stretch::first);
+  std::vector<Stretch> stretches = {spans[0]};
+  for (const Stretch& span : spans) {
+    Stretch& open = stretches.back();
+    if (span.first >= open.end && open.end - open.first >= kManyRows) {
+      stretches.push_back(span);
+    } else {
+      open = {open.first, std::max(open.end, span.end),
+              std::min(open.least_segment, span.least_segment),
+              std::max(open.greatest_segment, span.greatest_segment)};
     }
   }
+  return stretches;
 }
 
-// Fills the places of `columns` that the tiles' rows have, and returns the bytes read. Texts go to
-// `arena`.
-uint64_t Fetch(const Program& program, std::span<const int> nodes, std::span<const int> read,
-               std::span<const WantedTile> tiles, TextArena& arena, std::vector<Vector>& columns) {
-  Tile tile(program.table());
-  Tally tally(program.table(), tile, read);
-  Batch batch(program, tile);
-  for (const WantedTile& wanted : tiles) {
-    if (&wanted != &tiles.back()) PrefetchLoneRow(program.table(), read, (&wanted)[1]);
-    tile.Open(wanted.piece, {});
-    tally.Enter(0);
-    Mask rows;
-    rows.Clear(tile.blocks());
-    std::array<uint32_t, kTileRows> places;
-    for (const auto [position, place] : wanted.rows) {
-      rows.words[position % kTileRows / 64] |= uint64_t{1} << (position % 64);
-      places[position % kTileRows] = place;
+// Calls `visit(i, begin, end)` in parallel, for parts i that cover 0 to `count`.
+template <typename Visit>
+void ForParts(size_t count, size_t parts, const Visit& visit) {
+  ForEachInParallel(parts, [&](size_t i) { visit(i, count * i / parts, count * (i + 1) / parts); });
+}
+
+size_t PartsFor(size_t rows) {
+  const size_t threads = tbb::this_task_arena::max_concurrency();
+  return std::min(StripesForRows(rows), threads == 1 ? 1 : 2 * threads);
+}
+
+class StretchFetcher {
+ public:
+  StretchFetcher(const Program& program, std::span<const int> columns, std::span<const RowId> rows,
+                 const Stretch& stretch)
+      : program_(program), columns_(columns), first_(stretch.first) {
+    rows = rows.subspan(stretch.first, stretch.end - stretch.first);
+    const size_t tiles = (stretch.greatest_segment - stretch.least_segment + 1) * kSegmentTiles;
+    // The time for few rows must not follow the size of the table.
+    if (tiles > 64 * rows.size()) {
+      Locate(rows, stretch.least_segment, std::unordered_map<size_t, uint32_t>());
+    } else {
+      Locate(rows, stretch.least_segment, PacedZeros<uint32_t>(tiles));
     }
-    size_t count = 0;
-    ForChosenRows({&rows, wanted.rows.size()}, [&](size_t row) { places[count++] = places[row]; });
-    batch.Choose(rows, count, true);
-    for (size_t i = 0; i < columns.size(); ++i) {
-      const Vector& values = batch.Values(nodes[i]);
-      Vector& column = columns[i];
-      VisitPhysical(column.type, [&]<typename T>(T) {
-        for (size_t row = 0; row < count; ++row) {
-          T value = values.IsNull(row) ? T{} : values.values<T>()[row];
-          if constexpr (std::is_same_v<T, std::string_view>) value = arena.Copy(value);
-          column.values<T>()[places[row]] = value;
-          if (values.IsNull(row)) column.valid[places[row]] = 0;
+  }
+
+  // Fills its rows of `out`, and returns the bytes read. `texts` get what those rows point into.
+  uint64_t Fetch(std::span<const int> nodes, std::span<Vector> out, std::span<Buffer<char>> texts) {
+    std::vector<Vector> staged;
+    for (const Vector& column : out)
+      staged.emplace_back(column.type, sources_.size())
+          .valid.resize(column.valid.empty() ? 0 : sources_.size());
+    std::vector<TextArena> arenas(PartsFor(order_.size() * kTileRows));
+    std::atomic<uint64_t> bytes = 0;
+    ForParts(order_.size(), arenas.size(), [&](size_t i, size_t begin, size_t end) {
+      bytes += Decode(nodes, std::span(order_).subspan(begin, end - begin), arenas[i], staged);
+    });
+    for (size_t i = 0; i < out.size(); ++i) Gather(staged[i], out[i], texts[i]);
+    return bytes;
+  }
+
+ private:
+  // `numbers` maps each tile of the stretch's segments to 0.
+  template <typename Numbers>
+  void Locate(std::span<const RowId> rows, uint32_t least_segment, Numbers numbers) {
+    sources_.resize(rows.size());
+    PacedFor(rows.size(), [&](size_t i) {
+      const auto [segment, position] = rows[i];
+      uint32_t& number = numbers[(segment - least_segment) * kSegmentTiles + position / kTileRows];
+      if (number == 0) {
+        const size_t first = position / kTileRows * kTileBlocks;
+        const size_t blocks = program_.table().segments[segment]->blocks() - first;
+        PacedPush(tiles_, {.piece = {segment, first, std::min(kTileBlocks, blocks)}});
+        number = static_cast<uint32_t>(tiles_.size());
+      }
+      sources_[i] = number - 1;
+      tiles_[number - 1].rows.words[position % kTileRows / 64] |= uint64_t{1} << (position % 64);
+    });
+    for (WantedTile& tile : tiles_) order_.push_back(&tile);
+    std::ranges::sort(order_, {}, Paced([](const WantedTile* tile) {
+                        return std::pair(tile->piece.segment, tile->piece.first);
+                      }));
+    uint32_t count = 0;
+    for (WantedTile* tile : order_) {
+      Spend(16);
+      for (size_t word = 0; word < kTileRows / 64; ++word) {
+        tile->before[word] = count;
+        if (tile->rows.words[word] != 0) count += CountBits(tile->rows.words[word]);
+      }
+      tile->before.back() = count;
+    }
+    const bool are_all = count > order_.size() * (kTileRows - 64);
+    PacedFor(rows.size(), [&](size_t i) {
+      const WantedTile& tile = tiles_[sources_[i]];
+      const size_t row = rows[i].position % kTileRows;
+      const uint64_t word = tile.rows.words[row / 64];
+      const bool is_full = are_all && word == ~uint64_t{0};
+      sources_[i] = tile.before[row / 64] +
+                    (is_full ? row % 64 : CountBits(word & ((uint64_t{1} << (row % 64)) - 1)));
+    });
+  }
+
+  // Without the instruction, which the baseline target lacks, std::popcount is a call.
+  static uint32_t CountBits(uint64_t word) {
+    word -= word >> 1 & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+    return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+  }
+
+  // A lone row waits for a cache line of every plane, so those of a later tile are asked for early.
+  void PrefetchLoneRow(const WantedTile& tile) const {
+    if (tile.before.back() - tile.before.front() > 1) return;
+    ForChosenRows({&tile.rows, 1}, [&](size_t row) {
+      for (const int column : columns_) {
+        const PlaneView& planes =
+            program_.table().segments[tile.piece.segment]->columns[column].codes;
+        for (int band = 0; band < planes.bands(); ++band) {
+          const uint8_t* data =
+              planes.data + planes.Offset(band, tile.piece.first + row / kBlockRows);
+          for (int line = 0; line < planes.PlanesIn(band); ++line)
+            __builtin_prefetch(data + line * kBlockBytes);
         }
-      });
-    }
+      }
+    });
   }
-  return tile.bytes_read();
-}
+
+  uint64_t Decode(std::span<const int> nodes, std::span<WantedTile* const> tiles, TextArena& arena,
+                  std::vector<Vector>& staged) const {
+    Tile tile(program_.table());
+    Tally tally(program_.table(), tile, columns_);
+    Batch batch(program_, tile);
+    for (size_t k = 0; k < tiles.size(); ++k) {
+      const WantedTile& wanted = *tiles[k];
+      const size_t first = wanted.before.front();
+      const size_t count = wanted.before.back() - first;
+      const bool has_next = k + 1 < tiles.size();
+      if (has_next) PrefetchLoneRow(*tiles[k + 1]);
+      tile.Open(wanted.piece, has_next && count > 2 * kTileBlocks ? tiles[k + 1]->piece : Piece{});
+      tally.Enter(0);
+      batch.Choose(wanted.rows, count, true);
+      for (size_t i = 0; i < nodes.size(); ++i) {
+        const Vector& values = batch.Values(nodes[i]);
+        Vector& column = staged[i];
+        VisitPhysical(column.type, [&]<typename T>(T) {
+          std::copy_n(values.values<T>().data(), count, &column.values<T>()[first]);
+        });
+        if (!values.valid.empty() && !column.valid.empty()) {
+          std::copy_n(values.valid.data(), count, &column.valid[first]);
+        } else if (!column.valid.empty()) {
+          std::fill_n(&column.valid[first], count, 1);
+        }
+        if (!IsText(column.type)) continue;
+        const std::span texts(&column.texts[first], count);
+        size_t bytes = 0;
+        for (size_t row = 0; row < count; ++row) {
+          texts[row] = {texts[row].data(), values.IsNull(row) ? 0 : texts[row].size()};
+          bytes += texts[row].size();
+        }
+        const Node& node = program_[nodes[i]];
+        const bool outlasts_tile = node.kind == NodeKind::kColumn &&
+                                   tile.chunk(node.column).encoding == Encoding::kDictionary;
+        if (!outlasts_tile) PackTexts(texts, arena.Allocate(bytes));
+      }
+    }
+    return tile.bytes_read();
+  }
+
+  // Texts end up back to back, as Arrow wants them.
+  void Gather(const Vector& staged, Vector& out, Buffer<char>& texts) const {
+    const size_t parts = PartsFor(sources_.size());
+    const auto for_parts = [&](const auto& visit) {
+      parts == 1 ? visit(0, 0, sources_.size()) : ForParts(sources_.size(), parts, visit);
+    };
+    std::vector<size_t> starts(IsText(out.type) ? parts + 1 : 0);
+    for_parts([&](size_t part, size_t begin, size_t end) {
+      const auto gather = [&](const auto& from, auto& to) {
+        PacedFor(end - begin,
+                 [sources = &sources_[begin], values = from.data(),
+                  places = &to[first_ + begin]](size_t i) { places[i] = values[sources[i]]; });
+      };
+      VisitPhysical(out.type, [&]<typename T>(T) { gather(staged.values<T>(), out.values<T>()); });
+      if (!out.valid.empty()) gather(staged.valid, out.valid);
+      if (starts.empty()) return;
+      size_t bytes = 0;
+      PacedFor(end - begin, [&](size_t i) { bytes += out.texts[first_ + begin + i].size(); });
+      starts[part + 1] = bytes;
+    });
+    if (starts.empty()) return;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    texts.resize(starts.back() + 1);
+    for_parts([&](size_t part, size_t begin, size_t end) {
+      char* next = &texts[starts[part]];
+      PacedRuns(end - begin, [&](size_t from, size_t to) {
+        next = PackTexts({&out.texts[first_ + begin + from], to - from}, next);
+      });
+    });
+  }
+
+  const Program& program_;
+  std::span<const int> columns_;
+  size_t first_;
+  std::vector<WantedTile> tiles_;
+  std::vector<WantedTile*> order_;  // as they are stored
+  Buffer<uint32_t> sources_;        // for each row, its place among the wanted ones as stored
+};
 
 }  // namespace
 
 FetchedRows FetchRows(const Program& program, std::span<const int> nodes,
                       std::span<const int> columns, std::span<const RowId> rows) {
-  const Table& table = program.table();
-  Buffer<Wanted> wanted(rows.size());
-  const bool are_few = rows.size() * 8 < table.rows / kTileRows;
-  const std::vector<WantedTile> tiles =
-      are_few ? SortFewIntoTiles(table, rows, wanted) : SortIntoTiles(table, rows, wanted);
-  const size_t parts = StripesForRows(tiles.size() * kTileRows);
-  const auto arenas = std::make_shared<std::vector<TextArena>>(parts);
+  constexpr size_t kValuesAtOnce = size_t{1} << 19;
   FetchedRows fetched;
-  for (const int node : nodes) {
-    Vector& column = fetched.columns.emplace_back(program[node].type, rows.size());
-    if (program[node].nullable) PacedGrow(column.valid, rows.size(), 1);
-    column.owners.push_back(arenas);
-  }
-  const size_t shares = StripesForRows(rows.size());
-  ForEachInParallel(shares, [&](size_t share) {
-    for (size_t i = share; i < nodes.size(); i += shares) {
-      Vector& column = fetched.columns[i];
-      VisitPhysical(column.type, [&]<typename T>(T) { PacedTouch(std::span(column.values<T>())); });
+  fetched.columns.resize(nodes.size());
+  const size_t makers = std::clamp<size_t>(nodes.size(), 1, StripesForRows(rows.size()));
+  ForParts(nodes.size(), makers, [&](size_t /*part*/, size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      fetched.columns[i].Reset(program[nodes[i]].type, rows.size());
+      if (program[nodes[i]].nullable) fetched.columns[i].valid.resize(rows.size());
     }
   });
+  if (rows.empty()) return fetched;
+  const std::vector<Stretch> stretches = CutIntoStretches(program.table(), rows);
+  const auto texts = std::make_shared<std::vector<Buffer<char>>>(stretches.size() * nodes.size());
   std::atomic<uint64_t> bytes = 0;
-  ForEachInParallel(parts, [&](size_t i) {
-    const size_t begin = tiles.size() * i / parts;
-    const auto part = std::span(tiles).subspan(begin, tiles.size() * (i + 1) / parts - begin);
-    TextArena arena;  // those in `arenas` share cache lines
-    bytes += Fetch(program, nodes, columns, part, arena, fetched.columns);
-    (*arenas)[i] = std::move(arena);
+  ForEachInParallel(stretches.size(), [&](size_t i) {
+    StretchFetcher fetcher(program, columns, rows, stretches[i]);
+    const size_t most =
+        std::max<size_t>(kValuesAtOnce / (stretches[i].end - stretches[i].first), 1);
+    for (size_t first = 0; first < nodes.size(); first += most) {
+      const size_t count = std::min(most, nodes.size() - first);
+      bytes += fetcher.Fetch(nodes.subspan(first, count),
+                             std::span(fetched.columns).subspan(first, count),
+                             std::span(*texts).subspan(i * nodes.size() + first, count));
+    }
   });
+  for (Vector& column : fetched.columns) {
+    if (IsText(column.type)) column.owners.push_back(texts);
+  }
   fetched.bytes = bytes;
   return fetched;
 }

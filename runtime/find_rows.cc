@@ -9,10 +9,33 @@
 #include "base/paced.h"
 #include "circa/error.h"
 #include "kernels/reduce.h"
+#include "runtime/input_order.h"
 #include "runtime/scan/stripes.h"
 #include "runtime/scan/tally.h"
 
 namespace circa {
+namespace {
+
+constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
+
+// Adds the parts in order, with one allocation for each vector.
+void AppendAll(std::vector<Found>& parts, Found& found) {
+  size_t rows = found.rows.size();
+  for (const Found& part : parts) rows += part.rows.size();
+  for (Found& part : parts) {
+    if (found.rows.empty()) {
+      part.rows_read += found.rows_read;
+      found = std::move(part);
+      continue;
+    }
+    PacedReserve(found.rows, rows);
+    for (Vector& key : found.keys)
+      VisitPhysical(key.type, [&]<typename T>(T) { PacedReserve(key.values<T>(), rows); });
+    found.Append(std::exchange(part, {}));
+  }
+}
+
+}  // namespace
 
 void Found::Append(const Found& other) {
   if (rows.size() + other.rows.size() > std::numeric_limits<uint32_t>::max()) {
@@ -32,6 +55,7 @@ void Found::KeepLeading(std::span<const OrderKey> order, uint64_t limit) {
   PacedGrow(kept, leading.size());
   PacedFor(leading.size(), [&](size_t i) { kept[i] = rows[leading[i]]; });
   rows = std::move(kept);
+  if (limit == kNoLimit) keys.clear();
   for (Vector& key : keys) {
     key = key.Take(leading);
     key.OwnTexts();
@@ -83,6 +107,20 @@ std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key, bool
         // The zeros tie, and their bits are 1 apart.
         if (ties_lose ? best <= needed : best < needed && needed - best > 1) return;
       }
+    }
+    if (!bar_is_null && values.valid.empty()) {
+      const auto keep = [&, size = values.size](const auto& contends) {
+        for (uint32_t row = 0; row < size; ++row) {
+          if (contends(items[row])) [[unlikely]]
+            places.push_back(row);
+        }
+      };
+      if (key.descending) {
+        return ties_lose ? keep([=](T item) { return SqlLess(bar, item); })
+                         : keep([=](T item) { return !SqlLess(item, bar); });
+      }
+      return ties_lose ? keep([=](T item) { return SqlLess(item, bar); })
+                       : keep([=](T item) { return !SqlLess(bar, item); });
     }
     for (uint32_t row = 0; row < values.size; ++row) {
       const bool is_null = values.IsNull(row);
@@ -160,11 +198,12 @@ Found FindInOrder(const SelectionPlan& plan, std::span<const Piece> pieces, uint
   for (const Piece& piece : pieces) rows += RowsIn(plan.program.table(), piece);
   // Ties go to the row that is stored first, so the result does not depend on the stripes.
   const size_t threads = tbb::this_task_arena::max_concurrency();
-  const auto stripes = CutIntoStripes(pieces, std::min(StripesForRows(rows), 2 * threads));
+  const auto stripes =
+      CutIntoStripes(pieces, std::min(StripesForRows(rows), threads == 1 ? 1 : 2 * threads));
   std::vector<Found> parts(stripes.size());
   ForEachStripe(plan.program.table(), stripes,
                 [&](size_t i) { parts[i] = FindLeading(plan, stripes[i], limit); });
-  for (Found& part : parts) found.Append(std::exchange(part, {}));
+  AppendAll(parts, found);
   found.KeepLeading(plan.query.order, limit);
   return found;
 }
@@ -175,47 +214,15 @@ bool IsHeadOf(const SelectionPlan& plan, const Piece& piece, const Piece& body) 
 
 // The rows of a body and of its head, or of either, as they were loaded.
 Found FindInRun(const SelectionPlan& plan, std::span<const Piece> pieces, uint64_t limit) {
-  const auto& segments = plan.program.table().segments;
   Found found;
-  std::vector<uint32_t> places;
+  std::vector<ChosenRows> chosen;
   for (const Piece& piece : pieces) {
-    const Segment& segment = *segments[piece.segment];
-    const size_t before = places.size();
+    ChosenRows& own = chosen.emplace_back(plan.program.table(), piece.segment);
     const auto all = [](Tile& tile, Mask& /*rows*/) { return tile.rows(); };
     ForPassingRows(plan, {&piece, 1}, found, all,
-                   [&](Tile& tile, Batch& /*batch*/, RowChoice rows) {
-                     ForChosenRows(rows, [&](size_t row) {
-                       found.rows.push_back(IdOf(tile, row));
-                       places.push_back(found.rows.back().position);
-                     });
-                   });
-    for (size_t first = before; first < places.size() && !segment.columns.empty();
-         first += kTileRows) {
-      Checkpoint();
-      segment.ToInputOrder(
-          std::span(places).subspan(first, std::min(kTileRows, places.size() - first)));
-    }
+                   [&](Tile& tile, Batch& /*batch*/, RowChoice rows) { own.Add(tile, rows); });
   }
-  const size_t run_rows = places.empty() ? 0 : std::ranges::max(places) + size_t{1};
-  std::vector<uint32_t> order;
-  if (places.size() * 32 < run_rows) {
-    order = RowsInOrder({}, {}, places.size(), places.size());
-    std::ranges::sort(order, {}, Paced([&](uint32_t i) { return places[i]; }));
-  } else {
-    constexpr uint32_t kAbsent = std::numeric_limits<uint32_t>::max();
-    PacedGrow(order, run_rows, kAbsent);
-    PacedFor(places.size(), [&](size_t i) { order[places[i]] = static_cast<uint32_t>(i); });
-    size_t count = 0;
-    PacedForEach(order, [&](uint32_t i) {  // without a branch, which would be mispredicted
-      order[count] = i;
-      count += i != kAbsent ? 1 : 0;
-    });
-    order.resize(count);
-  }
-  Buffer<RowId> rows;
-  PacedGrow(rows, std::min<uint64_t>(order.size(), limit));
-  PacedFor(rows.size(), [&](size_t i) { rows[i] = found.rows[order[i]]; });
-  found.rows = std::move(rows);
+  found.rows = InInputOrder(chosen, limit);
   return found;
 }
 
@@ -234,7 +241,7 @@ Found FindAsLoaded(const SelectionPlan& plan, std::span<const Piece> pieces, uin
     };
     ForEachInParallel(parts.size(), reads,
                       [&](size_t i) { parts[i] = FindInRun(plan, runs[done + i], limit); });
-    for (Found& part : parts) found.Append(std::exchange(part, {}));
+    AppendAll(parts, found);
     done += parts.size();
   }
   found.rows.resize(std::min<uint64_t>(found.rows.size(), limit));
@@ -265,7 +272,7 @@ Buffer<RowId> RowFinder::Find(double reach, QueryInfo& info) {
   }
   Found found = query.order.empty() ? FindAsLoaded(plan_, pieces, limit)
                                     : FindInOrder(plan_, pieces, limit, std::move(leading_));
-  if (first_unfinished && query.limit && !query.order.empty()) {
+  if (first_unfinished && limit != kNoLimit && !query.order.empty()) {
     leading_ = found;
   } else {
     leading_ = {};

@@ -4,10 +4,23 @@
 #include "runtime/find_rows.h"
 
 namespace circa {
+namespace {
+
+// Listed texts sort as their ordinals do, of which NULL's is the greatest.
+int AddOrderKey(const OrderKey& key, Program& program) {
+  const Expression& value = *key.expression;
+  const bool is_text_column = value.op == Op::kInput && IsText(value.type);
+  const Domain* domain = is_text_column ? DomainOf(program.table(), value.index) : nullptr;
+  if (domain != nullptr && (!domain->has_nulls() || key.nulls_first == key.descending))
+    return program.AddOrdinal(value.index);
+  return program.Add(key.expression);
+}
+
+}  // namespace
 
 SelectionPlan::SelectionPlan(const BoundQuery& bound_query, const Table& table)
     : query(bound_query), program(table), filter(query.filter, program) {
-  for (const OrderKey& key : query.order) order_nodes.push_back(program.Add(key.expression));
+  for (const OrderKey& key : query.order) order_nodes.push_back(AddOrderKey(key, program));
   for (const OutputColumn& output : query.outputs) {
     output_nodes.push_back(program.AddTyped(output.expression));
   }

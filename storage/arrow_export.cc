@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "circa/error.h"
+#include "kernels/texts.h"
 #include "storage/arrow_field.h"
 #include "storage/arrow_parts.h"
 
@@ -15,6 +16,8 @@ namespace {
 
 // A batch ends before a column's strings exceed this, which keeps their offsets within 32 bits.
 constexpr size_t kBatchTextBytes = size_t{1} << 28;
+// It also ends with a stretch of this many strings that lie back to back, which need no copy.
+constexpr size_t kFewestPackedRows = size_t{1} << 15;
 
 using Columns = std::shared_ptr<const std::vector<Vector>>;
 
@@ -168,20 +171,26 @@ class ColumnData {
   void FillTexts() {
     auto* offsets = Allocate<int32_t>(1, rows_ + 1);
     size_t end = offsets[0] = 0;
+    const std::string_view* texts = vector_.texts.data() + first_;
+    bool is_packed = rows_ > 0 && texts[0].data() != nullptr;
     for (size_t row = 0; row < rows_; ++row) {
-      if (!vector_.IsNull(first_ + row)) end += vector_.texts[first_ + row].size();
+      is_packed = is_packed && texts[row].data() == texts[0].data() + end;
+      end += TextBytes(vector_, first_ + row);
       offsets[row + 1] = static_cast<int32_t>(end);
     }
     if (end > std::numeric_limits<int32_t>::max()) {
       throw Error("cannot export a single string of 2 GiB or more to Arrow. Select a part of it");
     }
+    if (is_packed) {
+      buffers_[2] = texts[0].data();
+      return;
+    }
     auto* bytes = Allocate<char>(2, end);
-    // The texts lie in stored order, which is shuffled.
     constexpr size_t kAhead = 32;
+    const auto copy = ForTexts().copy;
     for (size_t row = 0; row < rows_; ++row) {
-      if (row + kAhead < rows_) __builtin_prefetch(vector_.texts[first_ + row + kAhead].data());
-      std::copy_n(vector_.texts[first_ + row].data(), offsets[row + 1] - offsets[row],
-                  bytes + offsets[row]);
+      if (row + kAhead < rows_) __builtin_prefetch(texts[row + kAhead].data());
+      copy(texts[row].substr(0, offsets[row + 1] - offsets[row]), bytes + offsets[row]);
     }
   }
 
@@ -229,9 +238,14 @@ struct StreamData {
       const auto values = ElementsOf(place);
       if (!IsText(vector.type) && values == nullptr) continue;
       size_t bytes = 0;
+      bool is_packed = values == nullptr;
       for (size_t row = next_row; row < end; ++row) {
+        if (is_packed && vector.texts[row].data() != vector.texts[next_row].data() + bytes) {
+          is_packed = false;
+          if (row - next_row >= kFewestPackedRows) end = row;
+        }
         bytes += values != nullptr ? ListBytes(vector, *values, row) : TextBytes(vector, row);
-        if (bytes > kBatchTextBytes) end = std::max(row, next_row + 1);
+        if (bytes > kBatchTextBytes) end = std::min(end, std::max(row, next_row + 1));
       }
     }
     return end - next_row;
