@@ -135,7 +135,7 @@ char* RoomFor(const Call& call, size_t arguments) {
   size_t bytes = 0;
   for (const Operand& argument : call.arguments.first(arguments)) {
     for (size_t row = 0; row < call.rows; ++row)
-      bytes += call.IsLive(row) ? argument.At<Text>(row).size() : 0;
+      bytes += argument.At<Text>(row).size() * (call.all_live ? 1 : call.live[row]);
   }
   if (!*call.arena) *call.arena = std::make_shared<TextArena>();
   return (*call.arena)->Allocate(bytes);

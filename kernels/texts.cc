@@ -5,6 +5,9 @@
 #include <bit>
 #include <cstring>
 
+#include "circa/types.h"
+#include "kernels/hash_texts.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/texts.cc"
 #include <hwy/foreach_target.h>
@@ -47,6 +50,7 @@ HWY_INLINE void StoreUpTo(hn::Vec<Chars> bytes, size_t count, char* out) {
 size_t FindIn(std::string_view text, std::string_view sought) {
   const Chars d;
   const size_t size = sought.size();
+  if (size == 1) return text.find(sought[0]);
   if (!kHasMasks || size == 0 || size > text.size()) return text.find(sought);
   const size_t places = text.size() - size + 1;
   for (size_t first = 0; first < places; first += kChars) {
@@ -98,6 +102,34 @@ HWY_INLINE void CopyOne(std::string_view text, char* out) {
   }
 }
 
+// Takes 32 bytes at a time, padded with zeros.
+void HashOn(const std::string_view* texts, size_t count, uint64_t* hashes) {
+  const auto fold = [](uint64_t a, uint64_t b) {
+    const UInt128 product = UInt128{a} * b;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  };
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view text = texts[i];
+    uint64_t hash = text.size();
+    for (size_t at = 0; at < text.size(); at += 32) {
+      const size_t size = std::min<size_t>(text.size() - at, 32);
+      std::array<uint64_t, 4> words{};
+      if constexpr (kHasMasks) {
+        const hn::CappedTag<int8_t, 32> d;
+        const auto* bytes = reinterpret_cast<const int8_t*>(&text[at]);
+        hn::StoreU(hn::MaskedLoad(hn::FirstN(d, size), d, bytes), d,
+                   reinterpret_cast<int8_t*>(words.data()));
+      } else {
+        std::memcpy(words.data(), &text[at], size);
+      }
+      hash = hash * 0x2545f4914f6cdd1d +
+             fold(words[0] ^ 0x9e3779b97f4a7c15, words[1] ^ 0xbf58476d1ce4e5b9) +
+             fold(words[2] ^ 0x94d049bb133111eb, words[3] ^ 0xd6e8feb86659fd93);
+    }
+    hashes[i] = hash;
+  }
+}
+
 TextRoutines RoutinesOn() { return {FindIn, CountIn, ChangeCaseOf, CopyOne}; }
 
 char* PackOn(std::string_view* texts, size_t count, char* out) {
@@ -124,8 +156,13 @@ namespace circa {
 
 HWY_EXPORT(RoutinesOn);
 HWY_EXPORT(PackOn);
+HWY_EXPORT(HashOn);
 
 TextRoutines RoutinesOfCurrentTarget() { return HWY_DYNAMIC_DISPATCH(RoutinesOn)(); }
+
+void HashTexts(std::span<const std::string_view> texts, uint64_t* hashes) {
+  HWY_DYNAMIC_DISPATCH(HashOn)(texts.data(), texts.size(), hashes);
+}
 
 char* PackTexts(std::span<std::string_view> texts, char* out) {
   return HWY_DYNAMIC_DISPATCH(PackOn)(texts.data(), texts.size(), out);

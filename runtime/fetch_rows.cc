@@ -137,14 +137,11 @@ class StretchFetcher {
       }
       tile->before.back() = count;
     }
-    const bool are_all = count > order_.size() * (kTileRows - 64);
     PacedFor(rows.size(), [&](size_t i) {
       const WantedTile& tile = tiles_[sources_[i]];
       const size_t row = rows[i].position % kTileRows;
-      const uint64_t word = tile.rows.words[row / 64];
-      const bool is_full = are_all && word == ~uint64_t{0};
-      sources_[i] = tile.before[row / 64] +
-                    (is_full ? row % 64 : CountBits(word & ((uint64_t{1} << (row % 64)) - 1)));
+      const uint64_t earlier = tile.rows.words[row / 64] & ((uint64_t{1} << (row % 64)) - 1);
+      sources_[i] = tile.before[row / 64] + CountBits(earlier);
     });
   }
 

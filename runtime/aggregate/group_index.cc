@@ -1,8 +1,5 @@
 #include "runtime/aggregate/group_index.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -12,6 +9,7 @@
 #include "base/paced.h"
 #include "base/random.h"
 #include "circa/error.h"
+#include "kernels/hash_texts.h"
 #include "kernels/planes.h"
 
 namespace circa {
@@ -30,8 +28,7 @@ using Hashes = std::array<int64_t, kTileRows>;
 
 Hashes HashesOf(const std::string_view* keys, size_t count) {
   Hashes hashes;
-  for (size_t i = 0; i < count; ++i)
-    hashes[i] = static_cast<int64_t>(XXH3_64bits(keys[i].data(), keys[i].size()));
+  HashTexts({keys, count}, reinterpret_cast<uint64_t*>(hashes.data()));
   return hashes;
 }
 
@@ -65,8 +62,9 @@ void GroupIndex::MakeRoom(size_t count) {
 }
 
 // A search is a chain of up to four loads that may miss the cache: the entry, the word, the text's
-// address and its bytes. So each link has a pass over all keys, with no branch to mispredict. Only
-// the keys that are not in one of their first two entries are then searched for one by one.
+// address and its bytes. So in a large index each link has a pass over all keys, with no branch to
+// mispredict. Only the keys that are not in one of their first two entries are then searched for
+// one by one.
 template <typename Slot, typename Same, typename Absent>
 void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
                        const Absent& absent) const {
@@ -77,6 +75,19 @@ void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Sa
   const int shift = shift_;
   std::array<uint32_t, kTileRows + kLookAhead> checks;
   for (size_t i = 0; i < count; ++i) checks[i] = CheckOf(words[i]);
+  const auto search = [&](size_t i) __attribute__((always_inline)) -> uint32_t {
+    const auto word = static_cast<uint64_t>(words[i]);
+    for (size_t place = checks[i] >> shift;; place = (place + 1) & last) {
+      const Entry entry = entries[place];
+      if (entry.slot_plus_one == 0) return absent(i, place, checks[i]);
+      const uint32_t slot = entry.slot_plus_one - 1;
+      if (entry.check == checks[i] && words_[slot] == word && same(i, slot)) return slot;
+    }
+  };
+  if (words_.size() < kTileRows) {
+    for (size_t i = 0; i < count; ++i) slots[i] = search(i);
+    return;
+  }
   std::fill_n(&checks[count], kLookAhead, 0);
 
   std::array<uint32_t, kTileRows + 2 * kLookAhead> guesses;  // slots, or 0 without a guess
@@ -93,11 +104,10 @@ void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Sa
   std::array<uint16_t, kTileRows> missed;
   size_t misses = 0;
   const uint64_t* known = words_.data();
-  const bool has_keys = !words_.empty();
   for (size_t i = 0; i < count; ++i) {
     __builtin_prefetch(known + guesses[i + kLookAhead]);
-    bool is_found = has_keys && known[guesses[i]] == static_cast<uint64_t>(words[i]);
-    if (kHasTexts && has_keys) {
+    bool is_found = known[guesses[i]] == static_cast<uint64_t>(words[i]);
+    if (kHasTexts) {
       __builtin_prefetch(&texts_[guesses[i + 2 * kLookAhead]]);
       const std::string_view coming = texts_[guesses[i + kLookAhead]];
       __builtin_prefetch(coming.data());
@@ -108,21 +118,7 @@ void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Sa
     misses += is_found ? 0 : 1;
   }
 
-  for (const size_t i : std::span(missed).first(misses)) {
-    const auto word = static_cast<uint64_t>(words[i]);
-    for (size_t place = checks[i] >> shift;; place = (place + 1) & last) {
-      const Entry entry = entries[place];
-      if (entry.slot_plus_one == 0) {
-        guesses[i] = static_cast<uint32_t>(absent(i, place, checks[i]));
-        break;
-      }
-      if (entry.check == checks[i] && words_[entry.slot_plus_one - 1] == word &&
-          same(i, entry.slot_plus_one - 1)) {
-        guesses[i] = entry.slot_plus_one - 1;
-        break;
-      }
-    }
-  }
+  for (const size_t i : std::span(missed).first(misses)) guesses[i] = search(i);
   std::copy_n(guesses.begin(), count, slots);  // last, since they may be the words
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/aggregate/key_bytes.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/paced.h"
@@ -57,9 +58,11 @@ const std::string_view* KeyWriter::Write(const Grouping& grouping, Batch& batch)
   keys_.resize(batch.size());
   size_t marked_bytes = 0;
   for (size_t row = 0; row < keys_.size(); ++row) {
-    const bool is_null = texts.IsNull(row);
-    keys_[row] = *(is_null ? &kMark : &texts.texts[row]);
-    if (keys_[row].starts_with(kMark[0]) && !is_null) marked_bytes += 1 + keys_[row].size();
+    // Without a branch on NULL, which cannot be predicted.
+    const size_t is_null = texts.valid.empty() ? 0 : texts.valid[row] ^ 1;
+    const std::string_view key = *std::array{&texts.texts[row], &kMark}[is_null];
+    keys_[row] = key;
+    marked_bytes += (size_t{key.starts_with(kMark[0])} & ~is_null) * (1 + key.size());
   }
   bytes_.resize(marked_bytes);
   char* next = bytes_.data();

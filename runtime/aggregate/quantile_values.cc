@@ -16,18 +16,47 @@
 namespace circa {
 namespace {
 
+constexpr size_t kFewKeys = 256;
+
+// Quickselect without a branch on a key, which would be mispredicted half the time.
+uint64_t SelectAmongFew(std::span<const uint64_t> keys, size_t rank) {
+  std::array<std::array<uint64_t, kFewKeys>, 2> sides;
+  while (true) {
+    const auto [low, high] = std::minmax(keys.front(), keys.back());
+    const uint64_t pivot = std::clamp(keys[keys.size() / 2], low, high);
+    size_t below = 0;
+    size_t above = 0;
+    // The keys may be either side, whose writes never pass the reads.
+    for (const uint64_t key : keys) {
+      sides[0][below] = key;
+      sides[1][above] = key;
+      below += key < pivot ? 1 : 0;
+      above += key > pivot ? 1 : 0;
+    }
+    const size_t reached = keys.size() - above;
+    if (rank >= below && rank < reached) return pivot;
+    keys = rank < below ? std::span(sides[0]).first(below) : std::span(sides[1]).first(above);
+    if (rank >= reached) rank -= reached;
+  }
+}
+
 // The keys at two ranks. Counts the leading digits in which they differ, and goes on with just the
 // keys that share the digit of a rank.
 std::array<uint64_t, 2> RadixSelect(std::span<const uint64_t> keys, std::array<size_t, 2> ranks) {
   constexpr int kDigitBits = 11;
-  if (keys.size() <= 256) {
-    std::array<uint64_t, 256> few{};
+  if (keys.size() <= kFewKeys) {
     Spend(keys.size());
-    auto* end = std::ranges::copy(keys, few.data()).out;
-    std::nth_element(few.data(), &few[ranks[0]], end);
-    const uint64_t first = few[ranks[0]];
-    std::nth_element(&few[ranks[0]], &few[ranks[1]], end);
-    return {first, few[ranks[1]]};
+    const uint64_t first = SelectAmongFew(keys, ranks[0]);
+    if (ranks[1] == ranks[0]) return {first, first};
+    // The second is usually the next one.
+    size_t reached = 0;
+    uint64_t gap = ~uint64_t{0};
+    for (const uint64_t key : keys) {
+      reached += key <= first ? 1 : 0;
+      gap = std::min(gap, key - first - 1);
+    }
+    if (ranks[1] > reached) return {first, SelectAmongFew(keys, ranks[1])};
+    return {first, ranks[1] < reached ? first : first + gap + 1};
   }
   uint64_t least = keys[0];
   uint64_t greatest = keys[0];
