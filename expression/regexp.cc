@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "base/paced.h"
 #include "circa/error.h"
@@ -52,15 +54,39 @@ std::shared_ptr<const void> Prepare(const Expression& call) {
   return is_constant ? compiled : nullptr;
 }
 
+// This thread's own copy of the prepared pattern. Each search takes the pattern's lock, for which
+// threads that shared it would contend.
+std::shared_ptr<const RE2> CopyForThread(const Call& call) {
+  constexpr size_t kMostCopies = 8;
+  struct Copy {
+    std::weak_ptr<const void> source;
+    std::shared_ptr<const RE2> pattern;
+  };
+  thread_local std::vector<Copy> copies;
+  std::erase_if(copies, [](const Copy& copy) { return copy.source.expired(); });
+  for (const Copy& copy : copies) {
+    if (copy.source.lock() == call.expression.prepared) return copy.pattern;
+  }
+  if (copies.size() == kMostCopies) return nullptr;
+  const RE2& shared = *call.prepared<RE2>();
+  copies.push_back(
+      {call.expression.prepared, std::make_shared<const RE2>(shared.pattern(), shared.options())});
+  return copies.back().pattern;
+}
+
 // The prepared pattern, or else that of the last row.
 class Patterns {
  public:
-  explicit Patterns(const Call& call) : call_(call) {}
+  explicit Patterns(const Call& call) : call_(call) {
+    constexpr size_t kRowsWorthACopy = 64;
+    if (call.prepared<RE2>() != nullptr && call.rows >= kRowsWorthACopy)
+      last_ = CopyForThread(call);
+  }
 
   // For a search of `text`, which at worst takes as long for each byte as other work for a row.
   const RE2& For(Text text, Text pattern) {
     Spend(text.size());
-    if (const auto* prepared = call_.prepared<RE2>()) return *prepared;
+    if (const auto* prepared = call_.prepared<RE2>()) return last_ ? *last_ : *prepared;
     if (!last_ || last_->pattern() != pattern) {
       Checkpoint();
       last_ = Compile(pattern, call_.expression);
