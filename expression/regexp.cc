@@ -126,8 +126,9 @@ void Matches(Call& call) {
   Patterns patterns(call);
   const Text required = RequiredText(call);
   MapRows<int64_t, Text, Text>(call, [&](Text text, Text pattern) {
-    if (FindBytes(text, required) == Text::npos) return false;
-    return patterns.For(text, pattern).Match(PieceOf(text), 0, text.size(), kAnchor, nullptr, 0);
+    const RE2& compiled = patterns.For(text, pattern);
+    return FindBytes(text, required) != Text::npos &&
+           compiled.Match(PieceOf(text), 0, text.size(), kAnchor, nullptr, 0);
   });
 }
 
