@@ -141,20 +141,21 @@ struct Catalog::State {
       if (entry.segments[i] == nullptr)
         entry.segments[i] = folder->OpenSegment(entry.record.files[i]);
     }
-    if (folder) PlaceSegments(entry.segments, Topology::OfMachine());
+    if (folder) {
+      for (StoredIndex& index : entry.record.indexes) folder->Open(index);
+      for (SampleRecord& sample : entry.record.samples) folder->Open(sample);
+      folder->CheckOpened(entry.record, entry.segments);
+      PlaceSegments(entry.segments, Topology::OfMachine());
+    }
     auto table = std::make_shared<Table>();
     table->name = entry.record.name;
     table->fields = entry.record.fields;
     table->segments = entry.segments;
     table->rows = entry.record.rows;
-    for (StoredIndex& index : entry.record.indexes) {
-      if (folder) folder->Open(index);
+    for (const StoredIndex& index : entry.record.indexes)
       table->indexes.push_back(std::make_shared<const StoredIndex>(index));
-    }
-    for (SampleRecord& sample : entry.record.samples) {
-      if (folder) folder->Open(sample);
+    for (const SampleRecord& sample : entry.record.samples)
       table->samples.push_back(std::make_shared<const StoredSample>(sample, *table));
-    }
     for (SynopsisRecord& synopsis : entry.record.synopses) {
       std::string damage;
       try {

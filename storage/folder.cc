@@ -10,6 +10,7 @@
 #include "storage/folder_files.h"
 #include "storage/record.h"
 #include "storage/segment_file.h"
+#include "storage/table_faults.h"
 
 namespace circa {
 namespace {
@@ -69,6 +70,11 @@ void Folder::Open(Declared& declared) const {
 template void Folder::Open(StoredIndex&) const;
 template void Folder::Open(SampleRecord&) const;
 template void Folder::Open(SynopsisRecord&) const;
+
+void Folder::CheckOpened(const TableRecord& table, const Segments& segments) const {
+  if (const auto fault = OpenedFault(table, segments); !fault.empty())
+    RefuseDamagedFile(path_ / kManifestName, fault);
+}
 
 FolderChange::FolderChange(const fs::path& folder, FileWriter& writer,
                            const std::function<void()>& on_signal)

@@ -58,6 +58,8 @@ class Folder {
   // Maps those files of an index, a sample or a synopsis that it has not mapped.
   template <typename Declared>
   void Open(Declared& declared) const;
+  // Throws Error unless the opened files of a table are what the manifest says.
+  void CheckOpened(const TableRecord& table, const Segments& segments) const;
 
  private:
   std::filesystem::path path_;

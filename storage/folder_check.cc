@@ -10,6 +10,7 @@
 #include "circa/error.h"
 #include "storage/folder_files.h"
 #include "storage/record.h"
+#include "storage/segment_faults.h"
 #include "storage/segment_file.h"
 
 namespace circa {
@@ -54,8 +55,8 @@ std::string Verify(const fs::path& path, const Subject& subject) try {
   const SegmentFileId id{subject.name.number,
                          subject.checksum ? *subject.checksum : OwnChecksum(path)};
   if (subject.name.kind == FileKind::kSegment) {
-    const auto segment = OpenSegmentFile(path, id);
-    segment->image->Read(0, segment->image->size);
+    const std::string_view fault = ContentFault(*OpenSegmentFile(path, id));
+    if (!fault.empty()) RefuseDamagedFile(path, fault);
   } else {
     const auto arrays = OpenArraysFile(path, id);
     arrays->verifier().Verify(0, arrays->bytes().size());

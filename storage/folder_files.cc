@@ -7,6 +7,7 @@
 
 #include "circa/error.h"
 #include "storage/record.h"
+#include "storage/table_faults.h"
 
 namespace circa {
 
@@ -67,6 +68,10 @@ Manifest ParseManifest(const MappedFile& file) {
   RecordReader record(file.path(), file.bytes());
   if (record.size() != file.bytes().size()) RefuseDamagedFile(file.path(), "it is too long");
   manifest_layout::Transfer(record, manifest.next_file, manifest.tables);
+  for (const TableRecord& table : manifest.tables) {
+    if (const auto fault = RecordFault(table); !fault.empty())
+      RefuseDamagedFile(file.path(), fault);
+  }
   return manifest;
 }
 

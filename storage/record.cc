@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "base/types.h"
+#include "base/valid_type.h"
 #include "circa/error.h"
 #include "storage/checksums.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -84,6 +86,17 @@ RecordReader::RecordReader(std::filesystem::path file, ByteSpan bytes)
   checksum_ = header.checksum;
 }
 
+void RecordReader::Get(bool& flag) {
+  const uint8_t byte = Take(1)[0];
+  if (byte > 1) RefuseDamagedFile(file_, "a flag is neither set nor clear");
+  flag = byte == 1;
+}
+
+void RecordReader::Get(Type& type) {
+  (*this)(type.id, type.precision, type.scale);
+  if (!IsValidType(type)) RefuseDamagedFile(file_, "it names a type that does not exist");
+}
+
 void RecordReader::Get(std::string& text) {
   uint64_t size = 0;
   Get(size);
@@ -101,8 +114,13 @@ void RecordReader::Get(Value& value) {
     value = Value::Null(type);
   } else if (IsText(type)) {
     value = Value::Text(read(std::string()));
+    if (!IsUtf8(value.text())) RefuseDamagedFile(file_, "a value is not UTF-8");
+  } else if (IsReal(type)) {
+    value = Value::Real(read(0.0), type);
   } else {
-    value = IsReal(type) ? Value::Real(read(0.0), type) : Value::Integer(read(Int128{0}), type);
+    value = Value::Integer(read(Int128{0}), type);
+    if (const auto [lo, hi] = RangeOfType(type); value.integer() < lo || value.integer() > hi)
+      RefuseDamagedFile(file_, "a value lies outside its type");
   }
 }
 

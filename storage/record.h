@@ -90,6 +90,8 @@ class RecordReader {
   void Get(Field& field) {
     std::memcpy(&field, Take(sizeof(field)).data(), sizeof(field));
   }
+  void Get(bool& flag);
+  void Get(Type& type);
   void Get(std::string& text);
   void Get(Value& value);
   ByteSpan Take(size_t count);

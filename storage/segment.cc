@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <stdexcept>
 
 #include "kernels/encode.h"
 #include "storage/segment_image.h"
@@ -97,9 +98,10 @@ size_t Segment::ReadText(size_t column, size_t tile, TextTile& out) const {
   const TextTileEntry entry = EntryOf(*image, column, tile);
   const uint8_t* symbols =
       entry.symbols == 0 ? nullptr : image->Read(start + entry.symbols, sizeof(SymbolTable));
-  UnpackTextTile(entry, reinterpret_cast<const SymbolTable*>(symbols),
-                 image->Read(start + entry.offset, entry.stored_bytes),
-                 std::min(kTileRows, rows - tile * kTileRows), out);
+  if (!UnpackTextTile(entry, reinterpret_cast<const SymbolTable*>(symbols),
+                      image->Read(start + entry.offset, entry.stored_bytes),
+                      std::min(kTileRows, rows - tile * kTileRows), out))
+    throw std::logic_error("a tile of text does not decompress to its recorded size");
   return entry.stored_bytes;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/record.h"
+#include "storage/segment_faults.h"
 
 namespace circa {
 namespace {
@@ -61,7 +62,8 @@ struct ListedFile {
   }
 
   void ExpectData(size_t size) const {
-    if (file->bytes().size() != record.size() + PaddingAfter(record.size()) + size)
+    if (size > file->bytes().size() ||
+        file->bytes().size() != record.size() + PaddingAfter(record.size()) + size)
       RefuseDamagedFile(path, "it does not have the size that its metadata gives");
     const ByteSpan padding = file->bytes().subspan(record.size(), PaddingAfter(record.size()));
     if (std::ranges::any_of(padding, std::identity()))
@@ -101,6 +103,8 @@ std::shared_ptr<const Segment> OpenSegmentFile(const std::filesystem::path& path
   auto image = std::make_shared<SegmentImage>();
   std::vector<uint64_t> checksums;
   Transfer(listed.record, *segment, *image, checksums);
+  const std::string_view fault = MetadataFault(*segment, *image, listed.file->bytes().size());
+  if (!fault.empty()) RefuseDamagedFile(path, fault);
   image->Arrange(*segment);
   listed.ExpectData(image->size);
   const ByteSpan bytes = listed.file->bytes().last(image->size);
@@ -124,7 +128,10 @@ std::shared_ptr<const Arrays> OpenArraysFile(const std::filesystem::path& path, 
   std::vector<uint64_t> sizes;
   std::vector<uint64_t> checksums;
   TransferArrays(listed.record, sizes, checksums);
-  listed.ExpectData(Arrays::BytesFor(sizes));
+  // The sum of larger ones could wrap around.
+  const bool fit =
+      std::ranges::all_of(sizes, [&](uint64_t size) { return size < listed.file->bytes().size(); });
+  listed.ExpectData(fit ? Arrays::BytesFor(sizes) : SIZE_MAX);
   return std::make_shared<const Arrays>(std::move(sizes), listed.file, std::move(checksums));
 }
 

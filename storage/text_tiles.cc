@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kernels/encode.h"
+#include "storage/valid_utf8.h"
 
 namespace circa {
 namespace {
@@ -101,6 +102,23 @@ void SumLengths(const char* lengths, std::span<uint32_t> offsets) {
   }
 }
 
+// Whether UnpackTextTile would stay inside `stored`, and allocate in proportion to it.
+bool IsSoundEntry(const TextTileEntry& entry, std::span<const uint8_t> stored, size_t rows) {
+  constexpr uint64_t kMostExpansion = 255;  // of LZ4
+  const uint64_t lengths = rows * entry.length_bytes;
+  if (!std::has_single_bit(entry.length_bytes) || entry.length_bytes > sizeof(uint32_t) ||
+      uint64_t{entry.offset} + entry.stored_bytes > stored.size() ||
+      entry.text_bytes + lengths >
+          std::min<uint64_t>(kMostExpansion * entry.stored_bytes, LZ4_MAX_INPUT_SIZE))
+    return false;
+  if (entry.symbols == 0) return true;
+  if (entry.symbols % alignof(SymbolTable) != 0 || lengths > entry.stored_bytes ||
+      entry.symbols + sizeof(SymbolTable) > stored.size())
+    return false;
+  const auto& table = *reinterpret_cast<const SymbolTable*>(&stored[entry.symbols]);
+  return std::ranges::max(table.lengths) <= sizeof(table.bytes[0]);
+}
+
 }  // namespace
 
 Buffer<uint8_t> PackTextTiles(const StringPool& strings, std::span<const uint32_t> ids,
@@ -139,7 +157,26 @@ Buffer<uint8_t> PackTextTiles(const StringPool& strings, std::span<const uint32_
   return result;
 }
 
-void UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
+bool AreSoundTextTiles(std::span<const uint8_t> stored, size_t rows) {
+  TextTile texts;
+  for (size_t tile = 0; tile * kTileRows < rows; ++tile) {
+    const size_t count = std::min(kTileRows, rows - tile * kTileRows);
+    TextTileEntry entry{};
+    std::memcpy(&entry, &stored[tile * sizeof(entry)], sizeof(entry));
+    if (!IsSoundEntry(entry, stored, count)) return false;
+    const uint8_t* symbols = entry.symbols == 0 ? nullptr : &stored[entry.symbols];
+    if (!UnpackTextTile(entry, reinterpret_cast<const SymbolTable*>(symbols),
+                        stored.data() + entry.offset, count, texts) ||
+        texts.offsets.back() != entry.text_bytes || !std::ranges::is_sorted(texts.offsets))
+      return false;
+    for (size_t row = 0; row < count; ++row) {
+      if (!IsUtf8(texts[row])) return false;
+    }
+  }
+  return true;
+}
+
+bool UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
                     size_t rows, TextTile& out) {
   const auto size = static_cast<int>(entry.text_bytes + rows * entry.length_bytes);
   out.bytes.clear();
@@ -153,7 +190,7 @@ void UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, cons
     is_whole = symbols->Expand({stored, codes}, out.bytes.data(), entry.text_bytes);
     std::copy(stored + codes, stored + entry.stored_bytes, out.bytes.data() + entry.text_bytes);
   }
-  if (!is_whole) throw std::logic_error("a tile of text does not decompress to its recorded size");
+  if (!is_whole) return false;
   out.offsets.resize(rows + 1);
   char* lengths = out.bytes.data() + entry.text_bytes;
   switch (entry.length_bytes) {
@@ -168,6 +205,7 @@ void UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, cons
   }
   std::fill_n(lengths, kReadableAfterText, 0);
   out.bytes.resize(entry.text_bytes + kReadableAfterText);
+  return true;
 }
 
 }  // namespace circa

@@ -26,8 +26,11 @@ struct TextTileEntry {
 Buffer<uint8_t> PackTextTiles(const StringPool& strings, std::span<const uint32_t> ids,
                               std::span<const uint32_t> order);
 
-// `symbols` is null for LZ4.
-void UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
+// Whether these bytes are the stored form of that many strings of UTF-8. They hold the entries.
+bool AreSoundTextTiles(std::span<const uint8_t> stored, size_t rows);
+
+// `symbols` is null for LZ4. False if the tile does not have the size that its entry gives.
+bool UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
                     size_t rows, TextTile& out);
 
 }  // namespace circa

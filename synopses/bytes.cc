@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/valid_type.h"
 #include "circa/error.h"
 #include "storage/checksums.h"
 
@@ -116,12 +117,7 @@ std::string_view Reader::GetText() {
 
 Type Reader::GetType() {
   const Type type{static_cast<TypeId>(Get<uint8_t>()), Get<uint8_t>(), Get<uint8_t>()};
-  const bool has_seconds = type.id >= TypeId::kTime && type.id <= TypeId::kTimestampTz;
-  Check(type.id == TypeId::kDecimal
-            ? type.precision >= 1 && type.precision <= 38 && type.scale <= type.precision
-            : type.id <= TypeId::kVarchar && type.precision == 0 &&
-                  (has_seconds ? type.scale <= 9 && type.scale % 3 == 0 : type.scale == 0),
-        "it names a type that does not exist");
+  Check(IsValidType(type), "it names a type that does not exist");
   return type;
 }
 

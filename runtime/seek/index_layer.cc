@@ -25,6 +25,12 @@ void ListRows(const KeyIndex& index, std::span<uint32_t> starts, std::span<uint3
   });
 }
 
+const Arrays& Expect(const Arrays& arrays, bool holds) {
+  if (!holds)
+    RefuseDamagedFile(arrays.verifier().file().path(), "its arrays are not those of an index");
+  return arrays;
+}
+
 }  // namespace
 
 std::vector<ExpressionPtr> ColumnInputs(const Table& table, std::span<const int> columns) {
@@ -88,9 +94,15 @@ void IndexLayer::CountKeys(const KeyIndex& index, const std::vector<ExpressionPt
 
 IndexLayer::IndexLayer(std::shared_ptr<const Arrays> arrays)
     : arrays_(std::move(arrays)),
-      keys_(*arrays_),
+      keys_(Expect(*arrays_, arrays_->sizes().size() == kRows + 1 &&
+                                 arrays_->sizes()[kCounts] == sizeof(Counts))),
       counts_(arrays_->At<Counts>(kCounts, 0)),
-      starts_(arrays_->Read<uint32_t>(kStarts)) {}
+      starts_(arrays_->Read<uint32_t>(kStarts)) {
+  const bool lists_firsts = counts_.places > keys_.size();
+  const uint64_t firsts = lists_firsts ? uint64_t{keys_.size()} + 1 : 0;
+  Expect(*arrays_, !starts_.empty() && arrays_->sizes()[kFirsts] >= firsts * sizeof(uint32_t) &&
+                       arrays_->sizes()[kRows] == counts_.places * sizeof(uint32_t));
+}
 
 IndexLayer::Places IndexLayer::PlacesOf(uint32_t entry) const {
   if (entry == keys_.size()) return {};

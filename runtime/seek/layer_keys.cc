@@ -23,6 +23,11 @@ size_t FirstSlot(std::string_view key, size_t slots) {
 
 size_t NextSlot(size_t slot, size_t slots) { return slot + 1 == slots ? 0 : slot + 1; }
 
+void Expect(const Arrays& arrays, bool holds) {
+  if (!holds)
+    RefuseDamagedFile(arrays.verifier().file().path(), "its keys are not those of its index");
+}
+
 }  // namespace
 
 std::vector<uint64_t> LayerKeys::SizesFor(const KeySet& keys) {
@@ -74,6 +79,17 @@ void LayerKeys::Write(const KeySet& keys, Arrays& arrays) {
 }
 
 LayerKeys::LayerKeys(const Arrays& arrays) : arrays_(arrays), shape_(arrays.At<Shape>(kShape, 0)) {
+  const std::vector<uint64_t>& sizes = arrays.sizes();
+  const uint64_t count = shape_.size;
+  if (shape_.is_ranked != 0 && shape_.is_packed != 0) {
+    Expect(arrays, sizes[kRuns] == 0
+                       ? count == shape_.packed_keys
+                       : sizes[kRuns] / sizeof(RankedSet::Run) > shape_.packed_keys / 32);
+  } else {
+    Expect(arrays, sizes[kSlots] == (2 * count + 1) * sizeof(uint32_t) &&
+                       (shape_.is_packed != 0 ? sizes[kBytes] == count * sizeof(uint64_t)
+                                              : sizes[kStarts] == (count + 1) * sizeof(uint64_t)));
+  }
   const std::span parts = arrays.Read<KeyPacking::Part>(kParts);
   packing_ = {{parts.begin(), parts.end()}, shape_.packed_keys};
 }
@@ -108,6 +124,8 @@ void LayerKeys::Find(KeyColumns keys, size_t rows, uint32_t* entries) const {
     const std::string_view* bytes = BytesOfKeys(keys, rows, writer);
     for (size_t row = 0; row < rows; ++row) entries[row] = FindHashed(bytes[row]);
   } else {
+    const auto packs = [](const Vector* key) { return PhysicalOf(key->type) == Physical::kInt64; };
+    Expect(arrays_, keys.size() == packing_.parts.size() && std::ranges::all_of(keys, packs));
     std::array<uint64_t, kTileRows> words;
     packing_.Pack(keys, rows, words.data());
     if (shape_.is_ranked != 0) {

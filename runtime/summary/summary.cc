@@ -5,6 +5,7 @@
 #include "base/coroutine.h"
 #include "circa/error.h"
 #include "runtime/summary/cube.h"
+#include "storage/table_faults.h"
 
 namespace circa {
 namespace {
@@ -28,10 +29,20 @@ Summary Read(const StoredSynopsis& stored, const Table& table) {
   if (!stored.damage.empty()) return {stored.damage};
   try {
     Summary summary;
-    if (record.kind == SummaryKind::kCube)
-      Verify(*(summary.cells = CellTable(record, table.fields)));
-    for (const SynopsisRecord::Layer& layer : record.layers)
-      summary.layers.push_back(synopses::Synopsis::Deserialize(layer.arrays->Read<uint8_t>(0)));
+    constexpr const char* kUnsuited = "its files are not those that the manifest describes";
+    if (record.kind == SummaryKind::kCube) {
+      summary.cells = CellTable(record, table.fields);
+      if (!AreRunsOf(record.cells, summary.cells->fields)) return {kUnsuited};
+      Verify(*summary.cells);
+    } else if (record.layers.empty()) {
+      return {kUnsuited};
+    }
+    for (const SynopsisRecord::Layer& layer : record.layers) {
+      if (layer.arrays->sizes().size() != 1) return {kUnsuited};
+      // The two kinds have the same numbers.
+      summary.layers.push_back(synopses::Synopsis::Deserialize(
+          layer.arrays->Read<uint8_t>(0), static_cast<synopses::Kind>(record.kind)));
+    }
     if (record.kind == SummaryKind::kFrequentItems) {
       summary.items = static_cast<const synopses::FrequentItems&>(*summary.layers[0]).Items();
       std::ranges::stable_sort(summary.items, std::greater<>(),
