@@ -44,8 +44,8 @@ HWY_INLINE void ForCodes(const uint8_t* planes, const Take& take) {
     for (size_t first = 0; first < kBlockRows; first += 8 * kByteLanes) {
       Eight bits;
       for (int k = 0; k < kBandPlanes; ++k) {
-        const uint8_t* plane = planes + (kPlanes - 1 - k) * kBlockBytes + first / 8;
-        bits[k] = k < kPlanes ? Deal(LoadPlane(plane)) : hn::Zero(Words());
+        const size_t offset = (kPlanes - 1 - k) * kBlockBytes + first / 8;
+        bits[k] = k < kPlanes ? Deal(LoadPlane(planes + offset)) : hn::Zero(Words());
       }
       TransposeBits(bits);
       InterleaveBytes(bits);

@@ -188,7 +188,7 @@ size_t SymbolCoder::Compress(std::string_view text, uint8_t* out) const {
       put(part, part.next + (match >> 8) <= part.end ? match : kNoMatch);
     }
     const uint8_t* codes = out + 2 * start_of(i);
-    std::memmove(out + size, codes, part.out - codes);
+    if (part.out > codes) std::memmove(out + size, codes, part.out - codes);
     size += part.out - codes;
   }
   return size;

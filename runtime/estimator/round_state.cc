@@ -12,8 +12,8 @@
 namespace circa::estimator {
 namespace {
 
-// It shares the frame of the synopses, far from their own kinds.
-constexpr uint8_t kFrameKind = 128;
+// It shares the frame of the synopses, far from their own kinds and after those of shards.
+constexpr uint8_t kFrameKind = 130;
 constexpr uint64_t kMostCells = uint64_t{1} << 24;
 
 }  // namespace
