@@ -9,6 +9,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory_cap.h"
+#include "base/sanitizer.h"
 
 namespace circa {
 namespace {
@@ -74,11 +75,14 @@ class SpareMappings {
 
 constinit SpareMappings spare_mappings;
 
+// AddressSanitizer guards only what comes from the heap.
+bool IsOnHeap(size_t bytes) { return kSanitizesAddresses || bytes < kHugePage; }
+
 }  // namespace
 
 void* AllocateBulk(size_t bytes) {
-  if (bytes < kHugePage) return ::operator new(bytes, std::align_val_t{kCacheLine});
-  MemoryCap::Take(bytes);
+  if (bytes >= kHugePage) MemoryCap::Take(bytes);
+  if (IsOnHeap(bytes)) return ::operator new(bytes, std::align_val_t{kCacheLine});
   const size_t size = RoundUp(bytes, kPage);
   if (void* spare = spare_mappings.Take(size)) return spare;
   void* mapped =
@@ -106,10 +110,10 @@ void AdviseHugePages(void* memory, size_t bytes) {
 }
 
 void FreeBulk(void* memory, size_t bytes) noexcept {
-  if (bytes < kHugePage) {
+  if (bytes >= kHugePage) MemoryCap::Give(bytes);
+  if (IsOnHeap(bytes)) {
     ::operator delete(memory, std::align_val_t{kCacheLine});
   } else {
-    MemoryCap::Give(bytes);
     spare_mappings.Give(static_cast<char*>(memory), RoundUp(bytes, kPage));
   }
 }

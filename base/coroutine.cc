@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/interrupt.h"
+#include "base/sanitizer.h"
 
 namespace circa {
 namespace {
@@ -44,14 +45,24 @@ std::pair<std::exception_ptr, int> ExceptionsUnderWay() {
 }  // namespace
 
 struct Coroutine::State {
-  static void Enter() {
+  // Its frame outlives the sanitizer's record of the stack.
+  [[gnu::no_sanitize_address]] static void Enter() {
     State& self = *entered;
+    EnterStack(nullptr, self.callers_stack);
     try {
       self.body();
     } catch (...) {
       self.failure = std::current_exception();
     }
     self.has_ended = true;
+    LeaveStack(nullptr, self.callers_stack);
+  }
+
+  static void Switch(ucontext_t& from, const ucontext_t& to, StackExtent& other_stack) {
+    void* frames = nullptr;
+    LeaveStack(&frames, other_stack);
+    swapcontext(&from, &to);
+    EnterStack(frames, other_stack);
   }
 
   void SwitchIn() {
@@ -61,7 +72,7 @@ struct Coroutine::State {
     // The body runs with the signals that its caller blocks now.
     pthread_sigmask(SIG_BLOCK, nullptr, &inside.uc_sigmask);
     State* const outer = std::exchange(entered, this);
-    swapcontext(&outside, &inside);
+    Switch(outside, inside, own_stack);
     entered = outer;
   }
 
@@ -69,6 +80,8 @@ struct Coroutine::State {
 
   std::function<void()> body;
   std::unique_ptr<void, Unmap> stack = NewStack();
+  StackExtent own_stack{stack.get(), kStackBytes};
+  StackExtent callers_stack;
   ucontext_t inside{};
   ucontext_t outside{};
   std::thread::id owner;  // none before it starts
@@ -118,7 +131,7 @@ void Coroutine::Pause() {
   {
     // Its end puts the body's watch back, whatever has run on the thread meanwhile.
     const WatchScope unwatched(nullptr);
-    swapcontext(&state.inside, &state.outside);
+    State::Switch(state.inside, state.outside, state.callers_stack);
   }
   if (state.is_abandoned) throw Abandoned();
 }

@@ -1,5 +1,6 @@
 """The DuckDB extension, beside the DuckDB that it is loaded into."""
 
+import os
 import statistics
 import sys
 import time
@@ -14,7 +15,8 @@ from bench.markdown import Outcome, Target, milliseconds, print_table, times
 from bench.settings import Settings
 from bench.timing import isolated, measure
 
-EXTENSION = Path(__file__).resolve().parent.parent / "build/dev/extension/circa.duckdb_extension"
+_BUILD = os.environ.get("CIRCA_BUILD", Path(__file__).resolve().parent.parent / "build/dev")
+EXTENSION = Path(_BUILD, "extension/circa.duckdb_extension")
 _COLUMNS = ("l_quantity", "l_extendedprice", "l_discount", "l_returnflag", "l_shipdate")
 _GROUPED = """SELECT l_returnflag, sum(l_extendedprice * (1 - l_discount)), avg(l_quantity)
     FROM lineitem WHERE l_shipdate <= DATE '1998-09-02' GROUP BY l_returnflag"""

@@ -12,6 +12,7 @@ foreach(layer base kernels stats storage synopses sim expression planner runtime
 endforeach()
 target_sources(runtime_test PRIVATE storage/arrow_source.cc)
 target_sources(capi_test PRIVATE storage/arrow_source.cc)
+add_subdirectory(fuzz)
 
 # An approximate value must not compile where a precise one is needed, unless it is endorsed.
 set(compile_flows ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include

@@ -26,6 +26,8 @@ int64_t ProcessStatus(const std::string& field) {
 // Runs in a new process, which has no thread and no freed memory from another test.
 void ExpectAlone(const std::function<bool()>& holds) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // AddressSanitizer would keep freed memory, where a footprint counts it.
+  setenv("ASAN_OPTIONS", "quarantine_size_mb=0:allocator_release_to_os_interval_ms=0", 1);
   EXPECT_EXIT(std::_Exit(holds() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 

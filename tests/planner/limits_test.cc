@@ -1,4 +1,5 @@
 #include "planner/limits.h"
+#include "base/sanitizer.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -29,7 +30,8 @@ std::string Repeat(std::string_view text, size_t times) {
 void OnSmallStack(std::function<void()> work) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  ASSERT_EQ(pthread_attr_setstacksize(&attributes, size_t{128} << 10), 0);
+  // Instrumented frames are several times as large.
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, (kSanitizesAddresses ? 1024 : 128) << 10), 0);
   const auto run = [](void* argument) -> void* {
     (*static_cast<std::function<void()>*>(argument))();
     return nullptr;

@@ -169,7 +169,7 @@ def test_a_cube_that_is_too_large_for_a_limit_gives_way_to_a_sample(db):
     db.load("t", pa.table({"g": rows % 7, "x": rows, "y": rows * 31 % 1000}))
     db.sql("CREATE SYNOPSIS c ON t (x, g) USING cube SUM (y) WITH SIZE 1000000")
     sql = "SELECT avg(y) FROM t WHERE g = 1"
-    energy = db.sql(sql).info["joules"] * 0.9
+    energy = db.sql(f"{sql} ENERGY WITHIN 1 kJ").info["joules"] * 0.9  # as calibrated
     result = db.sql(f"{sql} ENERGY WITHIN {energy * 1000:f} mJ")
     ((_, low, high),) = result.rows
     assert result.info["budget_met"] and 300 < low < 499.5 < high < 700

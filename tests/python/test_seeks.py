@@ -202,7 +202,8 @@ def test_a_row_limit_gives_the_exact_answer_just_if_the_rows_fit(shop):
 def test_an_energy_limit_holds(shop):
     db, _ = shop
     sql = "SELECT sum(total) FROM orders WHERE customer IN (7, 8, 9)"
-    joules = db.sql(sql, plan=SEEK).info["joules"]
+    # A limit on energy calibrates the estimates, so the measure is taken under one too.
+    joules = db.sql(f"{sql} ENERGY WITHIN 1 kJ", plan=SEEK).info["joules"]
     for share, is_exact in ((0.1, False), (4, True)):
         info = db.sql(f"{sql} ENERGY WITHIN {joules * share:.12f} J", plan=SEEK).info
         assert info["joules"] <= joules * share
