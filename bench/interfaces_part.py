@@ -32,8 +32,8 @@ _FEATURES = {
     "distinct": "SELECT count(DISTINCT price) FROM visits WHERE country = 'SE'",
     "join at 5%": "SELECT kind, sum(price) FROM visits JOIN statuses USING (status) "
     "GROUP BY kind ERROR WITHIN 5%",
-    "subquery at 5%": "SELECT count(*) FROM visits WHERE seconds > (SELECT avg(seconds) FROM visits) "
-    "ERROR WITHIN 5%",
+    "subquery at 5%": "SELECT count(*) FROM visits "
+    "WHERE seconds > (SELECT avg(seconds) FROM visits) ERROR WITHIN 5%",
     "rollup at 5%": "SELECT channel, avg(price) FROM visits GROUP BY ROLLUP (channel) "
     "ERROR WITHIN 5%",
     "top 10 rows": "SELECT * FROM visits WHERE country = 'SE' ORDER BY price DESC LIMIT 10",
