@@ -119,7 +119,8 @@ def test_a_scan_whose_groups_do_not_fit_leaves_a_sample(db):
 
 
 def test_a_small_budget_of_energy_finds_a_row(db):
-    assert len(db.sql("SELECT id FROM t LIMIT 1 ENERGY WITHIN 5 mJ")) == 1
+    whole = db.sql("SELECT id FROM t ENERGY WITHIN 1 kJ").info["joules"]  # as calibrated
+    assert len(db.sql(f"SELECT id FROM t LIMIT 1 ENERGY WITHIN {whole / 25:.9f} J")) == 1
 
 
 def test_a_short_interval_does_not_cut_the_budget(db):
