@@ -41,8 +41,9 @@ TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
     std::string lower = text;
     for (char& byte : lower) byte = byte == 'A' ? 'a' : byte == 'Z' ? 'z' : byte;
     std::string out(size + 1, '?');
+    // Clang 19 miscompiles find_first_of for a constant set of bytes beyond ASCII.
     ASSERT_EQ(ForTexts().change_case(text, 'A', out.data()),
-              text.find_first_of("\x80\xbf\xc0") == std::string::npos);
+              std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; }));
     ASSERT_EQ(out, lower + '?');
     ForTexts().copy(text, out.data());
     ASSERT_EQ(out, text + '?');

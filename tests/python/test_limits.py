@@ -96,10 +96,13 @@ def test_the_check_fails_intervals_that_are_too_narrow(db, table):
     ("clause", "field", "amounts"),
     [
         ("ROWS WITHIN {}", "rows_read", [0, 1000, 10_000, 100_000, 1_000_000]),
-        ("ENERGY WITHIN {} J", "joules", [1e-9, 4e-3, 4e-2]),
+        ("ENERGY WITHIN {} J", "joules", [1e-8, 0.05, 0.5]),
     ],
 )
 def test_ten_times_the_budget_is_kept_too_and_narrows(db, clause, field, amounts):
+    if field == "joules":  # they are shares of the calibrated cost
+        whole = db.sql(f"{QUERY} ENERGY WITHIN 1 kJ").info["joules"]
+        amounts = [share * whole for share in amounts]
     results = [db.sql(f"{QUERY} {clause.format(amount)}") for amount in amounts]
     assert all(r.info[field] <= amount for r, amount in zip(results, amounts, strict=True))
     assert np.all(np.diff([width(result) for result in results]) < 0)

@@ -182,14 +182,16 @@ def test_a_budget_of_rows(db, rows):
 
 
 @pytest.mark.parametrize(
-    ("limit", "name"), [("WITHIN 5 ms", "time"), ("ENERGY WITHIN 9 mJ", "energy")]
+    ("limit", "name"), [("WITHIN 5 ms", "time"), ("ENERGY WITHIN {} J", "energy")]
 )
 def test_other_limits_end_the_walks(huge, limit, name):
-    result = huge.sql(f"SELECT sum(a.x * b.x) FROM {SELF} ERROR WITHIN 0.001% {limit}")
+    sql = f"SELECT sum(a.x * b.x) FROM {SELF} ERROR WITHIN 0.001%"
+    joules = huge.sql(f"{sql} ROWS WITHIN 50000 ENERGY WITHIN 1 kJ").info["joules"]  # as calibrated
+    result = huge.sql(f"{sql} {limit.format(joules)}")
     info = result.info
     assert (info["plan"], info["stopped_by"], info["budget_met"]) == (WALKS, name, False)
     assert result.rows[0][1] <= 49.5**2 * 1e11 <= result.rows[0][2]
-    assert name != "energy" or 0.008 < info["joules"] <= 0.009
+    assert name != "energy" or 8 / 9 * joules < info["joules"] <= joules
 
 
 def test_a_stream_narrows(huge):
