@@ -16,6 +16,20 @@ Runs = dict[str, dict[str, Run]]
 _BOUNDED_TARGETS = {1: 50, 5: 200}
 
 
+def run_engines(settings: Settings, queries: list[Query]) -> Runs:
+    """The queries are of one table."""
+    runs: Runs = {query.name: {} for query in queries}
+    for engine in settings.engines:
+        print(f"bench: {queries[0].table} on {engine}", file=sys.stderr)
+        if engine == "circa":
+            found = isolated(run_circa, settings, queries)
+        else:
+            found = isolated(run_peer, engine, settings, queries)
+        for query, each in zip(queries, found, strict=True):
+            runs[query.name][engine] = each
+    return runs
+
+
 def run(settings: Settings) -> Outcome:
     runs: Runs = {}
     for table in dict.fromkeys(query.table for query in settings.queries):
@@ -24,15 +38,7 @@ def run(settings: Settings) -> Outcome:
                 f"\nQueries on {table} are left out: there is no {settings.datasets.path(table)}."
             )
             continue
-        queries = [query for query in settings.queries if query.table == table]
-        for engine in settings.engines:
-            print(f"bench: {table} on {engine}", file=sys.stderr)
-            if engine == "circa":
-                found = isolated(run_circa, settings, queries)
-            else:
-                found = isolated(run_peer, engine, settings, queries)
-            for query, each in zip(queries, found, strict=True):
-                runs.setdefault(query.name, {})[engine] = each
+        runs |= run_engines(settings, [each for each in settings.queries if each.table == table])
     if not runs:
         return Outcome([], [])
 

@@ -1,16 +1,13 @@
 """Queries on 100 thousand, 5 million and 500 million generated rows, beside every peer."""
 
-import sys
 from dataclasses import replace
 from statistics import geometric_mean
 
 from bench.answers import too_many_misses
 from bench.markdown import Outcome, Target, milliseconds, print_table, times
-from bench.query_part import Runs, speedup, wrong_answers
-from bench.query_runs import run_circa, run_peer
+from bench.query_part import Runs, run_engines, speedup, wrong_answers
 from bench.settings import Settings
 from bench.suite import ERRORS, read_queries
-from bench.timing import isolated
 
 _BOUNDED_TARGETS = {1: 100, 5: 400}
 
@@ -26,20 +23,6 @@ def sizes(settings: Settings) -> list[Settings]:
         )
         for share in (0.0002, 0.01, 1)
     ]
-
-
-def _measure(settings: Settings) -> Runs:
-    queries = read_queries(1, "scale_queries.toml")
-    runs: Runs = {query.name: {} for query in queries}
-    for engine in settings.engines:
-        print(f"bench: {settings.datasets.visit_count():,} visits on {engine}", file=sys.stderr)
-        if engine == "circa":
-            found = isolated(run_circa, settings, queries)
-        else:
-            found = isolated(run_peer, engine, settings, queries)
-        for query, each in zip(queries, found, strict=True):
-            runs[query.name][engine] = each
-    return runs
 
 
 def _report(runs: Runs, peers: list[str], size: str, is_largest: bool) -> Outcome:
@@ -79,10 +62,11 @@ def _report(runs: Runs, peers: list[str], size: str, is_largest: bool) -> Outcom
 def run(settings: Settings) -> Outcome:
     peers = [name for name in settings.engines if name != "circa"] or ["duckdb"]
     all_sizes = sizes(replace(settings, engines=[*peers, "circa"]))
+    queries = read_queries(1, "scale_queries.toml")
     whole = Outcome([], [])
     for sized in all_sizes:
         size = f"{sized.datasets.visit_count():,} rows"
-        outcome = _report(_measure(sized), peers, size, sized is all_sizes[-1])
+        outcome = _report(run_engines(sized, queries), peers, size, sized is all_sizes[-1])
         whole.targets += outcome.targets
         whole.wrong += outcome.wrong
     return whole
