@@ -29,7 +29,7 @@ circa_layer(storage PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::xxhash PkgC
   PkgConfig::utf8proc)
 circa_layer(synopses PUBLIC circa_storage circa_stats PRIVATE PkgConfig::xxhash)
 circa_layer(sim PUBLIC circa_kernels PRIVATE PkgConfig::toml)
-circa_layer(expression PUBLIC circa_base TBB::tbb PRIVATE PkgConfig::utf8proc PkgConfig::re2)
+circa_layer(expression PUBLIC circa_kernels TBB::tbb PRIVATE PkgConfig::utf8proc PkgConfig::re2)
 circa_layer(planner PUBLIC circa_expression circa_sim circa_synopses PRIVATE circa_pg_query PkgConfig::utf8proc)
 circa_layer(runtime PUBLIC circa_planner circa_storage circa_stats PRIVATE PkgConfig::xxhash)
 circa_layer(capi PUBLIC circa_runtime)
