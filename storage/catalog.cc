@@ -65,7 +65,7 @@ class NoReentry {
 class Catalog::State::Change {
  public:
   Change(State& state, std::string_view name, LoadMode mode,
-         const std::function<void()>& on_signal = {})
+         const std::function<void()>& on_wait = {})
       : state_(state),
         key_(FoldCase(name)),
         no_reentry_(state.folder
@@ -75,7 +75,7 @@ class Catalog::State::Change {
     // The first check keeps a refused change from creating the folder.
     state.Check(name, mode);
     if (!state.folder) return;
-    files_.emplace(state.folder->path(), *state.writer, on_signal);
+    files_.emplace(state.folder->path(), *state.writer, on_wait);
     state.Check(name, mode);
   }
 

@@ -9,9 +9,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
+#include <thread>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "circa/error.h"
 
 namespace circa {
@@ -116,13 +119,19 @@ void MappedFile::Fetch(ByteSpan part) const {
     RefuseDamagedFile(path_, "it was cut short while it was open, or the disk cannot read it");
 }
 
-FileLock::FileLock(const path& path, const std::function<void()>& on_signal) {
+FileLock::FileLock(const path& path, const std::function<void()>& on_wait) {
   Descriptor descriptor("lock", path, O_RDWR | O_CREAT);
-  bool is_retry = false;
-  Checked("lock", path, [&] {
-    if (std::exchange(is_retry, true) && on_signal) on_signal();
-    return flock(descriptor.number, LOCK_EX);
-  });
+  // It polls, since a handler with SA_RESTART keeps Ctrl-C from ending a call that blocks.
+  constexpr int kTriesPerCall = 25;
+  const auto try_lock = [&] {
+    if (flock(descriptor.number, LOCK_EX | LOCK_NB) == 0) return 1;
+    return errno == EWOULDBLOCK ? 0 : -1;
+  };
+  for (uint64_t tries = 1; Checked("lock", path, try_lock) == 0; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    Checkpoint();
+    if (tries % kTriesPerCall == 0 && on_wait) on_wait();
+  }
   descriptor_ = std::exchange(descriptor.number, -1);
 }
 

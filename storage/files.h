@@ -53,10 +53,10 @@ class MappedFile {
 };
 
 // Waits for an exclusive lock on a file, which it creates if need be. The lock ends with the
-// object or with the process. `on_signal` is called when one interrupts the wait, and may throw.
+// object or with the process. `on_wait` is called now and then meanwhile, and may throw.
 class FileLock {
  public:
-  explicit FileLock(const std::filesystem::path& path, const std::function<void()>& on_signal = {});
+  explicit FileLock(const std::filesystem::path& path, const std::function<void()>& on_wait = {});
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

@@ -77,10 +77,10 @@ void Folder::CheckOpened(const TableRecord& table, const Segments& segments) con
 }
 
 FolderChange::FolderChange(const fs::path& folder, FileWriter& writer,
-                           const std::function<void()>& on_signal)
+                           const std::function<void()>& on_wait)
     : folder_(folder), writer_(writer) {
   CreateDurably(folder_, writer_);
-  lock_.emplace(folder_ / kLockName, on_signal);
+  lock_.emplace(folder_ / kLockName, on_wait);
   found_ = OpenManifest(folder_);
   if (found_ != nullptr) {
     uint64_t next_file = 0;

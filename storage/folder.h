@@ -76,9 +76,9 @@ struct ManifestDraft {
 // removes the files that the manifest does not list.
 class FolderChange {
  public:
-  // `on_signal` is as for FileLock.
+  // `on_wait` is as for FileLock.
   FolderChange(const std::filesystem::path& folder, FileWriter& writer,
-               const std::function<void()>& on_signal);
+               const std::function<void()>& on_wait);
   FolderChange(const FolderChange&) = delete;
   FolderChange& operator=(const FolderChange&) = delete;
   ~FolderChange();

@@ -1,4 +1,5 @@
 import functools
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ import circa
 
 # A comparison with DuckDB must never be DuckDB against itself, so a test has to ask for the host.
 circa.connect = functools.partial(circa.connect, host=False)
+# A shell's background job starts with SIGINT ignored, and several tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

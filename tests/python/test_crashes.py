@@ -170,13 +170,17 @@ def test_writers_take_turns_and_readers_keep_their_snapshots(tmp_path):
     assert list(early)[-1].rows[0][0] == 300 * sum(x * x for x in range(1000))
 
 
-def test_ctrl_c_ends_the_wait_for_another_writer(tmp_path):
+@pytest.mark.parametrize(
+    "write", [lambda db: db.append("t", rows(10, 20)), lambda db: db.sql("DELETE FROM t")]
+)
+def test_ctrl_c_ends_the_wait_for_another_writer(tmp_path, write):
     db = circa.connect(tmp_path)
     db.load("t", rows(0, 10))
     with (tmp_path / "circa.lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        signal.siginterrupt(signal.SIGINT, False)  # as importing Polars does
         threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
-            db.append("t", rows(10, 20))
+            write(db)
         assert db.sql("SELECT count(*) FROM t").rows == [(10,)]
     assert db.append("t", rows(10, 20)) == 10
