@@ -109,6 +109,8 @@ def listed_hold(bounded: Answer, truth: Answer, all_groups: bool) -> bool:
 
 def too_many_misses(misses: int, runs: int, chance: float = 0.05, surprise: float = 1e-3) -> bool:
     """Whether so many misses, each of that `chance`, are less likely than `surprise`."""
+    if chance == 0:
+        return misses > 0
     hit, miss = math.log1p(-chance), math.log(chance)  # in logarithms, as `runs` may be large
     fewer = sum(
         math.exp(math.log(math.comb(runs, k)) + k * miss + (runs - k) * hit) for k in range(misses)
