@@ -10,6 +10,11 @@ sanitized_pytest() {
   mkdir "$build/package"
   cp -r "$root/python/circa" "$build/package"
   cp "$build"/python/_core*.so "$build/package/circa"
+  # The editable install's finder comes before PYTHONPATH, and would give the ordinary module.
+  cat >"$build/package/sitecustomize.py" <<'END'
+import sys
+sys.meta_path[:] = [each for each in sys.meta_path if "ScikitBuild" not in type(each).__name__]
+END
   # Python leaves memory allocated when it ends, and pytest would swallow a report that it captured.
   ASAN_OPTIONS=detect_leaks=0:$ASAN_OPTIONS LD_PRELOAD=$build/libclang_rt.asan.so \
     PYTHONPATH=$build/package${PYTHONPATH:+:$PYTHONPATH} CIRCA_BUILD=$build \
