@@ -64,12 +64,6 @@ class Reader {
     std::memcpy(&number, Take(sizeof(number)).data(), sizeof(number));
     return number;
   }
-  template <PlainNumber T>
-  std::vector<T> GetArray(uint64_t count) {
-    std::vector<T> numbers(Expect(count, sizeof(T)));
-    if (count > 0) std::memcpy(numbers.data(), Take(count * sizeof(T)).data(), count * sizeof(T));
-    return numbers;
-  }
   uint64_t GetVarint();
   int64_t GetSignedVarint();
   std::string_view GetText();
