@@ -2,6 +2,7 @@
 
 import math
 import operator
+import os
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import SupportsIndex
@@ -33,6 +34,23 @@ def checked_count(name: str, value: object) -> int:
             f"cannot use {name}={value!r}: give a whole number that is not negative, below 2^64"
         )
     return number
+
+
+def checked_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise Error(f"cannot use this {type(value).__name__} as {name}: give a string")
+    try:
+        if not value.isascii():
+            value.encode()
+    except UnicodeEncodeError as error:
+        raise Error(f"cannot use {name}: its character {error.start + 1} is not Unicode") from None
+    return value
+
+
+def expanded_path(name: str | os.PathLike[str]) -> str:
+    """With the home folder for a leading `~`, as in a shell."""
+    # Path.expanduser raises for a name such as ~draft.csv.
+    return os.path.expanduser(name)  # noqa: PTH111
 
 
 def checked_names(columns: object) -> list[str]:

@@ -12,8 +12,10 @@ from circa.arguments import (
     checked_memory_limit,
     checked_planes,
     checked_seed,
+    checked_text,
     checked_threads,
     checked_workload,
+    expanded_path,
 )
 from circa.host import Host
 from circa.result import Result
@@ -62,8 +64,9 @@ class Database:
         host: bool = True,
     ) -> None:
         self._threads = checked_threads(threads)
+        folder = None if path is None or path == ":memory:" else expanded_path(path)
         self._native = _core.Database(
-            path, self._threads, energy_profile, checked_memory_limit(memory_limit)
+            folder, self._threads, energy_profile, checked_memory_limit(memory_limit)
         )
         self._host = Host(self._native) if host else None
 
@@ -118,7 +121,7 @@ class Database:
         return self._take(table, source, LoadMode.APPEND, seed, on_progress, options, removal)
 
     def drop(self, table: str) -> None:
-        self._native.drop(table)
+        self._native.drop(checked_text("the table's name", table))
 
     def place(
         self,
@@ -239,6 +242,7 @@ class Database:
         options: ReadOptions,
         removal: tuple[str, list[_core.Value]] | None = None,
     ) -> int:
+        checked_text("the table's name", table)
         known = self._native.find_table(table) if mode == LoadMode.APPEND else None
         table_types = _described(known).columns if known else {}
         seed = checked_seed(seed)

@@ -5,7 +5,7 @@ from time import perf_counter
 
 from circa import _core
 from circa._core import Error
-from circa.arguments import checked_seed
+from circa.arguments import checked_seed, checked_text
 from circa.host import Host
 from circa.result import Result
 from circa.values import listed_parameters, to_parameters
@@ -20,7 +20,7 @@ def run_query(
     plan: str | None,
 ) -> Result:
     started = perf_counter()
-    seed, given, values = _checked(seed, parameters)
+    seed, given, values = _checked(sql, seed, parameters)
     try:
         return Result(query(sql, seed, values, plan or ""))
     except Error as error:
@@ -39,7 +39,7 @@ def run_stream(
     plan: str | None,
 ) -> Generator[Result, None, None]:
     started = perf_counter()
-    seed, given, values = _checked(seed, parameters)
+    seed, given, values = _checked(sql, seed, parameters)
 
     def hand_over(failure: Error) -> Result:
         if host is None or plan:
@@ -61,8 +61,9 @@ def run_stream(
 
 
 def _checked(
-    seed: int, parameters: Iterable[object] | None
+    sql: str, seed: int, parameters: Iterable[object] | None
 ) -> tuple[int, list[object], list[_core.Value]]:
+    checked_text("the statement", sql)
     if parameters is None:
         return checked_seed(seed), [], []
     given = listed_parameters(parameters)
@@ -74,7 +75,7 @@ class Statement:
 
     def __init__(self, database: _core.Database, host: Host | None, sql: str) -> None:
         self._host = host
-        self._sql = sql
+        self._sql = checked_text("the statement", sql)
         try:
             native = database.prepare(sql)
         except Error as failure:

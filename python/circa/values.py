@@ -1,17 +1,19 @@
 """Converts between Python's values and the integers, floats and strings that the engine holds."""
 
 import numbers
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 from circa._core import Error, Type, TypeId, Value
+from circa.arguments import checked_text
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_DECIMAL_DIGITS = 38
+DECIMAL_DIGITS = 38
 _INTEGER_TYPES = ((TypeId.INTEGER, 2**31), (TypeId.BIGINT, 2**63), (TypeId.HUGEINT, 2**127))
 
 
@@ -32,7 +34,7 @@ def _to_parameter(value: object) -> Value:
         case bool():
             return Value(TypeId.BOOLEAN, int(value))
         case str():
-            return Value(TypeId.VARCHAR, value)
+            return Value(TypeId.VARCHAR, checked_text("a parameter", value))
         case int() | numbers.Integral():
             return _integer(int(value))
         case float() | numbers.Real():
@@ -49,6 +51,8 @@ def _to_parameter(value: object) -> Value:
         case timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Value(TypeId.INTERVAL, (value.days % 2**32) << 64 | microseconds)
+    if isinstance(value, getattr(sys.modules.get("numpy"), "bool_", ())):
+        return _to_parameter(bool(value))
     raise Error(
         f"cannot use {value!r} as a parameter: pass None, a bool, int, float, str, Decimal, date, "
         "datetime, timedelta or a time without a zone"
@@ -68,9 +72,9 @@ def _decimal(value: Decimal) -> Value:
         return Value(TypeId.DOUBLE, float(value))
     scale = max(-exponent, 0)
     # As in a literal, the zero of 0.05 counts if there is room for it.
-    precision = max(len(digits) + max(exponent, 0), scale + (scale < _DECIMAL_DIGITS))
-    if precision > _DECIMAL_DIGITS:
-        raise Error(f"the parameter {value} has over {_DECIMAL_DIGITS} digits: pass it as a float")
+    precision = max(len(digits) + max(exponent, 0), scale + (scale < DECIMAL_DIGITS))
+    if precision > DECIMAL_DIGITS:
+        raise Error(f"the parameter {value} has over {DECIMAL_DIGITS} digits: pass it as a float")
     numerator, denominator = value.as_integer_ratio()
     return Value(TypeId.DECIMAL, numerator * 10**scale // denominator, precision, scale)
 

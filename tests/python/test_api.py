@@ -219,3 +219,26 @@ def test_simd_target_can_be_forced(python):
     last = circa.simd_targets()[-1]
     program = "import circa; print(circa.simd_target())"
     assert python("-c", program, env=os.environ | {"CIRCA_SIMD": last}).strip() == last
+
+
+def test_a_folder_is_made_only_where_it_is_meant(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for path in ("~/db", ":memory:"):
+        circa.connect(path).load("t", pa.table({"x": [1]}))
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert circa.connect(tmp_path / "home/db").sql("SELECT x FROM t").rows == [(1,)]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("'\udcff'", "character 2"), (b"t", "give a string")])
+def test_what_is_no_text_is_a_mistake(db, text, cause):
+    calls = [db.sql, db.stream, db.prepare, db.drop, lambda t: db.load(t, pa.table({"x": [1]}))]
+    for call in calls:
+        with pytest.raises(circa.Error, match=cause):
+            call(text)
+    with pytest.raises(circa.Error, match="parameter"):
+        db.sql("SELECT ?", parameters=[text])
+
+
+def test_a_boolean_of_numpy_is_a_parameter(db):
+    assert db.sql("SELECT NOT ?", parameters=[np.True_]).rows == [(False,)]

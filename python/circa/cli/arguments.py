@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from circa import Error, __version__
+from circa.arguments import expanded_path
 from circa.sources.options import ReadOptions
 
 
@@ -29,6 +30,11 @@ def _typed_column(argument: str) -> tuple[str, str]:
     if not name:
         raise argparse.ArgumentTypeError("write it as COLUMN=TYPE, such as zip=VARCHAR")
     return name, sql_type
+
+
+def _folder(argument: str) -> str:
+    """Always a folder, even if it is called :memory:. A shell leaves the ~ of --db=~/x alone."""
+    return f"./{argument}" if argument == ":memory:" else expanded_path(argument)
 
 
 def _delimiter(argument: str) -> str:
@@ -87,7 +93,7 @@ def _add_tables(parser: _Parser) -> None:
         default=[],
         help="a table named after its stem; - is stdin",
     )
-    parser.add_argument("--db", metavar="DIR", help="a folder made by `circa load`")
+    parser.add_argument("--db", metavar="DIR", type=_folder, help="a folder made by `circa load`")
     parser.add_argument("--format", choices=("table", "csv", "json"), default="table")
     parser.add_argument(
         "--no-host", action="store_true", help="refuse what Circa cannot run; never ask DuckDB"
@@ -122,7 +128,7 @@ def _sweep() -> _Parser:
     add("--no-plots", dest="plots", action="store_false", help="write only the CSV")
     add("--error", metavar="SHARE", type=float, default=0.01, help="of the summary; default: 0.01")
     add("--data", metavar="FILE", nargs="+", help="one table, named after the first")
-    add("--db", dest="database", metavar="DIR", help="a folder made by `circa load`")
+    add("--db", dest="database", metavar="DIR", type=_folder, help="a folder made by `circa load`")
     add("--query", dest="queries", metavar="SQL", action="append", help="may be repeated")
     add("--columns", metavar="NAME", nargs="+", help="to place; default: those aggregated")
     add("--rows", metavar="SHARE", nargs="+", type=float, help="that a query reads, up to 1")
@@ -155,7 +161,7 @@ def _commands() -> dict[str, _Parser]:
     _add_tables(shell)
 
     load = _command("load", "Store files as one table of a database folder.")
-    load.add_argument("db", metavar="DIR")
+    load.add_argument("db", metavar="DIR", type=_folder)
     load.add_argument("table", metavar="TABLE", type=_text)
     load.add_argument("files", metavar="FILE", nargs="+")
     mode = load.add_mutually_exclusive_group()
@@ -176,7 +182,7 @@ def _commands() -> dict[str, _Parser]:
 
     check = _Parser(prog="circa check", description="Verify every file of a database folder.")
     check.set_defaults(command="check")
-    check.add_argument("db", metavar="DIR")
+    check.add_argument("db", metavar="DIR", type=_folder)
     check.add_argument("--threads", type=int, default=0, help="default: every core")
 
     demo = _command("demo", "Watch intervals narrow on a generated table.")
