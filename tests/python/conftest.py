@@ -49,6 +49,17 @@ def write(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def read(db, write):
+    """Loads a source from the fresh working folder as the table `t`, and returns its columns."""
+
+    def read(source, **options):
+        db.load("t", source, replace=True, **options)
+        return pa.table(db.sql("SELECT * FROM t")).to_pydict()
+
+    return read
+
+
+@pytest.fixture
 def python():
     """Runs a new interpreter, which must succeed, and returns its output."""
 

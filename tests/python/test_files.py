@@ -39,15 +39,6 @@ TABLE = {"a": [1, 2], "b": ["é, x", None]}
 
 
 @pytest.fixture
-def read(db):
-    def read(source, **options):
-        db.load("t", source, replace=True, **options)
-        return pa.table(db.sql("SELECT * FROM t")).to_pydict()
-
-    return read
-
-
-@pytest.fixture
 def column(read, write):
     """Reads cells as one column of a CSV file."""
 
@@ -106,6 +97,32 @@ def column(read, write):
             [datetime(2024, 1, 31, 9, tzinfo=UTC)],
         ),
         (["1", "?"], {"null": ["?"]}, [1, None]),
+        (
+            ["13/01/2024", "02/01/2024 9:05", "03/01/2024 09:05:01.5"],
+            {},
+            [
+                datetime(2024, 1, 13),
+                datetime(2024, 1, 2, 9, 5),
+                datetime(2024, 1, 3, 9, 5, 1, 500000),
+            ],
+        ),
+        (
+            ["2024-01-02 9:05", "2024-01-02T10:05"],
+            {},
+            [datetime(2024, 1, 2, h, 5) for h in (9, 10)],
+        ),
+        (["1/13/2024, 1:05:00\u202fPM"], {}, [datetime(2024, 1, 13, 13, 5)]),
+        (["Jan  5 2024  1:05PM"], {}, [datetime(2024, 1, 5, 13, 5)]),
+        (["9:30:00", "10:45:00"], {}, [time(9, 30), time(10, 45)]),
+        (["0001-01-01 00:00:00.1200000"], {}, [datetime(1, 1, 1, 0, 0, 0, 120000)]),
+        (["2024-01-02 00:00:00.000"], {"types": {"x": "DATE"}}, [date(2024, 1, 2)]),
+        (["01.02.24"], {"date_format": "%d.%m.%y"}, [date(2024, 2, 1)]),
+        (["NA", "13JAN2024"], {"date_format": "%d%b%Y"}, [None, date(2024, 1, 13)]),
+        (["2024-01-02"], {"date_format": "%Y-%d-%m"}, [date(2024, 2, 1)]),
+        (["9:30 PM"], {"date_format": "%I:%M %p"}, [time(21, 30)]),
+        (["01/02/2024 10:00"], {"date_format": "%d/%m/%Y"}, [datetime(2024, 2, 1, 10)]),
+        (["01/02/2024"], {"date_format": "%d/%m/%Y %H:%M"}, [date(2024, 2, 1)]),
+        (["20240102"], {"date_format": "%Y%m%d"}, [20240102]),
     ],
 )
 def test_type_keeps_every_value(column, cells, options, values):
@@ -130,6 +147,17 @@ def test_type_keeps_every_value(column, cells, options, values):
         (["1", "1e999"], {}, '"1e999", which does not fit'),
         (["1", "2.5", "3"], {"types": {"x": "INTEGER"}}, '"2.5", which does not fit'),
         (["1.234"], {"types": {"x": "DECIMAL(4,2)"}}, '"1.234", which does not fit'),
+        (["0xFF"], {"types": {"x": "TINYINT"}}, '"0xFF", which does not fit'),
+        ([2**256 + 5], {"types": {"x": "BIGINT"}}, "which does not fit"),
+        ([2**128 + 5], {"types": {"x": "DECIMAL(9,0)"}}, "which does not fit"),
+        ([2**128 // 10**10 + 1], {"types": {"x": "DECIMAL(38,10)"}}, "which does not fit"),
+        (["2024-01-02 00:00:01"], {"types": {"x": "DATE"}}, "which does not fit"),
+        (["0001-01-01 00:00:00.0000001"], {}, "which does not fit"),
+        (["1"], {"header": 0}, "header takes True or False, not 0"),
+        (["1"], {"null": [-999]}, "null takes a list of texts"),
+        (["1"], {"types": {"x": int}}, "types takes SQL types"),
+        (["1"], {"skip": "1"}, "skip takes a number"),
+        (["1"], {"encoding": None}, "encoding takes text"),
         (["1"], {"types": {"x": "money"}}, "cannot read text as money"),
         (["1"], {"types": {"z": "DOUBLE"}}, 'no column "z"'),
     ],
@@ -174,6 +202,9 @@ def test_late_fraction_is_not_rounded(db, write, name, line):
         ("t.csv", 'a,b,\n1,"é, x",\n2,,\n', {}),
         ("t.csv", ',\na,b\n1,"é, x"\n,\n2,\n,\n', {"empty_rows": False}),
         ("000000_0", CLEAN, {}),
+        ("t.v1.2.zip", zipped(only=parquet(**TABLE)), {}),
+        ("t.json", '\ufeff[{"a": 1, "b": "é, x"}, {"a": 2}]\r\n', {}),
+        ("t.txt", '{"a": 1, "b": "é, x"}\n{"a": 2}', {}),
         ("events", '{"a": 1, "b": "é, x"}\n{"a": 2}', {}),
         ("t.parquet.gzip", parquet(**TABLE), {}),
         ("t.parquet.gz", gzip.compress(parquet(**TABLE), mtime=0), {}),
@@ -262,7 +293,8 @@ def test_column_name_is_taken_literally(read, write, name):
         "t.parquet": parquet(**{name: [1], "z": [2], "y": [3]}),
     }
     for file, content in files.items():
-        assert read(write(file, content), columns=[name]) == {name: [1]}
+        options = {"header": True} if file == "t.csv" and name.isdigit() else {}
+        assert read(write(file, content), columns=[name], **options) == {name: [1]}
 
 
 @pytest.mark.parametrize(

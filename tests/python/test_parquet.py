@@ -1,5 +1,5 @@
 import json
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -18,15 +18,6 @@ pytestmark = pytest.mark.filterwarnings("error")
 ID = UUID("0a1b2c3d-0000-4000-8000-00000000abcd")
 
 
-@pytest.fixture
-def read(db, write):
-    def read(source, **options):
-        db.load("t", source, replace=True, **options)
-        return pa.table(db.sql("SELECT * FROM t")).to_pydict()
-
-    return read
-
-
 @pytest.mark.parametrize(
     ("value", "kind", "expected"),
     [
@@ -37,6 +28,7 @@ def read(db, write):
         ('{"a": 1}', pa.json_(), '{"a": 1}'),
         ([2**64 - 1, None], pa.large_list(pa.uint64()), f"[{2**64 - 1},null]"),
         ([Decimal("1234567890123456.78")], pa.list_(pa.decimal128(18, 2)), "[1234567890123456.78]"),
+        ([Decimal("1.25")], pa.list_(pa.decimal256(50, 2)), "[1.25]"),
         ([1.5, 2], pa.list_(pa.float16(), 2), "[1.5,2.0]"),
         ({"a": 'é"', "b": [date(2024, 1, 2)]}, None, '{"a":"é\\"","b":["2024-01-02"]}'),
         ([(1, "x")], pa.map_(pa.int8(), pa.string()), '{"1":"x"}'),
@@ -130,6 +122,14 @@ def test_decimals_are_not_rounded_to_agree_with_floats(read):
     pq.write_table(pa.table({"x": [0.5]}), "2.parquet")
     with pytest.raises(circa.Error, match="one type"):
         read("*.parquet")
+
+
+def test_files_agree_across_zones_and_on_decimals(read):
+    instant = datetime(2024, 1, 2, tzinfo=UTC)
+    for name, zone, number in (("1", "UTC", 2**62), ("2", "Asia/Tokyo", Decimal("1.5"))):
+        table = pa.table({"t": pa.array([instant], pa.timestamp("us", zone)), "x": [number]})
+        pq.write_table(table, f"{name}.parquet")
+    assert read("*.parquet") == {"t": [instant, instant], "x": [2**62, Decimal("1.5")]}
 
 
 PARTITIONED = pa.table(

@@ -1,6 +1,8 @@
 """Converts a column of text to its type, and refuses a value that the type would change."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,8 @@ _LONG_MONTH = (
     r"(?i)\b(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)"
     r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b"
 )
+# Spellings of a time that Arrow refuses: more zeros than the unit has digits, and 9:30.
+_RESPELLINGS = ((r"(?:(\.\d*[1-9])0+|\.0+)(\D|$)", r"\1\2"), (r"^\d:", r"0\0"))
 GROUP_SPACES = " '\u00a0\u202f"
 
 _UNITS = {"_S": "s", "_MS": "ms", "": "us", "_NS": "ns"}
@@ -85,12 +89,23 @@ def short_months(cells: pa.Array, options: ReadOptions) -> pa.Array:
     return pc.replace_substring_regex(cells, _LONG_MONTH, r"\1")
 
 
+def _decimals(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow lets a number of too many digits wrap around, which takes it far from its double."""
+    values, near = cells.cast(kind), cells.cast(pa.float64())
+    found = values.cast(pa.float64())
+    is_far = pc.greater(pc.abs(pc.subtract(found, near)), pc.multiply(pc.abs(found), 1e-14))
+    if is_far.true_count:
+        raise ValueError("out of range")
+    values.validate(full=True)
+    return values
+
+
 @dataclass
 class Conversion:
     name: str
     type: pa.DataType
     options: ReadOptions
-    date_format: str | None = None
+    date_formats: Sequence[str] = ()  # of which each value has one. Without any it is ISO
 
     def apply(self, cells: pa.Array, path: Path) -> pa.Array:
         if self.type == pa.string():
@@ -121,10 +136,13 @@ class Conversion:
             return self._convert_temporal(cells)
         cells = plain_numbers(cells, self.options)
         if pa.types.is_integer(self.type):
-            try:
-                return cells.cast(self.type)
-            except ValueError:  # as in +3 or 3.0
-                return cells.cast(pa.decimal256(76, 38)).cast(self.type)
+            # Arrow takes 0xFF for the bits of the type, which may then be -1.
+            if not any(pc.starts_with(cells, mark).true_count for mark in ("0x", "0X")):
+                with suppress(ValueError):
+                    return cells.cast(self.type)
+            return _decimals(cells, pa.decimal256(76, 38)).cast(self.type)  # as in +3 or 3.0
+        if pa.types.is_decimal(self.type):
+            return _decimals(cells, self.type)
         values = cells.cast(self.type)
         if pa.types.is_floating(self.type):
             extreme = cells.filter(pc.or_(pc.is_inf(values), pc.equal(values, 0)))
@@ -133,10 +151,10 @@ class Conversion:
         return values
 
     def _convert_temporal(self, cells: pa.Array) -> pa.Array:
-        if self.date_format:
+        if self.date_formats:
             encoded = cells.dictionary_encode()
             texts = short_months(encoded.dictionary, self.options)
-            stamps = evaluate("strptime(x, $form)", texts, form=self.date_format)
+            stamps = evaluate("strptime(x, $forms)", texts, forms=list(self.date_formats))
             # DuckDB takes 24 for a year of four digits.
             if len(stamps) and pc.min(pc.year(stamps)).as_py() < 1000:
                 raise ValueError("the year is too short")
@@ -144,6 +162,16 @@ class Conversion:
             if pa.types.is_date(self.type) and values.cast(stamps.type) != stamps:
                 raise ValueError("it has a time of day")
             return values.take(encoded.indices)
+        try:
+            return self._convert_iso(cells)
+        except ValueError:
+            for spelling, plain in _RESPELLINGS:
+                cells = pc.replace_substring_regex(cells, spelling, plain)
+            if pa.types.is_date(self.type):
+                cells = pc.replace_substring_regex(cells, "[ T]00:00(:00)?$", "")
+            return self._convert_iso(cells)
+
+    def _convert_iso(self, cells: pa.Array) -> pa.Array:
         if pa.types.is_timestamp(self.type) and self.type.tz:
             cells = pc.replace_substring(cells, "UTC", "Z")
             for mark in "Z+-":

@@ -13,13 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from circa._core import Error
-from circa.sources.csv_header import Row, count_titles, delimiter_counts, first_rows, is_blank
+from circa.sources.csv_header import (
+    Row,
+    count_titles,
+    delimiter_counts,
+    first_rows,
+    is_blank,
+    likeliest_delimiter,
+)
 from circa.sources.options import ReadOptions, option
-from circa.sources.text_file import NOT_UTF8, TextFile
+from circa.sources.text_file import MOST_ROW_BYTES, NOT_UTF8, TextFile
 
 _SKIP_TITLE = f"If lines stand above the header, give their number, as in {option('skip', 1)}"
 _FIRST_LINES = 200
-_MOST_ROW_BYTES = 16_000_000
 # The character around a value, and the one before a quote inside it.
 _QUOTES = {"double": ('"', '"'), "backslash": ('"', "\\"), "none": ("", "")}
 _MEND_QUOTES = (
@@ -27,6 +33,9 @@ _MEND_QUOTES = (
     'or backslash if they are written as \\"'
 )
 # The cheap tests come first, since every row meets them.
+_IS_HEADER = """CASE WHEN coalesce(c0, '') IN ($first, $marked, $quoted)
+    THEN coalesce([trim(coalesce(x, '')) FOR x IN [{}]::VARCHAR[]] = $others::VARCHAR[], false)
+    ELSE false END"""
 _IS_TOTAL = """CASE WHEN c0 >= 'G' AND strlen(c0) < 13
     THEN lower(rtrim(c0, ':')) IN ('total', 'totals', 'grand total', 'sum') END"""
 
@@ -45,7 +54,7 @@ class CsvFile(TextFile):
         self._delimiter = delimiter or self._find_delimiter(lines)
         rows = first_rows(lines, self._delimiter, 1, self._quoting)
         if not rows:
-            raise self._error("a quote in its first row is never closed")
+            raise self._error("a quote in its first row is never closed, or a value there is huge")
         first = rows[0].cells
         # DuckDB takes the first line end for that of all rows, even one in quotes, and counts lines
         # to skip in its own way. Either would lose rows, so it then gets a copy with a new header.
@@ -57,6 +66,8 @@ class CsvFile(TextFile):
         self._spaced = 0 < lines[0].count(f"{self._delimiter} ") == len(first) - 1
         if "header" not in options:
             self._check_header(rows[0])
+        # Files that were joined end to end repeat their header.
+        self._header = first if "header" not in options and len(first) > 1 else None
         named = options.get("header", True)
         self.names = [(named and name) or f"column{i + 1}" for i, name in enumerate(first)]
         self.unnamed = set(self.names) - set(first) if named else set()
@@ -101,7 +112,9 @@ class CsvFile(TextFile):
                 f"its first row has as many {first!r} as {second!r}. "
                 f"Say which separates the fields, as in {option('delimiter', second)}"
             )
-        return ";" if most == 0 and self._options.get("decimal") == "," else first
+        if most == 0 and self._options.get("decimal") == ",":
+            return ";"
+        return likeliest_delimiter(lines, self._quoting)
 
     def _check_header(self, row: Row) -> None:
         if row.looks_like_data:
@@ -114,18 +127,24 @@ class CsvFile(TextFile):
                 f"most names in its first row are empty. {_SKIP_TITLE}; "
                 f"otherwise pass {option('header', True)}"
             )
+        if row.numbers:
+            self._warn(
+                f"its first row is read as names, though it holds a number or a date. If it is "
+                f"data, pass {option('header', False)}. {option('header', True)} silences this"
+            )
 
     def cells(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         keeps_empty = self._options.get("empty_rows")
-        empty, ends_in_totals = 0, False
+        empty, headers, ends_in_totals = 0, 0, False
         for batch in self._rows(names):
-            is_empty, is_total = batch.columns[-2:]
-            if is_empty.true_count and not keeps_empty:
-                empty += is_empty.true_count
-                batch = batch.filter(pc.invert(is_empty))
-                is_total = batch.columns[-1]
+            if repeated := batch["is_header"].true_count:
+                headers += repeated
+                batch = batch.filter(pc.invert(batch["is_header"]))
+            if batch["is_empty"].true_count and not keeps_empty:
+                empty += batch["is_empty"].true_count
+                batch = batch.filter(pc.invert(batch["is_empty"]))
             if len(batch):
-                ends_in_totals = is_total[-1].as_py()
+                ends_in_totals = batch["is_total"][-1].as_py()
                 yield batch.select(range(len(names)))
         if empty and keeps_empty is None and not self._has_warned:
             self._warn(
@@ -133,20 +152,27 @@ class CsvFile(TextFile):
                 f"{option('empty_rows', True)} keeps each as a row of NULLs, and "
                 f"{option('empty_rows', False)} silences this"
             )
+        if headers and not self._has_warned:
+            self._warn(
+                f"{headers:,} later {'copy' if headers == 1 else 'copies'} of its header "
+                f"{'is' if headers == 1 else 'are'} left out. "
+                f"{option('header', True)} keeps each as a row"
+            )
         if ends_in_totals and not self._has_warned:
             self._warn("its last row seems to hold totals. Remove it, or sums count twice")
         self._has_warned = True
 
     def _rows(self, names: list[str]) -> Iterator[pa.RecordBatch]:
-        """The named cells, then whether the row is empty, and whether it is labelled as a total."""
-        # Splitting off all cells costs more, so that waits for a row in which these are empty.
+        """The named cells, then whether the row is empty, the header again, or labelled a total."""
+        # Splitting off all cells costs more, so that waits for a row in which these leave a doubt.
         checked = sorted({0, *map(self.names.index, names)})
         given = 0
         while True:
             try:
                 with closing(self._rows_after(given, names, checked)) as batches:
                     for batch in batches:
-                        if len(checked) < len(self.names) and batch.columns[-2].true_count:
+                        doubts = batch["is_empty"].true_count + batch["is_header"].true_count
+                        if doubts and len(checked) < len(self.names):
                             checked = list(range(len(self.names)))
                             break
                         given += len(batch)
@@ -166,14 +192,21 @@ class CsvFile(TextFile):
         every = [f"c{i}" for i in range(len(self.names))]
         cells = [f"nullif(ltrim({cell}, ' '), '')" for cell in every] if self._spaced else every
         columns = [cells[self.names.index(name)] for name in names]
+        first = self._header[0] if self._header else ""
         return self._query(
             f"""SELECT {", ".join(columns)},
-                    coalesce({", ".join(cells[i] for i in checked)}) IS NULL, {_IS_TOTAL}
+                    coalesce({", ".join(cells[i] for i in checked)}) IS NULL AS is_empty,
+                    {_IS_HEADER.format(", ".join(every[i] for i in checked[1:]))} AS is_header,
+                    {_IS_TOTAL} AS is_total
                 FROM read_csv($file, compression = $compression, auto_detect = false,
                     strict_mode = true, quote = $quote, escape = $escape, delim = $delimiter,
                     header = $header, columns = $columns,
-                    max_line_size = {_MOST_ROW_BYTES}, buffer_size = {2 * _MOST_ROW_BYTES})
+                    max_line_size = {MOST_ROW_BYTES}, buffer_size = {2 * MOST_ROW_BYTES})
                 {f"OFFSET {rows}" if rows else ""}""",
+            first=first,
+            marked=f"\ufeff{first}",
+            quoted=f'\ufeff"{first}"',
+            others=self._header and [self._header[i] for i in checked[1:]],
             quote=quote,
             escape=escape,
             delimiter=self._delimiter,
@@ -221,5 +254,5 @@ class CsvFile(TextFile):
         if "state machine" in message:
             return f"it has a stray quote. {_MEND_QUOTES}"
         if "Maximum line size" in message:
-            return f"{where} has over {_MOST_ROW_BYTES:,} bytes, or a quote that is not closed"
+            return f"{where} has over {MOST_ROW_BYTES:,} bytes, or a quote that is not closed"
         return message.split("\n\n")[0].split("\nPossible")[0]

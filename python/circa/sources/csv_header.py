@@ -63,6 +63,18 @@ def first_rows(lines: list[str], delimiter: str, count: int, quoting: str = "dou
     return rows
 
 
+def likeliest_delimiter(lines: list[str], quoting: str = "double") -> str:
+    """The first row's commonest that gives the next rows as many fields. No name holds a tab."""
+    counts = delimiter_counts(lines)
+
+    def fits(delimiter: str) -> bool:
+        rows = first_rows(lines, delimiter, 1 + _CHECKED_ROWS, quoting)
+        return len({len(row.cells) for row in rows}) == 1
+
+    fitting = [delimiter for delimiter, count in counts if count and fits(delimiter)]
+    return "\t" if "\t" in fitting else next(iter(fitting), counts[0][0])
+
+
 def _is_header(lines: list[str], place: int, delimiter: str) -> bool:
     header, *below = first_rows(lines[place:], delimiter, 1 + _CHECKED_ROWS) or [Row([], 0)]
     width = len(header.cells)
@@ -87,6 +99,6 @@ def count_titles(lines: list[str], delimiter: str | None) -> int:
     for place, line in islice(enumerate(lines), _MOST_TITLE_LINES):
         if is_blank(line) or (place > 0 and line.startswith("#")):
             continue
-        if _is_header(lines, place, delimiter or delimiter_counts(lines[place:])[0][0]):
+        if _is_header(lines, place, delimiter or likeliest_delimiter(lines[place:])):
             return place
     return 0

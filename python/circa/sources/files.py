@@ -1,6 +1,7 @@
 """Reads files of any one format as a table."""
 
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
@@ -33,6 +34,10 @@ def read_files(
     paths = _with_content([path for name in names for path in expand(name)])
     if not paths:
         raise Error("cannot load an empty list of files")
+    if len(names) > 1:
+        path, times = Counter(path.resolve() for path in paths).most_common(1)[0]
+        if times > 1:
+            warnings.warn(f"{path} is named {times} times, and read as often", stacklevel=1)
 
     def read(options: ReadOptions) -> Batches:
         return _read(paths, options, table_types, threads)

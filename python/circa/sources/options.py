@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from circa._core import Error
+from circa.arguments import whole_number
 from circa.text import shortened
 
 
@@ -30,6 +31,11 @@ class SharedTypes(dict[str, str]):
     """Types that are given for several tables, so that each may lack some of the columns."""
 
 
+def given_types(options: ReadOptions, table_types: Mapping[str, str]) -> dict[str, str]:
+    """SQL types by name in lower case: the caller's, or else those of the table."""
+    return {name.lower(): sql for name, sql in {**table_types, **options.get("types", {})}.items()}
+
+
 def quotable(value: str) -> str:
     """A file's value for a message: short, and with nothing that a terminal would act on."""
     return shortened(value, 80)
@@ -47,6 +53,28 @@ def option(name: str, value: object) -> str:
     return f"{typed} (in Python, {name}={value!r})"
 
 
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _are_texts(value: object) -> bool:
+    return isinstance(value, Collection) and not _is_text(value) and all(map(_is_text, value))
+
+
+_FORMS: dict[str, tuple[Callable[[object], bool], str]] = {
+    "columns": (lambda value: callable(value) or _are_texts(value), "a list of names"),
+    "types": (
+        lambda value: isinstance(value, Mapping) and _are_texts([*value, *value.values()]),
+        "SQL types by name, such as {'zip': 'VARCHAR'}",
+    ),
+    "null": (_are_texts, "a list of texts"),
+    # To pandas, header=0 says that the first row has the names.
+    "header": (lambda value: isinstance(value, bool), "True or False"),
+    "empty_rows": (lambda value: isinstance(value, bool), "True or False"),
+    "skip": (lambda value: whole_number(value, 2**31) is not None, "a number of lines"),
+}
+
+
 def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -> None:
     for name in options:
         if name not in ReadOptions.__annotations__:
@@ -54,16 +82,15 @@ def check_options(options: ReadOptions, source: str, allowed: Collection[str]) -
         if name not in allowed:
             raise Error(f"the option {name} does not apply to {source}: leave it out")
     for name, value in options.items():
-        if name in ("columns", "null") and isinstance(value, str):
-            raise Error(f"the option {name} takes a list, such as [{value!r}]")
+        fits, wanted = _FORMS.get(name, (_is_text, "text"))
+        if not fits(value):
+            raise Error(f"the option {name} takes {wanted}, not {quotable(repr(value))}")
     if options.get("decimal", ".") not in (".", ","):
         raise Error("the option decimal must be . or ,")
     if options.get("quoting", "double") not in ("double", "backslash", "none"):
         raise Error("the option quoting must be double, backslash or none")
     if len(options.get("delimiter", ",")) != 1 or options.get("delimiter", ",") in '"\r\n':
         raise Error("the option delimiter must be one character, and no quote or line end")
-    if not 0 <= options.get("skip", 0) < 2**31:
-        raise Error("the option skip must be a number of lines")
     if "date_format" in options:
         _check_date_format(options["date_format"])
 

@@ -16,6 +16,7 @@ from circa.sources.options import ReadOptions, require_same_columns
 from circa.sources.paths import compression_of, is_parquet, open_bytes
 from circa.sources.storable import convert, stored_type, value_type, warn_of_units
 
+_INTEGER_DIGITS = 20
 # pyarrow gives the bare bytes of these logical types.
 _UNDECODED = re.compile(r" \((Interval|Variant\(\d+\))\)(;| \{)$", re.MULTILINE)
 
@@ -77,8 +78,13 @@ def _open(path: Path, threads: int) -> Iterator[_File]:
         raise Error(f"cannot read {path} as Parquet: {error}") from None
 
 
-def _plain(field: pa.Field) -> pa.Schema:
+def _plain(field: pa.Field, other: pa.Field) -> pa.Schema:
+    """Its type in a form that Arrow can unify with the other's."""
     kind = value_type(field.type)
+    if pa.types.is_timestamp(kind) and kind.tz:
+        kind = pa.timestamp(kind.unit, "UTC")
+    elif pa.types.is_integer(kind) and pa.types.is_decimal(value_type(other.type)):
+        kind = pa.decimal128(_INTEGER_DIGITS, 0)
     return pa.schema([("x", pa.large_string() if kind == pa.string_view() else kind)])
 
 
@@ -92,7 +98,8 @@ def _widen(field: pa.Field, other: pa.Field, path: Path) -> pa.Field:
     )
     try:
         if not is_rounded:
-            both = pa.unify_schemas([_plain(field), _plain(other)], promote_options="permissive")
+            schemas = [_plain(field, other), _plain(other, field)]
+            both = pa.unify_schemas(schemas, promote_options="permissive")
             return field.with_type(both.field(0).type)
     except pa.ArrowException:
         pass

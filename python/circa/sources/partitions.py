@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from circa._core import Error
 from circa.sources.batches import Batches
-from circa.sources.options import ReadOptions, SharedTypes, require_columns
+from circa.sources.options import ReadOptions, SharedTypes, given_types, require_columns
 
 _NULLS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
@@ -84,7 +84,7 @@ def read_partitioned(
         return is_wanted(name)
 
     types = options.get("types", {})
-    given = {name.lower(): sql for name, sql in {**table_types, **types}.items()}
+    given = given_types(options, table_types)
     inner = options | {"columns": note}
     if not isinstance(types, SharedTypes):
         inner["types"] = {k: v for k, v in types.items() if k.lower() not in map(str.lower, names)}

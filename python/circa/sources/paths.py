@@ -7,10 +7,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO
 
 from circa._core import Error
+from circa.arguments import expanded_path
 
 
 class Format(enum.Enum):
@@ -29,13 +31,14 @@ _COMPRESSIONS = {
     **dict.fromkeys((".zst", ".zstd"), "zstd"),
     **{f".{name}": name for name in ("bz2", "lz4", "xz", "zip")},
 }
-_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*["}]')
+# What follows the mark tells it from a header such as PAR1,PAR2.
+_PARQUET_START = re.compile(rb"PAR1.{0,64}[\x00-\x08\x0e-\x1f]", re.DOTALL)
 _PACKED_STARTS = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04")
 
 
 def _path(name: str) -> Path:
-    # Path.expanduser raises for a name such as ~draft.csv.
-    return Path(os.path.expanduser(name))  # noqa: PTH111
+    return Path(expanded_path(name))
 
 
 def compression_of(path: Path) -> str | None:
@@ -75,7 +78,7 @@ def open_bytes(path: Path, unpack: bool = True) -> Iterator[IO[bytes]]:
         raise OSError(error) from None
 
 
-def _start_of(path: Path, unpack: bool) -> bytes:
+def start_of(path: Path, unpack: bool) -> bytes:
     try:
         with open_bytes(path, unpack) as stream:
             return stream.read(4096)
@@ -84,30 +87,38 @@ def _start_of(path: Path, unpack: bool) -> bytes:
 
 
 def is_parquet(path: Path) -> bool:
-    return _start_of(path, unpack=False).startswith(b"PAR1")
+    return bool(_PARQUET_START.match(start_of(path, unpack=False)))
 
 
 def format_of(path: Path) -> Format:
     """By the name's ending. A name without one, as of a pipe, leaves it to the content."""
     suffix = _uncompressed(path).suffix.lower()
-    if suffix in _FORMATS:
-        return _FORMATS[suffix]
-    if is_parquet(path):
+    named = _FORMATS.get(suffix)
+    if named is Format.PARQUET or is_parquet(path):
         return Format.PARQUET
-    if suffix:
+    if named is None and suffix and compression_of(path) != "zip":
         raise Error(
             f"cannot tell the format of {path}: its name must end in {', '.join(_FORMATS)}. "
             "Save a spreadsheet as CSV first"
         )
-    start = _start_of(path, unpack=True)
+    start = start_of(path, unpack=True)
     if start.startswith(_PACKED_STARTS):
-        raise Error(f"cannot read {path}: it is compressed. Unpack it first, as with zcat")
+        raise Error(
+            f"cannot read {path}: it is compressed. Unpack it first, as with zcat, "
+            "or if it is a spreadsheet save it as CSV"
+        )
+    if _PARQUET_START.match(start):
+        return Format.PARQUET
+    if named and suffix != ".txt":
+        return named
     return Format.JSON if _JSON_START.match(start) else Format.CSV
 
 
 def _is_pipe(name: str) -> bool:
-    path = _path(name)
-    return name in ("-", "/dev/stdin") or path.is_fifo()
+    try:
+        return name in ("-", "/dev/stdin") or _path(name).is_fifo()
+    except OSError:  # which `expand` reports
+        return False
 
 
 @contextmanager
@@ -160,39 +171,77 @@ def is_marker(path: Path) -> bool:
     return path.name.startswith("_") and not path.suffix
 
 
-def _files_below(folder: Path) -> list[Path]:
+def _is_scratch(name: str) -> bool:
+    """Whether it is hidden, or is a writer's own, as _temporary or the lock of an open workbook."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def _is_data(path: Path) -> bool:
+    """A link to a file that is gone counts, so that it is reported."""
+    if _uncompressed(path).suffix.lower() in _FORMATS:
+        return path.is_file() or not path.exists()
+    return path.is_file() and is_parquet(path)
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Unlike a glob, it passes over no folder that it may not read, and follows no loop."""
+    if (real := folder.resolve()) in above:
+        return
     if (folder / "_delta_log").is_dir():
         raise Error(
             f"cannot read {folder}: it is a Delta table, whose files may hold deleted rows. "
             "Export it as Parquet, or load an Arrow stream of it"
         )
-    below = map(Path, glob.glob("**", root_dir=folder, recursive=True))  # noqa: PTH207
-    files = (
-        folder / file
-        for file in below
-        if not any(part.startswith("_") and "=" not in part for part in file.parts)
-    )
-    return [
-        file
-        for file in files
-        if file.is_file() and (_uncompressed(file).suffix.lower() in _FORMATS or is_parquet(file))
-    ]
+    for path in (each for each in folder.iterdir() if not _is_scratch(each.name)):
+        if path.is_dir():
+            yield from _walk(path, above | {real})
+        elif _is_data(path):
+            yield path
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return list(_walk(folder, frozenset()))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """Without what lies in a writer's own folder, unless the pattern names that."""
+
+    def is_passed_over(name: str) -> bool:
+        named = (part[0] == name[0] and fnmatchcase(name, part) for part in pattern.parts)
+        return _is_scratch(name) and not any(named)
+
+    matches = map(Path, glob.glob(str(pattern), recursive=True))  # noqa: PTH207
+    return [match for match in matches if not any(map(is_passed_over, match.parent.parts))]
+
+
+def _each_once(paths: list[Path]) -> list[Path]:
+    """A link, such as one named `latest`, may lead to a file a second time."""
+    by_target: dict[Path, Path] = {}
+    for path in sorted(paths):
+        target = path.resolve(strict=True)
+        if target not in by_target or target == path.absolute():
+            by_target[target] = path
+    return sorted(by_target.values())
 
 
 def expand(name: str) -> list[Path]:
     """The file itself, the data files below a folder, or a pattern's matches, in sorted order."""
     path = _path(name)
-    if name and path.is_dir():
-        found = _files_below(path)
-        missing = "the folder holds no Parquet, CSV or JSON Lines file"
-    elif name and path.exists():
-        found = [path] if path.is_file() else []
-        missing = "it is not a regular file. Save its content to one first"
-    else:
-        matches = list(map(Path, glob.glob(str(path), recursive=True))) if name else []  # noqa: PTH207
-        found = [match for match in matches if match.is_file() and not is_marker(match)]
-        found = found or [file for each in matches if each.is_dir() for file in _files_below(each)]
-        missing = "there is no such file" if glob.escape(name) == name else "no file matches"
-    if not found:
-        raise Error(f"cannot read {name}: {missing}")
-    return sorted(set(found))
+    try:
+        if name and path.is_dir():
+            found = _files_below(path)
+            missing = "the folder holds no Parquet, CSV or JSON Lines file"
+        elif name and path.exists():
+            if path.is_file():
+                return [path]
+            found, missing = [], "it is not a regular file. Save its content to one first"
+        else:
+            matches = _matches(path) if name else []
+            found = [match for match in matches if match.is_file() and not is_marker(match)]
+            found = found or [f for each in matches if each.is_dir() for f in _files_below(each)]
+            missing = "there is no such file" if glob.escape(name) == name else "no file matches"
+        if found:
+            return _each_once(found)
+    except OSError as error:
+        raise Error(f"cannot read {error.filename or name}: {error.strerror}") from None
+    raise Error(f"cannot read {name}: {missing}")

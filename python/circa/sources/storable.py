@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from circa._core import Error
 from circa.sources.batches import Batches
+from circa.values import DECIMAL_DIGITS
 
 _DIGITS_OF_UNIT = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _INT64_DIGITS = 19
@@ -56,7 +57,7 @@ def warn_of_units(field: pa.Field) -> None:
 
 
 def _for_duckdb(kind: pa.DataType) -> pa.DataType:
-    """DuckDB would cut nanoseconds off a duration, where a cast refuses, and has no half floats."""
+    """DuckDB lacks half floats and wide decimals, and cuts nanoseconds where a cast refuses."""
 
     def field(old: pa.Field) -> pa.Field:
         return old.with_type(_for_duckdb(old.type))
@@ -67,6 +68,8 @@ def _for_duckdb(kind: pa.DataType) -> pa.DataType:
         return pa.map_(field(kind.key_field), field(kind.item_field), kind.keys_sorted)
     if hasattr(kind, "value_field") and field(kind.value_field) != kind.value_field:
         return pa.large_list(field(kind.value_field))
+    if pa.types.is_decimal256(kind):
+        return pa.decimal128(DECIMAL_DIGITS, kind.scale)
     if kind == pa.duration("ns"):
         return pa.duration("us")
     return pa.float32() if kind == pa.float16() else kind

@@ -3,7 +3,6 @@
 import enum
 import warnings
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +10,9 @@ import pyarrow.compute as pc
 
 from circa._core import Error
 from circa.sources.conversion import GROUP_SPACES, Conversion, plain_numbers, short_months, tidy
+from circa.sources.date_spelling import CLOCK_START, DateSpelling, parses
 from circa.sources.options import ReadOptions, option, quotable
+from circa.values import DECIMAL_DIGITS
 
 _WHOLE = r"(0|[1-9]\d*)"
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -33,13 +34,18 @@ class Kind(enum.Enum):
     DATE = _DAY
     TIMESTAMP = _DAY + _CLOCK
     INSTANT = rf"{_DAY}{_CLOCK} ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
-    TIME = r"([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
+    TIME = r"([01]?\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
     SEPARATED = rf"[-+]?({_WHOLE},\d+|[1-9]\d{{0,2}}([.,{GROUP_SPACES}]\d{{3}})+([.,]\d+)?)"
     LOCAL_DATE = (
-        rf"(\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}[-/.]\d\d?[-/.]\d\d?"
-        rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ T]\d\d?:\d\d.*)?"
+        rf"(\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d"
+        rf"|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?"
+        rf"|{_MONTH} +\d\d?,? \d{{4}})({CLOCK_START}.*)?"
     )
     TEXT = "(?s:.*)"
+
+    @property
+    def pattern(self) -> str:
+        return f"^(?:{self.value})$"
 
 
 _NUMBERS = {Kind.INTEGER, Kind.LONG_INTEGER, Kind.LONG_FRACTION, Kind.FRACTION, Kind.FLOAT}
@@ -47,22 +53,17 @@ _DATES = {Kind.DATE, Kind.TIMESTAMP, Kind.LOCAL_DATE}
 _ISO = {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME}
 # No value matches two of these, so they may be tried in any order.
 _DISJOINT = {*_NUMBERS, *_ISO, Kind.PADDED, Kind.BOOLEAN}
-_DAY_FORMATS = (
-    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d"),
-    *("%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
-)
-_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_BEYOND_NANOSECONDS = r"^(0|1[0-5]|16[0-7]|22[6-9]|2[3-9]|[3-9])"  # of years
 _FIRST_CELLS = 4096
-_DECIMAL_DIGITS = 38
 _DOUBLE_DIGITS = 17  # the most that printing a double needs
 
 
-def _parses(text: str, date_format: str) -> bool:
-    try:
-        datetime.strptime(text, date_format)
-    except ValueError:
-        return False
-    return True
+def _type_of(date_format: str) -> pa.DataType:
+    if "%H" not in date_format and "%I" not in date_format:
+        return pa.date32()
+    if "%y" not in date_format.lower():
+        return pa.time64("us")
+    return pa.timestamp("us", "UTC" if "%z" in date_format else None)
 
 
 def _longest(texts: pa.Array, remove: str) -> int:
@@ -87,9 +88,9 @@ class Survey:
         self._whole_digits = 0  # the most before it
         self._fits_int64 = True
         self._fits_double = True
-        self._date_formats = [day + clock for day in _DAY_FORMATS for clock in _CLOCK_FORMATS]
-        if "date_format" in options:
-            self._date_formats.insert(0, options["date_format"])
+        self._fits_nanoseconds = True
+        self._dates = DateSpelling(options)
+        self._has_given_format: bool | None = None  # known from the first value
 
     def add(self, cells: pa.Array, path: Path) -> None:
         if not self._counts:  # a few cells tell most columns of text
@@ -98,22 +99,32 @@ class Survey:
         self._add(cells, path)
 
     def _add(self, cells: pa.Array, path: Path) -> None:
-        if len(cells) == 0 or self._is_plain_text():
+        if len(cells) == 0 or self._is_plain_text() or self._has_given_format:
             return
         values = tidy(cells, self._options).drop_null()
+        if self._has_given_format is None and len(values):
+            self._has_given_format = self._needs_given_format(values[:1])
         if self._options.get("decimal") == ",":
             self._note_points(values, path)
         values = plain_numbers(values, self._options)
         for kind in sorted(Kind, key=lambda kind: kind not in _DISJOINT or not self._counts[kind]):
             if len(values) == 0:
                 break
-            matches = pc.match_substring_regex(values, f"^(?:{kind.value})$")
+            matches = pc.match_substring_regex(values, kind.pattern)
             if not matches.false_count:
                 self._note(kind, values, path)
                 break
             if matches.true_count:
                 self._note(kind, values.filter(matches), path)
                 values = values.filter(pc.invert(matches))
+
+    def _needs_given_format(self, first: pa.Array) -> bool:
+        """Whether it has the caller's format, and would otherwise be text or another date."""
+        given = self._options.get("date_format")
+        if given is None or not parses(short_months(first, self._options)[0].as_py(), given):
+            return False
+        kind = next(k for k in Kind if pc.match_substring_regex(first, k.pattern).true_count)
+        return kind is Kind.TEXT or (kind in _ISO and given.startswith("%Y-%d"))
 
     def _note_points(self, values: pa.Array, path: Path) -> None:
         pointed = values.filter(pc.match_substring_regex(values, r"^[-+]?\d*\.\d+$"))
@@ -150,21 +161,11 @@ class Survey:
         elif kind in (Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME):
             if pc.match_substring_regex(values, r"\.\d{7}").true_count:
                 self._scale = 9
+            if kind is not Kind.TIME and self._scale == 9:
+                far = pc.match_substring_regex(values, _BEYOND_NANOSECONDS)
+                self._fits_nanoseconds &= far.true_count == 0
         elif kind is Kind.LOCAL_DATE:
-            self._narrow_date_formats(values)
-
-    def _narrow_date_formats(self, values: pa.Array) -> None:
-        """Stops at one format: the conversion checks every value against it."""
-        if len(self._date_formats) <= 1:
-            return
-        # Minutes and seconds tell nothing of the format, and would make most values distinct.
-        hours = pc.replace_substring_regex(values, r":\d\d(\.\d)?\d*", r":00\1")
-        for text in short_months(hours.unique(), self._options).to_pylist():
-            if len(self._date_formats) <= 1:
-                return
-            self._date_formats = [each for each in self._date_formats if _parses(text, each)]
-            if self._date_formats[:1] == [self._options.get("date_format")]:
-                del self._date_formats[1:]
+            self._dates.add(values)
 
     def conversion(self, given: pa.DataType | None) -> Conversion:
         """Raises Error if the values can be read in two ways and no option says which."""
@@ -177,29 +178,32 @@ class Survey:
                 f"file, or keep the column as text with {self._as('VARCHAR')}"
             )
         if given is not None:
-            date_format = None
-            if pa.types.is_temporal(given) and not kinds <= _ISO:
-                date_format = self._date_format(kinds) or self._options.get("date_format")
-            return Conversion(self._name, given, self._options, date_format)
-        if date_format := self._date_format(kinds):
-            zone = "UTC" if "%z" in date_format else None
-            has_clock = "%H" in date_format or "%I" in date_format
-            found = pa.timestamp("us", zone) if has_clock else pa.date32()
-            return Conversion(self._name, found, self._options, date_format)
+            formats = []
+            if pa.types.is_temporal(given) and (self._has_given_format or not kinds <= _ISO):
+                formats = self._date_formats(kinds) or self._given_formats()
+            return Conversion(self._name, given, self._options, formats)
+        if formats := self._date_formats(kinds):
+            return Conversion(self._name, _type_of("".join(formats)), self._options, formats)
         return Conversion(self._name, self._type(kinds) or pa.string(), self._options)
 
-    def _date_format(self, kinds: set[Kind]) -> str | None:
+    def _given_formats(self) -> list[str]:
+        return [self._options["date_format"]] if "date_format" in self._options else []
+
+    def _date_formats(self, kinds: set[Kind]) -> list[str]:
+        if self._has_given_format:
+            return self._given_formats()
         if Kind.LOCAL_DATE not in kinds or not kinds <= _DATES:
-            return None
-        if len(self._date_formats) > 1:
-            one, other = (option("date_format", each) for each in self._date_formats[:2])
+            return []
+        readings = self._dates.readings(Kind.DATE in kinds, Kind.TIMESTAMP in kinds)
+        if len(readings) > 1:
+            one, other = (option("date_format", each[0]) for each in readings[:2])
             raise self._error(
                 Kind.LOCAL_DATE, f"where the day or the month may be first. Pass {one} or {other}"
             )
-        return next(iter(self._date_formats), None)
+        return next(iter(readings), [])
 
     def _type(self, kinds: set[Kind]) -> pa.DataType | None:
-        unit = "ns" if self._scale > 6 else "us"
+        unit = "ns" if self._scale > 6 and self._fits_nanoseconds else "us"
         if not kinds or self._is_plain_text():
             return None
         if Kind.PADDED in kinds:
@@ -231,8 +235,8 @@ class Survey:
             return pa.int64()
         if self._fits_double:
             return pa.float64()
-        if Kind.FLOAT not in kinds and self._whole_digits + self._scale <= _DECIMAL_DIGITS:
-            return pa.decimal128(_DECIMAL_DIGITS, self._scale)
+        if Kind.FLOAT not in kinds and self._whole_digits + self._scale <= DECIMAL_DIGITS:
+            return pa.decimal128(DECIMAL_DIGITS, self._scale)
         longest = next(
             k for k in (Kind.LONG_FRACTION, Kind.LONG_INTEGER, Kind.FRACTION) if k in kinds
         )

@@ -17,6 +17,8 @@ from circa.sources.batches import BATCH_ROWS
 from circa.sources.options import ReadOptions, option
 from circa.sources.paths import compression_of, open_bytes
 
+CHUNK_BYTES = 1 << 20
+MOST_ROW_BYTES = 16_000_000
 NOT_UTF8 = f"it is not UTF-8. Name its encoding, as in {option('encoding', 'cp1252')} or utf-16"
 
 
@@ -39,6 +41,8 @@ class TextFile(ABC):
         self._options = options
         self._session = session
         self._rewrite = "encoding" in options or compression_of(path) not in (None, "gzip", "zstd")
+        if compression_of(path) and not self._rewrite:
+            self._verify()
 
     @abstractmethod
     def cells(self, names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -50,6 +54,15 @@ class TextFile(ABC):
 
     def _error(self, cause: str) -> Error:
         return Error(f"cannot read {self.path}: {cause}")
+
+    def _verify(self) -> None:
+        """DuckDB ignores gzip's checksum, and takes a cut zstd stream for a whole one."""
+        try:
+            with open_bytes(self.path) as stream:
+                while stream.read(CHUNK_BYTES):
+                    pass
+        except OSError as error:
+            raise self._error(str(error)) from None
 
     @contextmanager
     def _decoded(self) -> Iterator[IO[str]]:

@@ -15,6 +15,7 @@ from circa.sources.duck import connect_offline
 from circa.sources.options import (
     ReadOptions,
     SharedTypes,
+    given_types,
     require_columns,
     require_same_columns,
     select_columns,
@@ -57,7 +58,7 @@ def read_text(
         for file in files[1:]:
             selected = select_columns(file.names, options, str(file.path))
             require_same_columns(str(paths[0]), names, str(file.path), selected)
-    given = {name.lower(): sql for name, sql in {**table_types, **types}.items()}
+    given = given_types(options, table_types)
     if not names:
         names = all_names[:1]  # stands for the rows
         given[names[0].lower()] = "VARCHAR"
