@@ -10,6 +10,7 @@ from compare.checks import Reply, Truth, breach_of, disagreement, miss_of
 from compare.driver import Driver, Tally
 from compare.probes import SURE, Probe
 from compare.scenes import Scene
+from compare.spellings import with_approx_names, with_parameters
 from compare.worker import packed
 from duckdb_oracle import connect_duckdb
 from random_queries import grouped
@@ -68,6 +69,22 @@ def test_a_scene_agrees_with_duckdb(driver, scene, copies, plans):
     assert tally.queries > tally.counts["left out"].total() / 3
     assert set(plans) <= set(tally.counts["plan"])
     assert len(tally.counts["runs by target"]) == min(copies, TARGETS)
+
+
+def test_a_scene_also_asks_with_parameters_with_approx_names_and_on_shards(driver):
+    driver.play(Scene("wide:1500:40:0"))
+    assert not driver.tally.all_faults()
+    assert {"parameters", "approx_ names", "shards"} <= set(driver.tally.counts["path"])
+
+
+def test_other_spellings_leave_names_keys_and_strings_alone():
+    start = "SELECT a < 1, count(DISTINCT b) FILTER (WHERE a = 2) FROM t WHERE"
+    sql = f"{start} s = 'sum( = 3 ' AND x > 1.5 GROUP BY a < 1 LIMIT 4"
+    assert with_parameters(sql) == (
+        f"{start} s = $1 AND x > $2 GROUP BY a < 1 LIMIT $3",
+        ["sum( = 3 ", 1.5, 4],
+    )
+    assert with_approx_names(sql) == sql.replace("count(DISTINCT ", "approx_count_distinct(")
 
 
 def test_a_lost_row_is_noticed_and_its_line_finds_it_again(driver, monkeypatch):

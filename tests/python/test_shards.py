@@ -6,11 +6,11 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
+from local_shards import ask, start, states
 
 import circa
 from bench.answers import holds, to_answer, too_many_misses
 from circa import _core
-from circa.values import to_parameters
 
 STORES = pa.table({"store": range(6), "city": ["a", "b", "a", None, "c", "d"]})
 
@@ -43,23 +43,6 @@ def split(sizes):
     parts = [part(seed, rows) for seed, rows in enumerate(sizes)]
     whole = database(pa.concat_tables(parts))
     return [database(rows, seed) for seed, rows in enumerate(parts)], whole
-
-
-def start(shards, sql, seed=0, parameters=(), round_seconds=0):
-    values = to_parameters(parameters)
-    return _core.ShardedQuery(sql, len(shards), ["T"], seed, values, "", round_seconds)
-
-
-def states(shards, query):
-    pairs = zip(shards, query.requests(), strict=True)
-    return [_core.shard_respond(shard._native, request) for shard, request in pairs]
-
-
-def ask(shards, sql, **options):
-    query = start(shards, sql, **options)
-    while (native := query.merge(states(shards, query)[::-1])) is None:
-        pass
-    return circa.Result(native)
 
 
 @pytest.fixture(scope="module")

@@ -201,7 +201,7 @@ def miss_of(probe, reply, truth):
     """What is untrue in one result. Its confidence says how often that may happen."""
     info, query = reply.info, truth.query
     is_exact = info["guarantee"] == "exact" and info["all_groups"] and info["is_final"]
-    if is_exact and (truth.groups is None or probe.path == "exact") and not query.has_roundings:
+    if is_exact and (truth.groups is None or not probe.confidence) and not query.has_roundings:
         return difference(Values(reply), truth.answer, ordered=query.ordered)
     if truth.groups is None:
         return None

@@ -10,13 +10,14 @@ from duckdb_oracle import connect_duckdb
 import circa
 from bench.answers import too_many_misses
 from compare.checks import Reply, Truth, breach_of, disagreement, miss_of
-from compare.probes import USUAL
+from compare.probes import SHARDED, USUAL
 from compare.scenes import Change, Question
 from compare.worker import Worker
 
 # The errors that the manual allows.
 FORCING = ("cannot force", "there is no plan")
 LIMITING = ("leaves only estimates", "cannot keep to the limit")
+SHARDING = (" on shards. ",)
 ALWAYS = ("a correlated subquery of this shape",)
 
 LONG_ANSWER = 4000
@@ -166,6 +167,8 @@ class Driver:
                 # A long answer takes long to compare, and is asked for only once.
                 asked = 0 if truth is None else 1 if len(truth.answer.table) > LONG_ANSWER else None
                 for probe in step.probes[:asked]:
+                    if probe.has_approx_names and truth.groups is None:
+                        continue  # the names of its columns differ, so it is judged by its groups
                     yield probe.call(step.query.sql), number, replace(step, probes=[probe]), truth
             number += 1
 
@@ -173,6 +176,7 @@ class Driver:
         (probe,), tally = step.probes, self.tally
         if isinstance(replies, str):
             allowed = ALWAYS + FORCING * bool(probe.plan) + LIMITING * probe.has_limit
+            allowed += SHARDING * (probe.path == SHARDED)
             if cause := next((cause for cause in allowed if cause in replies), None):
                 tally.counts["left out"][f'Circa refuses: "{cause}"'] += 1
                 return None

@@ -1,10 +1,14 @@
-"""The ways to ask one query: its budget, a forced plan, and as one result or as a stream."""
+"""The ways to ask one query: its spelling, its budget, a forced plan, as a stream, on shards."""
 
 from dataclasses import dataclass, replace
+
+from compare.spellings import with_approx_names, with_parameters
 
 # At the second of these, as at 100%, a single miss is a fault.
 USUAL, NEARLY_SURE, SURE = "95", "99.9999999", "100"
 METHODS = ["normal", "chebyshev", "bootstrap", "hoeffding"]
+IMPLIED_ERROR = 0.02  # of the approx_ names
+SHARDED = "shards"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Probe:
     method: str | None = None
     plan: str | None = None
     is_stream: bool = False
+    has_parameters: bool = False
+    has_approx_names: bool = False
     seed: int = 0
 
     @property
@@ -37,7 +43,8 @@ class Probe:
         return self.joules is not None or self.microseconds is not None
 
     def call(self, sql):
-        errors = [f"{self.relative * 100:g}%"] * bool(self.relative)
+        is_implied = self.has_approx_names and self.relative == IMPLIED_ERROR
+        errors = [f"{self.relative * 100:g}%"] * bool(self.relative and not is_implied)
         errors += [f"{self.of_max * 100:g}% OF MAX"] * bool(self.of_max)
         errors += [f"{self.absolute}"] * bool(self.absolute)
         clauses = {
@@ -50,8 +57,13 @@ class Probe:
             "METHOD {}": self.method,
         }
         budget = [clause.format(value) for clause, value in clauses.items() if value is not None]
-        options = {"seed": self.seed, "plan": self.plan}
-        return "stream" if self.is_stream else "sql", (" ".join([sql, *budget]),), options
+        options = {"seed": self.seed} | ({"plan": self.plan} if self.plan else {})
+        if self.has_approx_names:
+            sql = with_approx_names(sql)
+        if self.has_parameters:
+            sql, options["parameters"] = with_parameters(sql)
+        method = "stream" if self.is_stream else "ask_shards" if self.path == SHARDED else "sql"
+        return method, (" ".join([sql, *budget]),), options
 
 
 class ProbeGenerator:
@@ -86,6 +98,19 @@ class ProbeGenerator:
 
     def exact(self):
         return Probe("exact")
+
+    def parameters(self):
+        probe = self.random.choice([self.exact, self.error])()
+        return replace(probe, path="parameters", has_parameters=True)
+
+    def approx(self):
+        relative = self.random.choice([IMPLIED_ERROR, IMPLIED_ERROR, 0.2])
+        return self._probe("approx_ names", has_approx_names=True, relative=relative)
+
+    def shards(self):
+        if self.random.random() < 0.4:
+            return Probe(SHARDED, has_parameters=self.random.random() < 0.3)
+        return self._probe(SHARDED, **self._error())
 
     def error(self):
         plan = self.random.choice([None, None, "row sample"])

@@ -50,6 +50,8 @@ class Scene:
         self.draw = random.Random(name)
         self.random = np.random.default_rng([seed, self.rows])
         self.probes = ProbeGenerator(self.draw, self.rows)
+        # With a stream of its own, so that these change no other choice of a scene.
+        self.spellings = ProbeGenerator(random.Random(f"{name} spelled"), self.rows)
         self.zone = self.draw.choice(ZONES)
         # DuckDB's optimiser drops work that would overflow, and now and then gets an answer wrong.
         self.needs_optimizer = False
@@ -88,7 +90,13 @@ class Scene:
         self.reopen()
 
     def ask(self, query, *probes):
-        self.steps.append(Question(query, list(probes), self.after))
+        """Each query is also asked with parameters, with approx_ names, or on shards."""
+        other = self.spellings
+        has_windows = " OVER " in query.sql  # which take no approx_ names
+        make = other.random.choice(
+            [other.parameters, other.shards] + [other.approx] * (not has_windows)
+        )
+        self.steps.append(Question(query, [*probes, make()], self.after))
 
     def halves(self, change):
         """Counts the queries, and calls `change` half way."""

@@ -7,7 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 
+import local_shards
 import pyarrow as pa
 
 import circa
@@ -29,7 +33,8 @@ class Worker:
         """
         if self.process is None:
             self.process = subprocess.Popen(
-                [sys.executable, __file__],
+                [sys.executable, "-m", "compare.worker"],
+                cwd=Path(__file__).parent.parent,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"CIRCA_SIMD": self.target},
@@ -61,16 +66,45 @@ def packed(result):
     return result.columns, result.types, result.roles, result.info, sink.getvalue().to_pybytes()
 
 
+def shards_of(db, threads):
+    """The database's rows again, with those of `t` or `fact` in three uneven parts."""
+    shards = [circa.connect(threads=threads, host=False) for _ in range(3)]
+    names = [table.name for table in db.tables()]
+    sharded = "fact" if "fact" in names else "t"
+    for name in names:
+        rows = pa.table(db.sql(f"SELECT * FROM {name}"))
+        parts = pairwise([0, len(rows) // 100, len(rows) * 2 // 5, len(rows)])
+        for seed, (shard, (first, end)) in enumerate(zip(shards, parts, strict=True)):
+            if name == sharded:
+                shard.load(name, rows[first:end], seed=seed)
+            else:
+                shard.load(name, rows)
+    return shards, sharded
+
+
 def outcomes_of(threads, folder, calls):
     db = circa.connect(folder, threads=threads, host=False)
+    shards = zone = None
     for method, arguments, options in calls:
         signal.alarm(MOST_SECONDS)
+        sql = arguments[0] if method == "sql" else ""
+        if sql.startswith("SET TimeZone"):
+            zone = sql.split("'")[1]
+        if sql.startswith("DELETE") or method in ("load", "append", "replace_where"):
+            shards = None
+        if sql and (parameters := options.get("parameters")):
+            with suppress(circa.Error):  # leaves a plan in the cache that must not serve
+                db.sql(sql, parameters=[None] * len(parameters))
         try:
             if method == "reopen":
                 db = circa.connect(folder, threads=threads, host=False) if folder else db
                 outcome = []
             elif method == "stream":
                 outcome = [packed(result) for result in db.stream(*arguments, **options)]
+            elif method == "ask_shards":
+                parts, sharded = shards = shards or shards_of(db, threads)
+                result = local_shards.ask(parts, *arguments, sharded=sharded, zone=zone, **options)
+                outcome = [packed(result)]
             else:
                 result = getattr(db, method)(*arguments, **options)
                 outcome = [packed(result)] if method == "sql" else []
