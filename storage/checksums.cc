@@ -1,7 +1,14 @@
 #include "storage/checksums.h"
 
 #include <fmt/core.h>
+
+// A call of the plain XXH3_64bits may bind to the slow copy that libpg_query exports.
+#if defined(__x86_64__)
+#include <xxh_x86dispatch.h>
+#else
+#define XXH_INLINE_ALL
 #include <xxhash.h>
+#endif
 
 #include <algorithm>
 #include <utility>
