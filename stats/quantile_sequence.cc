@@ -1,10 +1,10 @@
 #include "stats/quantile_sequence.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/paced.h"
+#include "stats/sort_tagged.h"
 #include "stats/total_sequence.h"
 
 namespace circa {
@@ -12,86 +12,123 @@ namespace circa {
 QuantileSequence::QuantileSequence(double fraction, double alpha)
     : fraction_(fraction), log_inverse_alpha_(-std::log(alpha)) {}
 
-Bounds QuantileSequence::WindowFor(std::span<const Row> rows) const {
+void QuantileSequence::Rows::EndRun(double weight) {
+  if (!has_open_run()) return;
+  if (runs.empty() || runs.back().weight != weight) runs.push_back({0, weight});
+  runs.back().end = values.size();
+}
+
+void QuantileSequence::Entry::Add(const Entry& other, double times) {
+  rows += times * other.rows;
+  weight += times * other.weight;
+  stake += times * other.stake;
+  lower_penalty += times * other.lower_penalty;
+  upper_penalty += times * other.upper_penalty;
+}
+
+Bounds QuantileSequence::WindowFor(const Rows& rows) const {
   constexpr size_t kProbes = 1024;
   constexpr double kDeviations = 5;
-  if (rows.size() < 4 * kProbes) return {};
+  const size_t count = rows.values.size();
+  if (count < 4 * kProbes) return {};
   if (effective_rows_ >= 4 * kProbes) {
     // Both this round and the last may be off.
-    const double spread =
-        std::sqrt(fraction_ * (1 - fraction_) /
-                  std::min(effective_rows_, static_cast<double>(rows.size()) / 2));
+    const double spread = std::sqrt(fraction_ * (1 - fraction_) /
+                                    std::min(effective_rows_, static_cast<double>(count) / 2));
     return Around((kDeviations + 1) * (spread + 2 / effective_rows_) * ranks_.back());
   }
-  std::vector<Row> probes;
+  std::vector<Tagged> probes;
+  probes.reserve(kProbes);
   double weights = 0;
   double squares = 0;
-  for (size_t i = 0; i < kProbes; ++i) {
-    const Row& row = probes.emplace_back(rows[i * rows.size() / kProbes]);
-    weights += row.weight;
-    squares += row.weight * row.weight;
+  for (uint32_t run = 0; probes.size() < kProbes;) {
+    const size_t row = probes.size() * count / kProbes;
+    while (rows.runs[run].end <= row) ++run;
+    probes.push_back({rows.values[row], run});
+    weights += rows.runs[run].weight;
+    squares += rows.runs[run].weight * rows.runs[run].weight;
   }
-  std::ranges::sort(probes, {}, &Row::value);
+  SortTagged(probes);
   const double margin =
       kDeviations * (std::sqrt(squares * fraction_ * (1 - fraction_)) + 2 * squares / weights);
   Bounds window;
   double rank = 0;
-  for (const Row& row : probes) {
-    rank += row.weight;
-    if (rank < fraction_ * weights - margin) window.lo = row.value;
-    if (rank > fraction_ * weights + margin) window.hi = std::min(window.hi, row.value);
+  for (const auto [value, run] : probes) {
+    rank += rows.runs[run].weight;
+    if (rank < fraction_ * weights - margin) window.lo = value;
+    if (rank > fraction_ * weights + margin) window.hi = std::min(window.hi, value);
   }
   return window;
 }
 
-void QuantileSequence::Add(std::span<const Row> rows, double bet) {
+void QuantileSequence::Add(const Rows& rows, double bet) {
   const Bounds window = WindowFor(rows);
-  // Rows of earlier rounds are known, and so have a weight of 1 in this one.
-  PacedForEach(entries_, [&](Entry& entry) {
-    entry.stake += bet * entry.rows;
-    entry.weight = entry.rows;
-  });
-  const auto earlier = std::ssize(entries_);
   window_ = Intersect(window_, window);
+  std::vector<Entry> of_run;  // for one of its rows
+  of_run.reserve(rows.runs.size());
+  Entry below{-kInfinity};
+  Entry above{kInfinity};
+  Buffer<Tagged> inside;
   double weights = 0;
   double squares = 0;
-  std::array<Entry, 2> outside = {Entry{-kInfinity}, Entry{kInfinity}};
-  for (size_t end = 0; end < rows.size();) {
-    const double weight = rows[end].weight;
+  const double* values = rows.values.data();
+  for (const auto& [end, weight] : rows.runs) {
     const double stake = bet * weight;
-    const auto penalty = [&](double reach) {
-      return weight > 1 ? stake * stake * Curvature(stake * reach) : 0;
+    const auto penalty = [&, is_drawn = weight > 1](double reach) {
+      return is_drawn ? stake * stake * Curvature(stake * reach) : 0;
     };
-    Entry entry{0, 1, weight, stake, penalty(fraction_), penalty(1 - fraction_)};
-    std::array<size_t, 2> counts{};
-    const size_t begin = end;
-    for (; end < rows.size() && rows[end].weight == weight; ++end) {
-      if (end % kPace == kPace - 1) Checkpoint();
-      entry.value = rows[end].value;
-      const int below = entry.value < window.lo ? 1 : 0;
-      const int above = entry.value > window.hi ? 1 : 0;
-      counts[0] += below;
-      counts[1] += above;
-      if (below + above == 0) PacedPush(entries_, entry);
-    }
-    weights += static_cast<double>(end - begin) * weight;
-    squares += static_cast<double>(end - begin) * weight * weight;
-    for (size_t side = 0; side < outside.size(); ++side) {
-      for (const auto field : {&Entry::rows, &Entry::weight, &Entry::stake, &Entry::lower_penalty,
-                               &Entry::upper_penalty}) {
-        outside[side].*field += static_cast<double>(counts[side]) * entry.*field;
+    const auto run = static_cast<uint32_t>(of_run.size());
+    const Entry& one =
+        of_run.emplace_back(0, 1, weight, stake, penalty(fraction_), penalty(1 - fraction_));
+    const size_t count = rows.values.data() + end - values;
+    PacedRuns(count, [&](size_t first, size_t last) {
+      const size_t before = inside.size();
+      PacedGrow(inside, before + last - first);
+      size_t kept = before;
+      size_t lower = 0;
+      for (const double value : std::span(values + first, last - first)) {
+        inside[kept] = {value, run};
+        kept += size_t{value >= window.lo} & size_t{value <= window.hi};
+        lower += size_t{value < window.lo};
       }
-    }
+      below.Add(one, static_cast<double>(lower));
+      above.Add(one, static_cast<double>(inside.size() - kept - lower));
+      inside.resize(kept);
+    });
+    values += count;
+    weights += static_cast<double>(count) * weight;
+    squares += static_cast<double>(count) * weight * weight;
   }
   effective_rows_ = squares > 0 ? weights * weights / squares : 0;
-  std::ranges::copy_if(outside, std::back_inserter(entries_),
-                       [](const Entry& entry) { return entry.rows > 0; });
-  std::ranges::sort(entries_.begin() + earlier, entries_.end(), Paced(std::less()), &Entry::value);
-  std::ranges::inplace_merge(entries_, entries_.begin() + earlier, Paced(std::less()),
-                             &Entry::value);
+  SortTagged(inside);
+
+  Buffer<Entry> merged;
+  merged.reserve(entries_.size() + inside.size() + 2);
+  const auto append = [&](double value, const Entry& entry) {
+    if (!merged.empty() && merged.back().value == value) return merged.back().Add(entry, 1);
+    merged.emplace_back(entry).value = value;
+  };
+  auto earlier = entries_.begin();
+  const auto append_earlier = [&](double up_to) {
+    for (; earlier != entries_.end() && earlier->value <= up_to; ++earlier) {
+      if ((earlier - entries_.begin()) % kPace == kPace - 1) Checkpoint();
+      // Rows of earlier rounds are known, and so have a weight of 1 in this one.
+      earlier->stake += bet * earlier->rows;
+      earlier->weight = earlier->rows;
+      append(earlier->value, *earlier);
+    }
+  };
+  if (below.rows > 0) append(below.value, below);
+  PacedForEach(inside, [&](const Tagged& row) {
+    append_earlier(row.value);
+    append(row.value, of_run[row.tag]);
+  });
+  append_earlier(kInfinity);
+  if (above.rows > 0) append(above.value, above);
+  entries_ = std::move(merged);
 }
 
-void QuantileSequence::Update(std::span<const Row> rows, double bet, double idle_rows) {
+void QuantileSequence::Update(const Rows& rows, double bet, double idle_rows) {
   const double q = fraction_;
   Add(rows, bet);
   stake_ += bet;

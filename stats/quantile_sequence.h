@@ -3,21 +3,30 @@
 // guarantee. It bounds the values at every rank within 1 of fraction × count − 1/2.
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <cstddef>
 #include <vector>
 
 #include "base/bounds.h"
+#include "base/buffer.h"
 
 namespace circa {
 
 class QuantileSequence {
  public:
-  // A value that counts, and the weight of its draw: the stratum's unread rows over those drawn.
-  // The weight is 1 for a stratum that was read to its end.
-  struct Row {
-    double value = 0;  // not NaN
-    double weight = 1;
+  // The values that count in a round, none of which is NaN, in runs of one weight. That is the
+  // stratum's unread rows over those drawn, and so 1 for a stratum that was read to its end.
+  struct Rows {
+    struct Run {
+      size_t end = 0;  // of its values
+      double weight = 1;
+    };
+
+    // Whether values were added since the last run ended. EndRun gives them their weight.
+    bool has_open_run() const { return values.size() > (runs.empty() ? 0 : runs.back().end); }
+    void EndRun(double weight);
+
+    Buffer<double> values;
+    std::vector<Run> runs;
   };
 
   // Each of the two limits ever fails with a chance of at most `alpha`.
@@ -25,7 +34,7 @@ class QuantileSequence {
 
   // `bet` does not depend on the rows, and times any weight above 1 and the larger of
   // fraction and 1 − fraction it is below 1. `idle_rows` are in strata that it did not draw from.
-  void Update(std::span<const Row> rows, double bet, double idle_rows = 0);
+  void Update(const Rows& rows, double bet, double idle_rows = 0);
 
   // The rows that its ranks leave out, as a mean over the rounds.
   double idle_rows() const { return idle_rows_; }
@@ -35,7 +44,7 @@ class QuantileSequence {
   Bounds Around(double ranks) const;
 
  private:
-  // One row or, at an infinite value, all those of a round beyond one side of its window.
+  // The rows of one value. An infinite one also stands for those beyond that side of a window.
   struct Entry {
     double value;
     double rows;
@@ -43,11 +52,13 @@ class QuantileSequence {
     double stake;   // the sum over the rounds of the bet times the row's weight in that round
     double lower_penalty;  // of a y of 1
     double upper_penalty;
+
+    void Add(const Entry& other, double times);
   };
 
   // Only the values near the quantile have to be sorted.
-  Bounds WindowFor(std::span<const Row> rows) const;
-  void Add(std::span<const Row> rows, double bet);
+  Bounds WindowFor(const Rows& rows) const;
+  void Add(const Rows& rows, double bet);
 
   double fraction_;
   Bounds window_;  // where the rows of all rounds are known one by one
@@ -56,9 +67,9 @@ class QuantileSequence {
   double idle_stake_ = 0;
   double idle_rows_ = 0;
 
-  double effective_rows_ = 0;   // of the last round, as if they all had one weight
-  std::vector<Entry> entries_;  // ascending
-  std::vector<double> ranks_;   // estimated, of each entry among all rows
+  double effective_rows_ = 0;  // of the last round, as if they all had one weight
+  Buffer<Entry> entries_;      // ascending
+  Buffer<double> ranks_;       // estimated, of each entry among all rows
   Bounds bounds_;
 };
 

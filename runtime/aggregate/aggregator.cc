@@ -52,7 +52,6 @@ Aggregator::Aggregator(const AggregatePlan& plan, const ScanLimits& limits, Part
 
 void Aggregator::Add(Piece piece, Partial& partial, Piece following) {
   tile_.ForEach(piece, [&] { AddTile(partial); }, following);
-  by_rows_.Flush(partial);
 }
 
 size_t Aggregator::KeepWanted(Mask& rows, size_t count) {
@@ -170,6 +169,7 @@ Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces
     for (size_t k = 0; k < own.size(); ++k) {
       aggregator.Add(own[k], part.passed, k + 1 < own.size() ? own[k + 1] : Piece{});
     }
+    aggregator.Flush(part.passed);
     costs[i] = aggregator.cost();
   });
   Scanned all = std::move(*parts[0]);

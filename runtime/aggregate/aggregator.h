@@ -40,6 +40,8 @@ class Aggregator {
 
   // `following` is added next.
   void Add(Piece piece, Partial& partial, Piece following = {});
+  // Must follow the last Add to a partial. Only its lists are complete before.
+  void Flush(Partial& partial) { by_rows_.Flush(partial); }
   // Rows of which only the keys were read count by their bytes alone.
   ScanCost cost() const { return tally_.cost(); }
 

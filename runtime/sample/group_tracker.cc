@@ -174,7 +174,7 @@ void GroupTracker::Update(std::span<const StratumSample> samples,
   }
 }
 
-void GroupTracker::UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows) {
+void GroupTracker::UpdateQuantile(size_t aggregate, const QuantileSequence::Rows& rows) {
   const double fraction = plan_->plan.query.aggregates[aggregate].fraction;
   QuantileSequence& sequence = quantiles_.try_emplace(aggregate, fraction, alpha_).first->second;
   sequence.Update(rows, totals_[plan_->of_aggregate[aggregate].first].last_bet(), idle_rows_);

@@ -41,7 +41,7 @@ class GroupTracker {
   void Update(std::span<const StratumSample> samples, std::span<const uint64_t* const> cells,
               double horizon, double most_unread);
   // After Update, takes the round's values of a quantile's measure.
-  void UpdateQuantile(size_t aggregate, std::span<const QuantileSequence::Row> rows);
+  void UpdateQuantile(size_t aggregate, const QuantileSequence::Rows& rows);
   // Narrows a MIN or a MAX by its value over the rows read.
   void SetExtreme(size_t aggregate, const Value& seen);
   // The same for a distinct count.

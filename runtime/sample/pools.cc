@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
-#include <tuple>
+#include <numeric>
+
+#include "stats/sort_tagged.h"
 
 namespace circa {
 namespace {
@@ -49,14 +50,30 @@ bool MayBeKin(const SamplePlan& plan, const Stratum& a, const Stratum& b) {
          std::ranges::equal(a.measures, b.measures, agree);
 }
 
-double WeightOf(const Take& take) { return take.rows > 0 ? take.unread / take.rows : 0; }
+// By kin, then by weight, and then as they were. Strata that are read to their ends count exactly,
+// whatever their kin, and come last. Returns where each kin's takes end.
+std::vector<size_t> SortTakes(const SamplePlan& plan, std::span<Take> takes) {
+  const auto kin_of = [&](const Take& take) {
+    return take.rows == take.unread ? plan.kins.size() : plan.strata[take.stratum].kin;
+  };
+  std::vector<Tagged> order(takes.size());
+  std::vector<size_t> places(plan.kins.size() + 1);
+  for (uint32_t i = 0; i < takes.size(); ++i) {
+    order[i] = {takes[i].weight(), i};
+    ++places[kin_of(takes[i])];
+  }
+  SortTagged(order);
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
+  const std::vector<Take> unsorted(takes.begin(), takes.end());
+  for (const auto [weight, i] : order) takes[places[kin_of(unsorted[i])]++] = unsorted[i];
+  return places;
+}
 
 }  // namespace
 
 void ListKins(SamplePlan& plan) {
   constexpr size_t kMostTried = 12;
-  if (plan.plan.measures.sample.lists > 0 || plan.plan.query.budget.method != Method::kDefault)
-    return;
+  if (plan.plan.query.budget.method != Method::kDefault) return;
   std::vector<Family> families;
   std::vector<Bounds> ranges;
   for (Stratum& stratum : plan.strata) {
@@ -86,36 +103,28 @@ size_t ExpectedPools(const SamplePlan& plan) {
 void Pool(const SamplePlan& plan, std::span<Take> takes, double tolerance,
           std::vector<StratumSample>& samples) {
   const bool pools = tolerance >= 0 && !plan.kins.empty();
-  // Strata that are read to their ends count exactly, whatever their kin.
-  const auto kin_of = [&](const Take& take) {
-    return take.rows == take.unread ? SIZE_MAX : plan.strata[take.stratum].kin;
-  };
   double largest = 0;
   for (const Take& take : takes) largest = std::max(largest, take.unread);
-  if (pools) {
-    std::ranges::sort(takes, {}, [&](const Take& take) {
-      return std::tuple(kin_of(take), WeightOf(take), take.stratum);
-    });
-  }
+  const std::vector<size_t> kin_ends = pools ? SortTakes(plan, takes) : std::vector<size_t>();
   samples.clear();
   samples.reserve(pools ? ExpectedPools(plan) : takes.size());
   for (size_t begin = 0, end = 0; begin < takes.size(); begin = end) {
     const Take& first = takes[begin];
+    const size_t last = pools ? *std::ranges::upper_bound(kin_ends, begin) : begin + 1;
     const double most =
-        WeightOf(first) * (1 + std::min(2 * tolerance * std::sqrt(largest / first.unread), 0.25));
+        first.weight() * (1 + std::min(2 * tolerance * std::sqrt(largest / first.unread), 0.25));
     StratumSample& sample = samples.emplace_back();
     do {
       sample.unread += takes[end].unread;
       sample.rows += takes[end].rows;
       ++end;
-    } while (pools && end < takes.size() && kin_of(takes[end]) == kin_of(first) &&
-             WeightOf(takes[end]) <= most);
+    } while (end < last && takes[end].weight() <= most);
     sample.takes = takes.subspan(begin, end - begin);
     const Stratum& stratum = plan.strata[first.stratum];
     sample.shape = end - begin > 1 ? &plan.kins[stratum.kin] : &stratum;
     if (sample.rows == 0) continue;
     const double weight = sample.unread / sample.rows;
-    sample.skew = std::max(weight - WeightOf(first), WeightOf(takes[end - 1]) - weight);
+    sample.skew = std::max(weight - first.weight(), takes[end - 1].weight() - weight);
   }
 }
 

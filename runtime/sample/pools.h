@@ -17,6 +17,8 @@ struct Take {
   size_t stratum = 0;
   double unread = 0;  // before the round
   double rows = 0;    // none if it sits the round out
+
+  double weight() const { return rows > 0 ? unread / rows : 0; }
 };
 
 // What one round read of one stratum, or of several of one kin.
@@ -29,6 +31,8 @@ struct StratumSample {
   double skew = 0;
   std::optional<Partial> partial;
   std::vector<uint32_t> slots;  // in the reader's total, for each of the partial's
+  // For each take, and in that for each of the partial's lists: how many values it has added.
+  std::vector<uint32_t> listed;
 };
 
 void ListKins(SamplePlan& plan);

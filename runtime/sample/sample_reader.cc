@@ -190,48 +190,63 @@ size_t SampleReader::StripesFor(double rows, double strata) const {
 
 void SampleReader::Scan(std::span<const Arc> arcs, const Draft& draft, WantedGroups wanted) {
   const AggregatePlan& plan = sample_.plan;
-  // The pieces of one sample that fall to one stripe.
+  // The takes of one sample that fall to one stripe.
   struct Share {
     StratumSample* sample;
     size_t begin;
     size_t end;
     std::optional<Partial> partial;
   };
+  const size_t lists = plan.measures.sample.lists;
   const size_t stripes = StripesFor(draft.rows, draft.strata);
   const double per_stripe = (draft.rows + draft.strata * kBlockRows) / static_cast<double>(stripes);
   const double density = rounds_ > 0 ? Density() : 1;
-  std::vector<Piece> pieces;
-  pieces.reserve(takes_.size() + 8);
   std::vector<Share> shares;
   shares.reserve(samples_.size() + stripes);
   std::vector<size_t> firsts;  // of each stripe's shares
+  std::vector<std::vector<Piece>> pieces;
   double placed = 0;
   for (StratumSample& sample : samples_) {
-    for (const Take& take : sample.rows > 0 ? sample.takes : std::span<const Take>()) {
+    if (sample.rows == 0) continue;
+    sample.listed.resize(sample.takes.size() * lists);
+    for (size_t i = 0; i < sample.takes.size(); ++i) {
       const bool starts_stripe = placed >= per_stripe * static_cast<double>(firsts.size());
-      if (starts_stripe) firsts.push_back(shares.size());
-      if (starts_stripe || shares.back().sample != &sample)
-        shares.push_back({&sample, pieces.size()});
-      std::ranges::copy_if(arcs[take.stratum], std::back_inserter(pieces), &Piece::blocks);
-      shares.back().end = pieces.size();
-      placed += take.rows + kBlockRows;
+      if (starts_stripe) {
+        firsts.push_back(shares.size());
+        pieces.emplace_back().reserve(takes_.size() / stripes + 8);
+      }
+      if (starts_stripe || i == 0) shares.push_back({&sample, i});
+      shares.back().end = i + 1;
+      std::ranges::copy_if(arcs[sample.takes[i].stratum], std::back_inserter(pieces.back()),
+                           &Piece::blocks);
+      placed += sample.takes[i].rows + kBlockRows;
     }
   }
   std::vector<ScanCost> costs(firsts.size());
   firsts.push_back(shares.size());
   const auto reads = [&](size_t stripe) {
-    return plan.table().segments[pieces[shares[firsts[stripe]].begin].segment].get();
+    return plan.table().segments[pieces[stripe][0].segment].get();
   };
   ForEachInParallel(costs.size(), reads, [&](size_t stripe) {
     Aggregator aggregator(plan, {wanted, level_ != nullptr ? &level_->precision : nullptr});
-    const size_t end = shares[firsts[stripe + 1] - 1].end;
+    std::span<const Piece> left = pieces[stripe];
     for (Share& share :
          std::span(shares).subspan(firsts[stripe], firsts[stripe + 1] - firsts[stripe])) {
-      share.partial.emplace(
+      Partial& partial = share.partial.emplace(
           plan.grouping, plan.measures.sample,
           static_cast<uint64_t>(std::min(share.sample->rows, per_stripe) * density));
-      for (size_t i = share.begin; i < share.end; ++i)
-        aggregator.Add(pieces[i], *share.partial, i + 1 < end ? pieces[i + 1] : Piece{});
+      std::vector<size_t> sizes(lists);
+      for (size_t take = share.begin; take < share.end; ++take) {
+        for (const size_t segment = left[0].segment; !left.empty() && left[0].segment == segment;
+             left = left.subspan(1)) {
+          aggregator.Add(left[0], partial, left.size() > 1 ? left[1] : Piece{});
+        }
+        for (size_t list = 0; list < lists; ++list) {
+          const size_t size = partial.List(list).slots.size();
+          share.sample->listed[take * lists + list] = size - std::exchange(sizes[list], size);
+        }
+      }
+      aggregator.Flush(partial);
     }
     costs[stripe] = aggregator.cost();
   });

@@ -1,9 +1,9 @@
 #include "runtime/sample/value_feed.h"
 
+#include <array>
 #include <cmath>
-#include <ranges>
 
-#include "base/interrupt.h"
+#include "base/paced.h"
 #include "kernels/reduce.h"
 #include "runtime/scan/stripes.h"
 
@@ -16,30 +16,59 @@ void ValueFeed::ForNewValues(size_t aggregate, const Visit& visit) const {
   const bool is_real = PhysicalOf(plan.program[measure.node].type) != Physical::kInt64;
   const double units = UnitsPerOne(measure.argument->type);
   const ValueList& all = total.List(list);
-  const auto add = [&](size_t i, const StratumSample* sample, size_t first_tracker) {
-    if (i % kTileRows == 0) Checkpoint();
-    const int tracker = tracker_of_slot[all.slots[i]];
-    if (tracker < static_cast<int>(first_tracker)) return;
-    const double value = is_real ? FromOrderedBits(all.bits[i])
-                                 : static_cast<double>(IntegerOfOrderedBits(all.bits[i]));
-    visit(tracker, sample, std::isnan(value) ? kInfinity : value / units);
+  size_t next = 0;
+  const auto add = [&](const StratumSample* sample, double weight, size_t count) {
+    PacedRuns(count, [&](size_t begin, size_t end) {
+      std::array<double, kPace> values;
+      for (size_t i = 0; i < end - begin; ++i) {
+        const uint64_t bits = all.bits[next + i];
+        const double real = FromOrderedBits(bits);
+        values[i] = !is_real           ? static_cast<double>(IntegerOfOrderedBits(bits))
+                    : std::isnan(real) ? kInfinity
+                                       : real;
+      }
+      for (size_t i = 0; units != 1 && i < end - begin; ++i) values[i] /= units;
+      visit(sample, weight, &all.slots[next], std::span<const double>(values.data(), end - begin));
+      next += end - begin;
+    });
   };
-  // The total lists this round's values last. A newcomer has not yet had those before them.
-  size_t end = all.bits.size();
-  for (const StratumSample& sample : samples | std::views::reverse) {
-    if (sample.rows == 0) continue;
-    const size_t begin = end - sample.partial->List(list).bits.size();
-    for (; end > begin; --end) add(end - 1, &sample, 0);
+  // The total lists this round's values last.
+  size_t earlier = all.bits.size();
+  for (const StratumSample& sample : samples)
+    earlier -= sample.rows > 0 ? sample.partial->List(list).bits.size() : 0;
+  if (first_newcomer < tracked.size()) add(nullptr, 1, earlier);
+  next = earlier;
+  for (const StratumSample& sample : samples) {
+    for (size_t i = 0; sample.rows > 0 && i < sample.takes.size(); ++i)
+      add(&sample, sample.takes[i].weight(), sample.listed[i * total.layout().lists + list]);
   }
-  for (size_t i = 0; first_newcomer < tracked.size() && i < end; ++i)
-    add(i, nullptr, first_newcomer);
+}
+
+int ValueFeed::TrackerFor(const StratumSample* sample, uint32_t slot) const {
+  const int tracker = tracker_of_slot[slot];
+  return sample != nullptr || tracker >= static_cast<int>(first_newcomer) ? tracker : -1;
 }
 
 void ValueFeed::UpdateQuantile(size_t aggregate) const {
-  std::vector<std::vector<QuantileSequence::Row>> rows(tracked.size());
-  if (rows.size() == 1) rows[0].reserve(*total.Group(tracked[0].slot()));
-  ForNewValues(aggregate, [&](int tracker, const StratumSample* sample, double value) {
-    rows[tracker].push_back({value, sample != nullptr ? sample->unread / sample->rows : 1});
+  std::vector<QuantileSequence::Rows> rows(tracked.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!tracked[i].is_retired()) rows[i].values.reserve(*total.Group(tracked[i].slot()));
+  }
+  std::vector<int> fed;
+  ForNewValues(aggregate, [&](const StratumSample* sample, double weight, const uint32_t* slots,
+                              std::span<const double> values) {
+    if (plan.query.keys.empty()) {
+      PacedAppend(rows[0].values, values);
+      return rows[0].EndRun(weight);
+    }
+    fed.clear();
+    for (size_t i = 0; i < values.size(); ++i) {
+      const int tracker = TrackerFor(sample, slots[i]);
+      if (tracker < 0) continue;
+      if (!rows[tracker].has_open_run()) fed.push_back(tracker);
+      rows[tracker].values.push_back(values[i]);
+    }
+    for (const int tracker : fed) rows[tracker].EndRun(weight);
   });
   for (size_t i = 0; i < tracked.size(); ++i) {
     if (!tracked[i].is_retired()) tracked[i].UpdateQuantile(aggregate, rows[i]);
@@ -51,8 +80,13 @@ void ValueFeed::UpdateClassical(size_t aggregate) const {
   for (GroupTracker& group : tracked) trackers.push_back(group.Classical(aggregate));
   const bool resamples = plan.query.budget.method == Method::kBootstrap;
   if (resamples && plan.query.aggregates[aggregate].function != AggregateFunction::kCount) {
-    ForNewValues(aggregate, [&](int tracker, const StratumSample* sample, double value) {
-      if (trackers[tracker] != nullptr) trackers[tracker]->AddValue(sample, value);
+    ForNewValues(aggregate, [&](const StratumSample* sample, double /*weight*/,
+                                const uint32_t* slots, std::span<const double> values) {
+      for (size_t i = 0; i < values.size(); ++i) {
+        const int tracker = TrackerFor(sample, slots[i]);
+        if (tracker >= 0 && trackers[tracker] != nullptr)
+          trackers[tracker]->AddValue(sample, values[i]);
+      }
     });
   }
   std::erase(trackers, nullptr);

@@ -22,10 +22,12 @@ struct ValueFeed {
   size_t first_newcomer;
 
  private:
-  // Calls `visit(tracker, sample, value)` for the values of an aggregate that its trackers have not
-  // had. `sample` is null for a newcomer's from earlier rounds.
+  // Calls `visit(sample, weight, slots, values)` for runs of the values of an aggregate that its
+  // trackers have not had. `sample` is null for those of earlier rounds, which only newcomers lack.
   template <typename Visit>
   void ForNewValues(size_t aggregate, const Visit& visit) const;
+  // The tracker that lacks a value of such a run, or −1.
+  int TrackerFor(const StratumSample* sample, uint32_t slot) const;
 };
 
 }  // namespace circa

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "stats/moments.h"
 #include "stats/quantile_sequence.h"
+#include "stats/sort_tagged.h"
 #include "stats/tolerance.h"
 #include "stats/total_sequence.h"
 
@@ -100,12 +101,13 @@ int QuantileMisses(double fraction, double shrink) {
     QuantileSequence sequence(fraction, kAlpha / 2);
     bool missed = false;
     for (size_t start = 0; start < 3 * kDrawn; start += kDrawn) {
-      std::vector<QuantileSequence::Row> drawn;
+      QuantileSequence::Rows drawn;
       for (std::vector<double>& rows : strata) {
         for (size_t i = start; i < start + kDrawn; ++i) {
           std::swap(rows[i], rows[i + Below(RandomAt(4, counter++), rows.size() - i)]);
-          drawn.push_back({rows[i], static_cast<double>(rows.size() - start) / kDrawn});
+          drawn.values.push_back(rows[i]);
         }
+        drawn.EndRun(static_cast<double>(rows.size() - start) / kDrawn);
       }
       sequence.Update(drawn, start == 0 ? 0 : 0.0006 / std::sqrt(fraction * (1 - fraction)));
       const double middle = std::midpoint(sequence.bounds().lo, sequence.bounds().hi);
@@ -124,6 +126,27 @@ TEST(QuantileSequence, CoversAtEveryLook) {
 
 TEST(QuantileSequence, AThirdOfItsWidthDoesNotCover) {
   EXPECT_GT(QuantileMisses(0.5, 1.0 / 3), kMostMisses);
+}
+
+TEST(SortTagged, AgreesWithAStableSort) {
+  const std::vector<double> odd = {-kInfinity, -1e300, -0.0, 0.0, 5e-324, 1, kInfinity};
+  uint64_t counter = 0;
+  for (const uint32_t count : {0, 1, 16, 17, 500, 40'000}) {
+    for (int shape = 0; shape < 4; ++shape) {
+      std::vector<Tagged> items;
+      for (uint32_t i = 0; i < count; ++i) {
+        const uint64_t word = RandomAt(5, counter++);
+        const double unit = UnitInterval(word);
+        const std::array values = {unit - 0.5, std::round(30 * unit), std::exp(1400 * unit - 700),
+                                   i % 9 == 0 ? odd[word % odd.size()] : 1 + unit * 1e-13};
+        items.push_back({values[shape], i});
+      }
+      std::vector<Tagged> expected = items;
+      std::ranges::stable_sort(expected, {}, &Tagged::value);
+      SortTagged(items);
+      EXPECT_TRUE(std::ranges::equal(items, expected, {}, &Tagged::tag, &Tagged::tag)) << count;
+    }
+  }
 }
 
 TEST(UnreadRowsLimit, AGroupOfThatSizeIsAlmostSurelySeen) {
