@@ -14,7 +14,11 @@ Bounds AcceptableAnswers(Bounds truth, Tolerance tolerance) {
     // A hair under the budget, so that an answer at the limit still passes after rounding.
     const double allowance =
         std::max(tolerance.absolute, tolerance.relative * std::abs(value)) * (1 - 1e-9);
-    answers = Intersect(answers, {value - allowance, value + allowance});
+    // That hair is too thin where the allowance is a few units in the last place of the value.
+    const auto inward = [&](double end) {
+      return std::abs(end - value) > allowance ? std::nextafter(end, value) : end;
+    };
+    answers = Intersect(answers, {inward(value - allowance), inward(value + allowance)});
   }
   return answers;
 }

@@ -192,6 +192,19 @@ def test_an_exact_quantile_is_found_even_if_the_first_rows_mislead():
     assert result.info["bytes_read"] > db.tables()[0].bytes  # it had to scan again
 
 
+@pytest.mark.parametrize(
+    ("least", "step", "error"), [(2**63 - 3, 1, 5000), (-(2**63), 1, 5000), (2.0**62, 1024, 600)]
+)
+def test_an_error_of_a_few_units_in_the_last_place_is_kept(least, step, error):
+    db = circa.connect()
+    db.load("t", pa.table({"x": least + step * (np.arange(300_000) % 3)}))
+    for fraction, truth in ((0.1, least), (0.9, least + 2 * step)):
+        sql = f"SELECT quantile_disc(x, {fraction}) FROM t ERROR WITHIN {error}"
+        ((value, low, high),) = db.sql(sql).rows
+        assert low <= truth <= high
+        assert abs(value - truth) <= error
+
+
 def test_a_pilot_of_some_segments_does_not_overstate_the_rows_that_a_median_needs():
     part = pa.table({"x": np.random.default_rng(2).integers(4096, size=2**20, dtype=np.int16)})
     db = circa.connect()
