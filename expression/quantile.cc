@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+
 #include "base/paced.h"
+#include "base/rank.h"
 
 namespace circa {
 namespace {
-
-// Fractions that are this close count as equal, so that 0.07 of 100 values is 7 of them.
-constexpr double kFractionTolerance = 4 * std::numeric_limits<double>::epsilon();
 
 double RealAt(const Vector& values, size_t row) {
   return IsReal(values.type) ? values.reals[row] : static_cast<double>(values.IntegerAt(row));
@@ -46,8 +45,7 @@ Int128 BlendIntegers(Int128 lower, Int128 upper, double weight, Type type) {
 
 QuantileRanks RanksOf(AggregateFunction function, double fraction, uint64_t count) {
   if (function == AggregateFunction::kQuantileDisc) {
-    const double needed = std::ceil((fraction - kFractionTolerance) * static_cast<double>(count));
-    const uint64_t rank = std::min(static_cast<uint64_t>(std::max(needed, 1.0)), count) - 1;
+    const uint64_t rank = RankOfFraction(fraction, count) - 1;
     return {rank, rank, 0};
   }
   const double place = fraction * static_cast<double>(count - 1);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
+#include "base/rank.h"
 #include "circa/distributions.h"
 #include "circa/error.h"
 #include "synopses/ordered/compactors.h"
@@ -56,14 +56,6 @@ struct KllState {
   Prepared<Ranks> view;
 };
 
-// As in quantile_disc, a share's rounding does not count: 0.55 of 100 rows is 55 of them.
-uint64_t RankOfShare(double share, uint64_t rows) {
-  constexpr double kTolerance = 4 * std::numeric_limits<double>::epsilon();
-  if (share == 1) return rows;
-  const double rank = std::ceil((share - kTolerance) * static_cast<double>(rows));
-  return std::min(rows, static_cast<uint64_t>(std::max(rank, 1.0)));
-}
-
 // The rows by which none of so many ranks is off, in either direction.
 uint64_t Margin(const Compactors& compactors, uint64_t rows, double confidence, double ranks = 1) {
   if (!(confidence > 0 && confidence <= 1)) {
@@ -105,7 +97,7 @@ ValueEstimate Kll::Quantile(double fraction, double confidence) const {
   const auto& [type, compactors, view] = Inspect<KllState>(state_);
   uint64_t margin = Margin(compactors, count(), confidence);
   if (count() == 0) return {};
-  const uint64_t rank = RankOfShare(fraction, count());
+  const uint64_t rank = RankOfFraction(fraction, count());
   if (rank <= 1 || rank == count() || compactors.range().min == compactors.range().max) margin = 0;
   const Ranks& ranks = view.Get(compactors);
   ValueEstimate quantile{type.ValueOf(ranks.At(rank)),
