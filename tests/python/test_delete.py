@@ -31,10 +31,11 @@ CONDITIONS = [
 
 
 def rows(first, count):
-    """`x` has tails, which go to heads, and `note` is too varied for a dictionary."""
+    """The tails of `x` and the rare tags go to heads. `note` is too varied for a dictionary."""
     numbers = np.random.default_rng(first)
     ids = np.arange(first, first + count)
     x = np.where(ids % 997 == 0, 10**9, numbers.integers(1000, size=count))
+    tags = numbers.choice(["", "a", "long " * 9, "rare"], count, p=[0.3, 0.3, 0.3995, 0.0005])
     return pa.table(
         {
             "id": ids,
@@ -42,6 +43,8 @@ def rows(first, count):
             "k": pa.array(np.minimum(numbers.zipf(2.5, count), 50), mask=ids % 101 == 0),
             "x": pa.array(x, mask=ids % 13 == 0),
             "note": pa.array(ids * 7919, mask=ids % 17 == 0).cast(pa.string()),
+            "tag": pa.array(tags, mask=ids % 19 == 0),
+            "remark": pa.array(tags, mask=tags != "rare"),  # all NULL in a body
         }
     )
 
