@@ -61,6 +61,12 @@ def arrow_type(sql: str) -> pa.DataType:
     return _TYPES[name]
 
 
+def _sql_name(kind: pa.DataType) -> str:
+    if pa.types.is_decimal(kind):
+        return f"DECIMAL({kind.precision},{kind.scale})"
+    return next(name for name, known in _TYPES.items() if known == kind)
+
+
 def _blank(cells: pa.Array, markers: list[str]) -> pa.Array:
     marked = pc.is_in(cells, pa.array(markers, cells.type))
     return pc.if_else(marked, pa.scalar(None, cells.type), cells) if marked.true_count else cells
@@ -115,10 +121,11 @@ class Conversion:
             return self._convert(cells)
         except ValueError:
             value = self._first_failure(cells)
-        sql = next((name for name, known in _TYPES.items() if known == self.type), self.type)
         raise Error(
             f'cannot read {path}: column "{self.name}" holds "{value}", which does not fit its '
-            f"type {sql}. Mend it, or if it means NULL pass {option('null', [value])}"
+            f"type {_sql_name(self.type)}. Mend it, or if it means NULL pass "
+            f"{option('null', [value])}. A new table can keep the column as text, with "
+            f"{option('types', {self.name: 'VARCHAR'})}"
         )
 
     def _first_failure(self, cells: pa.Array) -> str:

@@ -66,6 +66,15 @@ def _type_of(date_format: str) -> pa.DataType:
     return pa.timestamp("us", "UTC" if "%z" in date_format else None)
 
 
+def _can_take(given: pa.DataType, spelled: pa.DataType) -> bool:
+    """Whether it neither drops nor makes up a day or a zone."""
+
+    def parts(kind: pa.DataType) -> tuple[bool, str | None]:
+        return pa.types.is_time(kind), getattr(kind, "tz", None)
+
+    return parts(given) == parts(spelled)
+
+
 def _longest(texts: pa.Array, remove: str) -> int:
     lengths = pc.binary_length(pc.replace_substring_regex(texts, remove, ""))
     return int(pc.max(lengths).as_py() or 0)
@@ -181,6 +190,8 @@ class Survey:
             formats = []
             if pa.types.is_temporal(given) and (self._has_given_format or not kinds <= _ISO):
                 formats = self._date_formats(kinds) or self._given_formats()
+            if not _can_take(given, _type_of("".join(formats))):
+                formats = []  # as ISO, a value of that format is refused
             return Conversion(self._name, given, self._options, formats)
         if formats := self._date_formats(kinds):
             return Conversion(self._name, _type_of("".join(formats)), self._options, formats)
