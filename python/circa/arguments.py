@@ -3,6 +3,8 @@
 import math
 import operator
 import os
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import SupportsIndex
@@ -36,6 +38,11 @@ def checked_count(name: str, value: object) -> int:
     return number
 
 
+def is_a(value: object, module: str, *classes: str) -> bool:
+    """Like isinstance, without importing the module."""
+    return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in classes)
+
+
 def checked_text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise Error(f"cannot use this {type(value).__name__} as {name}: give a string")
@@ -49,6 +56,8 @@ def checked_text(name: str, value: object) -> str:
 
 def expanded_path(name: str | os.PathLike[str]) -> str:
     """With the home folder for a leading `~`, as in a shell."""
+    if re.match(r"[a-z][a-z\d+]+://", str(name)):
+        raise Error(f"cannot open {name}: only local files and folders are supported")
     # Path.expanduser raises for a name such as ~draft.csv.
     return os.path.expanduser(name)  # noqa: PTH111
 

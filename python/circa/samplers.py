@@ -16,6 +16,7 @@ from circa.arguments import (
     checked_names,
     checked_number,
     checked_seed,
+    is_a,
 )
 
 Columns = str | Sequence[str]
@@ -118,7 +119,13 @@ def _sample(data: object, design: Any, seed: int, partition: int, weight: str) -
     return _reader(_core.sample_stream(_stream(data), design, *numbers, str(weight)))
 
 
-def _stream(data: object) -> object:
+def _stream(data: Any) -> object:
+    if is_a(data, "pyarrow", "RecordBatchReader"):
+        import pyarrow
+
+        from circa.sources.batches import matching_batches
+
+        data = pyarrow.RecordBatchReader.from_batches(data.schema, matching_batches(data))
     if not hasattr(data, "__arrow_c_stream__"):
         raise Error(
             f"cannot read a {type(data).__name__}: give an object with __arrow_c_stream__, "

@@ -1,14 +1,13 @@
 """Converts between Python's values and the integers, floats and strings that the engine holds."""
 
 import numbers
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 from circa._core import Error, Type, TypeId, Value
-from circa.arguments import checked_text
+from circa.arguments import checked_text, is_a
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
@@ -29,6 +28,8 @@ def to_parameters(values: Iterable[object]) -> list[Value]:
 
 def _to_parameter(value: object) -> Value:
     match value:
+        case _ if is_a(value, "numpy", "timedelta64") or getattr(value, "nanoseconds", False):
+            pass  # the first would pass for an integer, and an INTERVAL has no nanoseconds
         case None:
             return Value(TypeId.NULL, None)
         case bool():
@@ -51,11 +52,11 @@ def _to_parameter(value: object) -> Value:
         case timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Value(TypeId.INTERVAL, (value.days % 2**32) << 64 | microseconds)
-    if isinstance(value, getattr(sys.modules.get("numpy"), "bool_", ())):
+    if is_a(value, "numpy", "bool_"):
         return _to_parameter(bool(value))
     raise Error(
         f"cannot use {value!r} as a parameter: pass None, a bool, int, float, str, Decimal, date, "
-        "datetime, timedelta or a time without a zone"
+        "datetime, timedelta of whole microseconds or a time without a zone"
     )
 
 

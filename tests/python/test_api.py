@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 import pytest
 
 import circa
+from circa import samplers
+from circa.synopses import KLL
 
 BOUNDED = (
     "SELECT region, avg(price) AS p FROM sales GROUP BY region ORDER BY region ERROR WITHIN 5%"
@@ -242,3 +244,35 @@ def test_what_is_no_text_is_a_mistake(db, text, cause):
 
 def test_a_boolean_of_numpy_is_a_parameter(db):
     assert db.sql("SELECT NOT ?", parameters=[np.True_]).rows == [(False,)]
+
+
+@pytest.mark.parametrize("value", [np.timedelta64(5, "ns"), pd.Timedelta(1, "ns")])
+def test_a_duration_that_would_change_is_no_parameter(db, value):
+    with pytest.raises(circa.Error, match="as a parameter"):
+        db.sql("SELECT ?", parameters=[value])
+
+
+def test_a_url_is_no_local_path(db):
+    with pytest.raises(circa.Error, match="only local"):
+        circa.connect("s3://bucket/db")
+    with pytest.raises(circa.Error, match="only local"):
+        db.load("t", "s3://bucket/t.parquet")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [{"a": [1.5], "b": [2]}, {"a": ["x"], "b": [2]}, {"b": [2], "a": [1]}, {"a": [1]}],
+)
+def test_a_batch_that_departs_from_its_readers_schema_is_refused(db, later):
+    first = pa.record_batch({"a": [1], "b": [2]})
+    uses = [
+        lambda rows: db.load("t", rows),
+        lambda rows: db.load("t", rows, columns=["a"]),
+        lambda rows: KLL().update(rows, columns="a"),
+        lambda rows: samplers.reservoir(rows, 5).read_all(),
+    ]
+    for use in uses:
+        rows = pa.RecordBatchReader.from_batches(first.schema, [first, pa.record_batch(later)])
+        with pytest.raises((circa.Error, pa.ArrowException, OSError), match="where its schema has"):
+            use(rows)
+    assert db.tables() == []

@@ -4,12 +4,12 @@ Only this module and `options` are imported with the package. The others need py
 """
 
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
 from circa._core import Error, foreign_columns
+from circa.arguments import is_a
 from circa.sources.options import ReadOptions, check_options
 
 
@@ -40,11 +40,7 @@ _FRAMES = (
 
 
 def _frame_reader(source: object) -> str | None:
-    # A library that was never imported cannot have made the source.
-    for library, name, reader in _FRAMES:
-        if isinstance(source, getattr(sys.modules.get(library), name, ())):
-            return reader
-    return None
+    return next((reader for library, name, reader in _FRAMES if is_a(source, library, name)), None)
 
 
 @contextmanager
@@ -62,7 +58,7 @@ def open_source(
         batches = getattr(frames, reader)(source, options)
     elif hasattr(source, "__arrow_c_stream__"):
         check_options(options, "an Arrow stream", allowed={"columns"})
-        if "columns" in options:
+        if "columns" in options or is_a(source, "pyarrow", "RecordBatchReader"):
             from circa.sources.batches import select_from_stream
 
             batches = select_from_stream(source, options)

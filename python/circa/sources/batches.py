@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -52,11 +53,35 @@ def select_fields(schema: pa.Schema, options: ReadOptions, source: str) -> list[
     return select_columns(schema.names, options, source) or cheapest
 
 
+def matching_batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """pyarrow exports any batch that a generator yields, whose bytes would then be misread."""
+    schema = reader.schema
+    for batch in reader:
+        if batch.schema != schema:
+            pairs = zip_longest(*([(f.name, f.type) for f in s] for s in (batch.schema, schema)))
+            if odd := next((pair for pair in pairs if pair[0] != pair[1]), None):
+                found, wanted = (f'"{c[0]}" of type {c[1]}' if c else "no column" for c in odd)
+                raise Error(
+                    f"a batch of the Arrow stream has {found} where its schema has {wanted}. "
+                    "Cast each batch to the schema"
+                )
+        yield batch
+
+
 def select_from_stream(source: object, options: ReadOptions) -> Batches:
-    reader = pa.RecordBatchReader.from_stream(source)
-    names = select_fields(reader.schema, options, "the Arrow stream")
-    schema = pa.schema([reader.schema.field(name) for name in names])
-    return Batches(schema, (batch.select(names) for batch in reader), None)
+    reader: pa.RecordBatchReader = source
+    if not isinstance(source, pa.RecordBatchReader):
+        reader = pa.RecordBatchReader.from_stream(source)
+    schema = reader.schema
+    names = select_fields(schema, options, "the Arrow stream")
+
+    def batches() -> Generator[pa.RecordBatch, None, None]:
+        try:
+            yield from (batch.select(names) for batch in matching_batches(reader))
+        except Exception as failure:
+            raise Error(f"cannot read the rows to load: {failure}") from failure
+
+    return Batches(pa.schema([schema.field(name) for name in names]), batches(), None)
 
 
 def select_from_capsule(capsule: object, foreign: list[str]) -> Batches:

@@ -7,15 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from circa._core import Error
+from circa.arguments import is_a
 
 CONVERSION_FAILURES = (TypeError, ValueError, OverflowError, NotImplementedError)
 _DURATIONS = "durations must first be divided by a unit"
-
-
-def is_a(value: object, module: str, *classes: str) -> bool:
-    """Like isinstance, without importing the module."""
-    found = sys.modules.get(module)
-    return found is not None and any(isinstance(value, getattr(found, name)) for name in classes)
 
 
 def unusable(data: object, failure: Exception) -> Error:

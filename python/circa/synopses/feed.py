@@ -6,8 +6,8 @@ from typing import Any
 
 from circa import _core
 from circa._core import Error
-from circa.arguments import checked_names
-from circa.synopses.columns import CONVERSION_FAILURES, is_a, to_arrow, unusable
+from circa.arguments import checked_names, is_a
+from circa.synopses.columns import CONVERSION_FAILURES, to_arrow, unusable
 
 # Arrow's formats for NumPy's types.
 _FORMATS = {
@@ -54,8 +54,10 @@ def _feed_stream(native: _core.Synopsis, table: Any, names: list[str], weights: 
     raised: list[BaseException] = []  # of which Arrow's C interface would keep only the text
 
     def batches(reader: Any) -> Iterator[Any]:
+        from circa.sources.batches import matching_batches
+
         try:
-            yield from reader
+            yield from matching_batches(reader)
         except GeneratorExit:
             raise
         except BaseException as failure:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from circa import _core
 from circa._core import Error, TypeId, Value
-from circa.arguments import checked_choice, checked_count
-from circa.synopses.columns import in_arrow_unit, is_a
+from circa.arguments import checked_choice, checked_count, is_a
+from circa.synopses.columns import in_arrow_unit
 from circa.values import to_parameters
 
 # Which ends belong to a range.

@@ -7,9 +7,8 @@ from typing import Any, Self
 
 from circa import _core
 from circa._core import Error, TypeId, Value
-from circa.arguments import checked_count, checked_number, checked_seed
+from circa.arguments import checked_count, checked_number, checked_seed, is_a
 from circa.synopses.base import Estimate, Synopsis, from_stored
-from circa.synopses.columns import is_a
 from circa.synopses.ranges import to_value
 
 
