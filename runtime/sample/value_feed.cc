@@ -16,6 +16,8 @@ void ValueFeed::ForNewValues(size_t aggregate, const Visit& visit) const {
   const bool is_real = PhysicalOf(plan.program[measure.node].type) != Physical::kInt64;
   const double units = UnitsPerOne(measure.argument->type);
   const ValueList& all = total.List(list);
+  // Texts and values of over 64 bits have no bits, and keep the bounds of their range.
+  if (all.bits.empty()) return;
   size_t next = 0;
   const auto add = [&](const StratumSample* sample, double weight, size_t count) {
     PacedRuns(count, [&](size_t begin, size_t end) {

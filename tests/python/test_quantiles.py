@@ -205,6 +205,18 @@ def test_an_error_of_a_few_units_in_the_last_place_is_kept(least, step, error):
         assert abs(value - truth) <= error
 
 
+@pytest.mark.parametrize("value", ["x::UBIGINT + 9223372036854775808", "x * 1e0::DECIMAL(38, 20)"])
+def test_a_limit_bounds_a_quantile_of_values_wider_than_a_word(value):
+    db = circa.connect()
+    db.load("t", pa.table({"x": np.arange(50_000, dtype=np.int32)}))
+    sql = f"SELECT quantile_disc({value}, 0.25) FROM t"
+    ((truth,),) = db.sql(sql).rows
+    result = db.sql(f"{sql} ROWS WITHIN 9000")
+    ((_, low, high),) = result.rows
+    assert low <= truth <= high
+    assert result.info["plan"] == "row sample"
+
+
 def test_a_pilot_of_some_segments_does_not_overstate_the_rows_that_a_median_needs():
     part = pa.table({"x": np.random.default_rng(2).integers(4096, size=2**20, dtype=np.int16)})
     db = circa.connect()
