@@ -57,6 +57,7 @@ StatementNames InspectStatement(std::string_view sql) {
   StatementNames names;
   if (!statement.table.empty()) names.tables.push_back(statement.table);
   names.creates = statement.kind == StatementKind::kDelete ||
+                  statement.kind == StatementKind::kDropTable ||
                   (statement.declaration != nullptr &&
                    statement.declaration->verb == Declaration::Verb::kCreate);
   if (statement.kind != StatementKind::kSelect) return names;

@@ -195,6 +195,7 @@ def test_demo_puts_the_exact_answer_inside_each_interval(run):
     "sql",
     [
         "create index on shop (item)",
+        "drop table shop",
         "-- a\n/* b */ CREATE SAMPLE ON shop BIASED BY price WITH SIZE 9",
     ],
 )

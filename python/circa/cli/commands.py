@@ -37,7 +37,7 @@ def load(arguments: argparse.Namespace) -> None:
             )
     took = duration(time.perf_counter() - started)
     verb = "appended" if arguments.append else "loaded"
-    print(f"{printable(table)}: {verb} {rows:,} rows in {took}")
+    print(f"{printable(table)}: {verb} {rows:,} {'row' if rows == 1 else 'rows'} in {took}")
 
 
 def check(arguments: argparse.Namespace) -> None:
