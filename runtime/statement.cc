@@ -14,12 +14,14 @@
 namespace circa {
 namespace {
 
-// Calibration has to be a small part of a deadline.
+// Calibration has to be a small part of a limit.
 constexpr double kDeadlineToCalibrate = 5;
+constexpr double kJoulesToCalibrate = 50;
 
 bool Calibrates(const Budget& budget, Explain explain) {
   if (explain != Explain::kNo) return budget.seconds || budget.joules;
-  return budget.seconds ? *budget.seconds >= kDeadlineToCalibrate : budget.joules.has_value();
+  return budget.seconds ? *budget.seconds >= kDeadlineToCalibrate
+                        : budget.joules >= kJoulesToCalibrate;
 }
 
 void RequireSelect(const Statement::Parsed& parsed, std::string_view verb) {

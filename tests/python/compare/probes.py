@@ -91,7 +91,7 @@ class ProbeGenerator:
     def _limit(self):
         rows = round(self.rows * self.random.choice([0, 0.01, 0.03, 0.1, 0.3, 0.6, 0.95]))
         joules = self.random.choice([1e-4, 1e-3, 5e-3])
-        # Without a deadline, an energy budget first calibrates, which takes longer than a scene.
+        # Without a deadline, a large energy budget calibrates, which takes longer than a scene.
         energy = {"joules": joules, "microseconds": 4_000_000 if self.rows < 500_000 else None}
         time = {"microseconds": self.random.choice([200, 1000])}
         return self.random.choice([*[{"rows": rows}] * 4, energy, time])
