@@ -1,5 +1,7 @@
 #include "kernels/bit_serial.h"
 
+#include "kernels/squares.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/bit_serial.cc"
 #include <hwy/foreach_target.h>
@@ -11,97 +13,208 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
+enum class Test : uint8_t { kAtLeast, kAtMost, kBetween, kEqual };
+
 // Per row: whether it may still be in the range, and whether its planes so far equal each limit's.
-struct Comparison {
-  Mask tied_first;
-  Mask tied_last;
+template <typename T>
+struct Standing {
+  T* inside;
+  T* tied_first;
+  T* tied_last;
 };
 
-// Compares one band of one block. `first` and `last` hold a word of equal bits for each plane.
-// Returns whether any row is still tied with a limit.
-template <bool kFirst, bool kLast>
-HWY_INLINE bool CompareBand(const uint8_t* planes, int count, const uint64_t* first,
-                            const uint64_t* last, size_t word, Comparison& state, Mask& alive) {
+// One band of a span, and the limits' bits from that band up.
+struct Band {
+  const uint8_t* planes;
+  int count;
+  CodeRange limits;
+  bool is_last;
+};
+
+// Compares a band of kBlocks blocks, from `block` on. Returns a bit for each block that still has
+// a row which is tied with a limit.
+template <Test kTest, size_t kBlocks>
+HWY_INLINE uint32_t CompareBand(Band band, size_t block, Standing<const Mask> from,
+                                Standing<Mask> to) {
+  constexpr bool kFirst = kTest == Test::kAtLeast || kTest == Test::kBetween;
+  constexpr bool kLast = kTest == Test::kAtMost || kTest == Test::kBetween;
+  constexpr size_t kPerBlock = kBlockWords / kLanes;
+  constexpr size_t kVectors = kBlocks * kPerBlock;
   const Words d;
-  auto any_tied = hn::Zero(d);
-  for (size_t i = 0; i < kBlockWords; i += kLanes) {
-    auto inside = hn::Load(d, &alive.words[word + i]);
-    auto tied_first = kFirst ? hn::Load(d, &state.tied_first.words[word + i]) : hn::Zero(d);
-    auto tied_last = kLast ? hn::Load(d, &state.tied_last.words[word + i]) : hn::Zero(d);
-    for (int plane = 0; plane < count; ++plane) {
-      const auto bits = LoadPlane(planes + plane * kBlockBytes + i * 8);
+  // NOLINTBEGIN(modernize-avoid-c-arrays): vectors lose their alignment
+  hn::Vec<Words> inside[kVectors];
+  hn::Vec<Words> tied_first[kVectors];
+  hn::Vec<Words> tied_last[kVectors];
+  // NOLINTEND(modernize-avoid-c-arrays)
+  const size_t word = block * kBlockWords;
+  for (size_t i = 0; i < kVectors; ++i) {
+    inside[i] = hn::Load(d, &from.inside->words[word + i * kLanes]);
+    tied_first[i] = kFirst ? hn::Load(d, &from.tied_first->words[word + i * kLanes]) : hn::Zero(d);
+    tied_last[i] = kLast ? hn::Load(d, &from.tied_last->words[word + i * kLanes]) : hn::Zero(d);
+  }
+  const size_t stride = band.count * kBlockBytes;
+  const uint8_t* plane = band.planes + block * stride;
+  for (int bit = band.count - 1; bit >= 0; --bit, plane += kBlockBytes) {
+    const auto first = hn::Set(d, -(band.limits.first >> bit & 1));
+    const auto last = hn::Set(d, -(band.limits.last >> bit & 1));
+    HWY_UNROLL(8)
+    for (size_t i = 0; i < kVectors; ++i) {
+      const auto bits = LoadPlane(plane + i / kPerBlock * stride + i % kPerBlock * kLanes * 8);
+      if constexpr (kTest == Test::kEqual) inside[i] = hn::AndNot(hn::Xor(bits, first), inside[i]);
       if constexpr (kFirst) {
-        const auto limit = hn::Set(d, first[plane]);
-        const auto parts = hn::And(tied_first, hn::Xor(bits, limit));
-        inside = hn::AndNot(hn::And(parts, limit), inside);
-        tied_first = hn::Xor(tied_first, parts);
+        const auto parts = hn::And(tied_first[i], hn::Xor(bits, first));
+        inside[i] = hn::AndNot(hn::And(parts, first), inside[i]);
+        tied_first[i] = hn::Xor(tied_first[i], parts);
       }
       if constexpr (kLast) {
-        const auto parts = hn::And(tied_last, hn::Xor(bits, hn::Set(d, last[plane])));
-        inside = hn::AndNot(hn::And(parts, bits), inside);
-        tied_last = hn::Xor(tied_last, parts);
+        const auto parts = hn::And(tied_last[i], hn::Xor(bits, last));
+        inside[i] = hn::AndNot(hn::And(parts, bits), inside[i]);
+        tied_last[i] = hn::Xor(tied_last[i], parts);
       }
     }
-    hn::Store(inside, d, &alive.words[word + i]);
-    if constexpr (kFirst) hn::Store(tied_first, d, &state.tied_first.words[word + i]);
-    if constexpr (kLast) hn::Store(tied_last, d, &state.tied_last.words[word + i]);
-    any_tied = hn::Or(any_tied, hn::Or(tied_first, tied_last));
   }
-  return !hn::AllTrue(d, hn::Eq(any_tied, hn::Zero(d)));
+  for (size_t i = 0; i < kVectors; ++i)
+    hn::Store(inside[i], d, &to.inside->words[word + i * kLanes]);
+  if (band.is_last) return 0;
+  uint32_t open = 0;
+  HWY_UNROLL(8)
+  for (size_t i = 0; i < kVectors; ++i) {
+    if constexpr (kFirst) hn::Store(tied_first[i], d, &to.tied_first->words[word + i * kLanes]);
+    if constexpr (kLast) hn::Store(tied_last[i], d, &to.tied_last->words[word + i * kLanes]);
+    const auto tied = kTest == Test::kEqual ? inside[i] : hn::Or(tied_first[i], tied_last[i]);
+    open |= uint32_t{!hn::AllTrue(d, hn::Eq(tied, hn::Zero(d)))} << (i / kPerBlock);
+  }
+  return open << block;
 }
 
-template <bool kFirst, bool kLast>
+template <Test kTest>
 HWY_INLINE size_t Compare(const PlaneSpan& span, CodeRange range, const Mask& candidates,
                           Mask& out) {
-  const Words d;
+  // So many blocks share each broadcast of a limit's bit, and still fit the registers.
+  constexpr size_t kTogether = std::max<size_t>(kLanes / 2, 1);
   const PlaneView view = span.planes;
   const size_t blocks = span.blocks;
-  Comparison state;
-  for (size_t i = 0; i < blocks * kBlockWords; i += kLanes) {
-    const auto rows = hn::Load(d, &candidates.words[i]);
-    hn::Store(rows, d, &out.words[i]);
-    if constexpr (kFirst) hn::Store(rows, d, &state.tied_first.words[i]);
-    if constexpr (kLast) hn::Store(rows, d, &state.tied_last.words[i]);
-  }
+  Mask tied_first;
+  Mask tied_last;
+  Standing<const Mask> from{&candidates, &candidates, &candidates};
+  const Standing<Mask> to{&out, &tied_first, &tied_last};
   size_t planes_read = 0;
   uint32_t open = (1U << blocks) - 1;
-  for (int band = view.bands() - 1; band >= 0; --band) {
-    if (open == 0) break;
+  for (int number = view.bands() - 1; number >= 0 && open != 0; --number) {
+    const int shift = number * kBandPlanes;
+    const Band band{view.data + view.Offset(number, span.first),
+                    view.PlanesIn(number),
+                    {range.first >> shift, range.last >> shift},
+                    number == 0};
     // Branching on single blocks pays only where most of them are decided.
     const bool eager = 2 * hwy::PopCount(open) > blocks;
-    const int count = view.PlanesIn(band);
-    std::array<uint64_t, kBandPlanes> first;
-    std::array<uint64_t, kBandPlanes> last;
-    for (int plane = 0; plane < count; ++plane) {
-      const int bit = band * kBandPlanes + count - 1 - plane;
-      first[plane] = -(range.first >> bit & 1);
-      last[plane] = -(range.last >> bit & 1);
-    }
-    const size_t stride = count * kBlockBytes;
-    const uint8_t* planes = view.data + view.Offset(band, span.first);
     uint32_t still_open = 0;
-    for (size_t block = 0; block < blocks; ++block, planes += stride) {
+    size_t block = 0;
+    for (; eager && block + kTogether <= blocks; block += kTogether) {
+      if (block % 4 == 0) span.Tick();
+      still_open |= CompareBand<kTest, kTogether>(band, block, from, to);
+      planes_read += kTogether * band.count;
+    }
+    for (; block < blocks; ++block) {
       if (block % 4 == 0) span.Tick();
       if (!eager && (open >> block & 1) == 0) continue;
-      const bool tied = CompareBand<kFirst, kLast>(planes, count, first.data(), last.data(),
-                                                   block * kBlockWords, state, out);
-      still_open |= uint32_t{tied} << block;
-      planes_read += count;
+      still_open |= CompareBand<kTest, 1>(band, block, from, to);
+      planes_read += band.count;
     }
     open = still_open;
+    from = {to.inside, to.tied_first, to.tied_last};
   }
   return planes_read * kBlockBytes;
+}
+
+// A plane of a span: where it is in the first block, and how far on in each next one.
+struct PlaneWalk {
+  const uint8_t* first;
+  size_t stride;
+};
+
+// Of kBlocks blocks, from `block` on. `planes` starts at the most significant.
+template <size_t kBlocks>
+HWY_INLINE void AddSquares(const PlaneSpan& span, const PlaneWalk* planes, size_t block,
+                           const Mask& selected, hn::Vec<Words>& all_sums,
+                           hn::Vec<Words>& all_squares) {
+  constexpr size_t kPerBlock = kBlockWords / kLanes;
+  constexpr size_t kVectors = kBlocks * kPerBlock;
+  const Words d;
+  const int width = span.planes.width;
+  const auto bits = [&](int plane, size_t i) HWY_ATTR {
+    const auto [first, stride] = planes[plane];
+    return LoadPlane(first + (block + i / kPerBlock) * stride + i % kPerBlock * kLanes * 8);
+  };
+  auto sums = hn::Zero(d);
+  auto squares = hn::Zero(d);
+  for (int high = 0; high < width; ++high) {
+    if (high % 4 == 0) span.Tick();
+    hn::Vec<Words> rows[kVectors];  // NOLINT(modernize-avoid-c-arrays): they lose their alignment
+    auto ones = hn::Zero(d);
+    HWY_UNROLL(8)
+    for (size_t i = 0; i < kVectors; ++i) {
+      rows[i] =
+          hn::And(hn::Load(d, &selected.words[block * kBlockWords + i * kLanes]), bits(high, i));
+      ones = hn::Add(ones, hn::PopulationCount(rows[i]));
+    }
+    // Over the rows that have this bit, the sum of their lower bits.
+    auto lower = hn::Zero(d);
+    for (int low = high + 1; low < width; ++low) {
+      auto both = hn::PopulationCount(hn::And(rows[0], bits(low, 0)));
+      HWY_UNROLL(8)
+      for (size_t i = 1; i < kVectors; ++i)
+        both = hn::Add(both, hn::PopulationCount(hn::And(rows[i], bits(low, i))));
+      lower = hn::Add(hn::Add(lower, lower), both);
+    }
+    // A bit of the value b adds b × (b + 2 × the lower bits) to a code's square.
+    const auto own = hn::ShiftLeftSame(ones, width - 1 - high);
+    squares = hn::Add(hn::Add(squares, squares), hn::Add(own, hn::Add(lower, lower)));
+    sums = hn::Add(sums, own);
+  }
+  all_sums = hn::Add(all_sums, sums);
+  all_squares = hn::Add(all_squares, squares);
 }
 
 }  // namespace
 
 size_t Select(const PlaneSpan& span, CodeRange range, const Mask& candidates, Mask& out) {
   const int width = span.planes.width;
-  if (range.first == 0) return Compare<false, true>(span, range, candidates, out);
-  if (range.last == ~uint64_t{0} >> (64 - width)) {
-    return Compare<true, false>(span, range, candidates, out);
+  if (width == 0) {
+    if (&out != &candidates) out.Slice(candidates, 0, span.blocks);
+    return 0;
   }
-  return Compare<true, true>(span, range, candidates, out);
+  if (range.first == range.last) return Compare<Test::kEqual>(span, range, candidates, out);
+  if (range.first == 0) return Compare<Test::kAtMost>(span, range, candidates, out);
+  if (range.last == ~uint64_t{0} >> (64 - width))
+    return Compare<Test::kAtLeast>(span, range, candidates, out);
+  return Compare<Test::kBetween>(span, range, candidates, out);
+}
+
+SumAndSquares<uint64_t> SquaredCodes(const PlaneSpan& span, const Mask& selected) {
+  // As many blocks as eight vectors hold, and then fewer.
+  constexpr size_t kMost = kLanes;
+  constexpr size_t kSome = std::max<size_t>(kLanes / 4, 1);
+  const Words d;
+  const PlaneView view = span.planes;
+  std::array<PlaneWalk, kMaxSquaredPlanes> planes;
+  PlaneWalk* next = planes.data();
+  for (int band = view.bands() - 1; band >= 0; --band) {
+    const size_t stride = view.PlanesIn(band) * kBlockBytes;
+    const uint8_t* first = view.data + view.Offset(band, span.first);
+    for (size_t offset = 0; offset < stride; offset += kBlockBytes)
+      *next++ = {first + offset, stride};
+  }
+  auto sums = hn::Zero(d);
+  auto squares = hn::Zero(d);
+  size_t block = 0;
+  for (; block + kMost <= span.blocks; block += kMost)
+    AddSquares<kMost>(span, planes.data(), block, selected, sums, squares);
+  for (; block + kSome <= span.blocks; block += kSome)
+    AddSquares<kSome>(span, planes.data(), block, selected, sums, squares);
+  for (; block < span.blocks; ++block)
+    AddSquares<1>(span, planes.data(), block, selected, sums, squares);
+  return {hn::GetLane(hn::SumOfLanes(d, sums)), hn::GetLane(hn::SumOfLanes(d, squares))};
 }
 
 uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
@@ -165,6 +278,7 @@ namespace circa {
 HWY_EXPORT(Select);
 HWY_EXPORT(Sum);
 HWY_EXPORT(Products);
+HWY_EXPORT(SquaredCodes);
 
 size_t SelectRange(const PlaneSpan& span, CodeRange range, const Mask& candidates, Mask& out) {
   return HWY_DYNAMIC_DISPATCH(Select)(span, range, candidates, out);
@@ -172,6 +286,10 @@ size_t SelectRange(const PlaneSpan& span, CodeRange range, const Mask& candidate
 
 uint64_t SumCodes(const PlaneSpan& span, const Mask& selected) {
   return HWY_DYNAMIC_DISPATCH(Sum)(span, selected);
+}
+
+SumAndSquares<uint64_t> SumSquaredCodes(const PlaneSpan& span, const Mask& selected) {
+  return HWY_DYNAMIC_DISPATCH(SquaredCodes)(span, selected);
 }
 
 ProductSums SumProducts(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "kernels/group_moments.h"
+#include "kernels/squares.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
@@ -100,6 +101,49 @@ HWY_INLINE PowerSums Powers(const T* values, const Mask& selected, size_t rows, 
   return result;
 }
 
+template <size_t kMasks, typename T>
+HWY_INLINE void SquaresUnder(const T* values, const Mask* const* masks, size_t rows,
+                             SumAndSquares<double>* out) {
+  constexpr size_t kRows = kMasks <= 2 ? 16 : 8;
+  // NOLINTBEGIN(modernize-avoid-c-arrays): built for this target
+  Strands<Reals, kRows> sums[kMasks];
+  Strands<Reals, kRows> squares[kMasks];
+  // NOLINTEND(modernize-avoid-c-arrays)
+  for (size_t first = 0; first < rows; first += kRows) {
+    HWY_UNROLL(16)
+    for (size_t strand = 0; strand < kRows / kLanes; ++strand) {
+      const auto value = LoadReals(values + first + strand * kLanes);
+      const auto square = hn::Mul(value, value);
+      HWY_UNROLL(4)
+      for (size_t i = 0; i < kMasks; ++i) {
+        const auto* bits = reinterpret_cast<const uint8_t*>(masks[i]) + first / 8;
+        const auto lanes = LanesAt(Reals(), bits, strand * kLanes);
+        auto& sum = sums[i].vectors[strand];
+        auto& sum_of_squares = squares[i].vectors[strand];
+        sum = hn::IfThenElse(lanes, hn::Add(sum, value), sum);
+        sum_of_squares = hn::IfThenElse(lanes, hn::Add(sum_of_squares, square), sum_of_squares);
+      }
+    }
+  }
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kMasks; ++i) out[i] = {sums[i].Sum(), squares[i].Sum()};
+}
+
+template <typename T>
+HWY_INLINE void Squares(const T* values, std::span<const Mask* const> masks, size_t rows,
+                        SumAndSquares<double>* out) {
+  switch (masks.size()) {
+    case 1:
+      return SquaresUnder<1>(values, masks.data(), rows, out);
+    case 2:
+      return SquaresUnder<2>(values, masks.data(), rows, out);
+    case 3:
+      return SquaresUnder<3>(values, masks.data(), rows, out);
+    default:
+      return SquaresUnder<kMasksPerPass>(values, masks.data(), rows, out);
+  }
+}
+
 // OrderedBits with the top bit flipped, which signed lanes order in the same way.
 HWY_INLINE hn::Vec<Integers> LoadOrdered(const int64_t* values) {
   return hn::LoadU(Integers(), values);
@@ -178,6 +222,16 @@ PowerSums RealPowers(const double* values, const Mask& selected, size_t rows, do
                      : Powers<4>(values, selected, rows, pivot);
 }
 
+void IntegerSquares(const int64_t* values, std::span<const Mask* const> masks, size_t rows,
+                    SumAndSquares<double>* out) {
+  Squares(values, masks, rows, out);
+}
+
+void RealSquares(const double* values, std::span<const Mask* const> masks, size_t rows,
+                 SumAndSquares<double>* out) {
+  Squares(values, masks, rows, out);
+}
+
 uint64_t LargestInteger(const int64_t* values, const Mask& selected, size_t rows, uint64_t flip) {
   return Largest(values, selected, rows, flip);
 }
@@ -237,6 +291,8 @@ HWY_EXPORT(SumReals);
 HWY_EXPORT(SumFloats);
 HWY_EXPORT(IntegerPowers);
 HWY_EXPORT(RealPowers);
+HWY_EXPORT(IntegerSquares);
+HWY_EXPORT(RealSquares);
 HWY_EXPORT(LargestInteger);
 HWY_EXPORT(LargestReal);
 HWY_EXPORT(GroupMomentsOf);
@@ -267,6 +323,16 @@ PowerSums SumPowers(const int64_t* values, const Mask& selected, size_t rows, do
 PowerSums SumPowers(const double* values, const Mask& selected, size_t rows, double pivot,
                     int powers) {
   return HWY_DYNAMIC_DISPATCH(RealPowers)(values, selected, rows, pivot, powers);
+}
+
+void SumSquaredValues(const int64_t* values, std::span<const Mask* const> masks, size_t rows,
+                      SumAndSquares<double>* out) {
+  HWY_DYNAMIC_DISPATCH(IntegerSquares)(values, masks, rows, out);
+}
+
+void SumSquaredValues(const double* values, std::span<const Mask* const> masks, size_t rows,
+                      SumAndSquares<double>* out) {
+  HWY_DYNAMIC_DISPATCH(RealSquares)(values, masks, rows, out);
 }
 
 uint64_t LargestSelected(const int64_t* values, const Mask& selected, size_t rows, uint64_t flip) {

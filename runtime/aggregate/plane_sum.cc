@@ -6,6 +6,7 @@
 #include "kernels/bit_serial.h"
 #include "kernels/decode.h"
 #include "kernels/reduce.h"
+#include "kernels/squares.h"
 
 namespace circa {
 namespace {
@@ -29,6 +30,13 @@ bool IsGate(const Program& program, const Node& node) {
 
 int ExponentOf(const ColumnChunk& chunk) {
   return std::ilogb(std::max(std::abs(chunk.min.real()), std::abs(chunk.max.real())));
+}
+
+// Most numbers fit 64 bits, from which they convert several times as fast.
+double RealOf(UInt128 twos_complement) {
+  const auto wide = static_cast<Int128>(twos_complement);
+  const auto narrow = static_cast<int64_t>(wide);
+  return narrow == wide ? static_cast<double>(narrow) : static_cast<double>(wide);
 }
 
 }  // namespace
@@ -119,37 +127,61 @@ double PlaneSum::InFloats(Tile& tile, const Mask& rows) const {
   return std::ldexp(SumSelected(values[0].data(), factors, rows, tile.rows()), exponents);
 }
 
-double PlaneSum::Cost(const ChunkOf& chunk_of) const {
-  if (IsNarrow(chunk_of)) return 150 * static_cast<double>(factors_.size());
+double PlaneSum::Cost(const ChunkOf& chunk_of, bool with_moments) const {
+  if (with_moments && factors_.size() > 1) return kInfinity;
+  if (!with_moments && IsNarrow(chunk_of)) return 150 * static_cast<double>(factors_.size());
   int planes = 0;
   double pairs = 1;
   for (const Factor& factor : factors_) {
-    planes += chunk_of(factor.column).codes.width;
-    pairs *= chunk_of(factor.column).codes.width + 1;
+    const int width = chunk_of(factor.column).codes.width;
+    planes += width;
+    pairs *= width + 1;
   }
-  return IsLinear(chunk_of) && planes <= kMaxSummedPlanes ? pairs : kInfinity;
+  if (with_moments) pairs *= 1 + planes / 2.0;
+  const int most = with_moments ? kMaxSquaredPlanes : kMaxSummedPlanes;
+  return planes <= most && IsLinear(chunk_of) ? pairs : kInfinity;
 }
 
-ExactSum PlaneSum::OfRows(Tile& tile, Batch& batch, const Mask& rows, size_t count) const {
-  if (gate_ == nullptr) return OfFactors(tile, rows, count);
+ExactSum PlaneSum::InTile::OfRows(const Mask& rows, size_t count, Moments* moments) {
+  if (sum_.gate_ == nullptr) return OfFactors(rows, count, moments);
   Mask passed;
-  passed.Slice(rows, 0, tile.blocks());
-  count = gate_->Apply(tile, batch, passed, count);
-  return factors_.empty() || count == 0 ? ExactSum{constant_ * count}
-                                        : OfFactors(tile, passed, count);
+  passed.Slice(rows, 0, tile_.blocks());
+  const size_t hits = sum_.gate_->Apply(tile_, batch_, passed, count);
+  if (moments != nullptr) *moments = {static_cast<double>(hits), RealOf(sum_.constant_)};
+  const ExactSum total = sum_.factors_.empty() || hits == 0 ? ExactSum{sum_.constant_ * hits}
+                                                            : OfFactors(passed, hits, moments);
+  if (moments != nullptr) moments->Merge({static_cast<double>(count - hits), 0});
+  return total;
 }
 
-ExactSum PlaneSum::OfFactors(Tile& tile, const Mask& rows, size_t count) const {
-  const Line a = LineOf(factors_[0], tile.chunk(factors_[0].column));
-  const PlaneSpan a_codes = tile.Codes(factors_[0].column);
-  if (factors_.size() == 1) {
-    return {static_cast<Int128>(a.base * count + a.step * SumCodes(a_codes, rows)), a.divisor};
+ExactSum PlaneSum::InTile::OfFactors(const Mask& rows, size_t count, Moments* moments) {
+  const std::vector<Factor>& factors = sum_.factors_;
+  for (size_t i = 0; !is_open_ && i < factors.size(); ++i) {
+    lines_[i] = LineOf(factors[i], tile_.chunk(factors[i].column));
+    codes_[i] = tile_.Codes(factors[i].column);
   }
-  const Line b = LineOf(factors_[1], tile.chunk(factors_[1].column));
-  const ProductSums sums = SumProducts(a_codes, tile.Codes(factors_[1].column), rows);
-  const UInt128 total = a.base * (b.base * count + b.step * sums.b) +
-                        a.step * (b.base * sums.a + b.step * sums.products);
-  return {static_cast<Int128>(total), a.divisor * b.divisor};
+  is_open_ = true;
+  const auto& [a, b] = lines_;
+  if (factors.size() == 2) {
+    const ProductSums sums = SumProducts(codes_[0], codes_[1], rows);
+    const UInt128 total = a.base * (b.base * count + b.step * sums.b) +
+                          a.step * (b.base * sums.a + b.step * sums.products);
+    return {static_cast<Int128>(total), a.divisor * b.divisor};
+  }
+  const auto [sum, squares] = moments != nullptr
+                                  ? SumSquaredCodes(codes_[0], rows)
+                                  : SumAndSquares<uint64_t>{SumCodes(codes_[0], rows)};
+  if (moments != nullptr) {
+    // Around a whole code, the powers are exact.
+    const uint64_t pivot = sum / count;
+    const uint64_t offsets = sum % count;
+    const double step = RealOf(a.step) / a.divisor;
+    *moments = {static_cast<double>(count),
+                RealOf(a.base + a.step * pivot) / a.divisor,
+                {static_cast<double>(offsets) * step,
+                 static_cast<double>(squares - pivot * (sum + offsets)) * step * step}};
+  }
+  return {static_cast<Int128>(a.base * count + a.step * sum), a.divisor};
 }
 
 bool PlaneSum::IsRecorded(const Segment& segment) const {

@@ -2,6 +2,7 @@
 // CASE WHEN … THEN that ELSE 0.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,6 +10,7 @@
 
 #include "runtime/scan/predicate.h"
 #include "runtime/scan/program.h"
+#include "stats/moments.h"
 #include "storage/tile.h"
 
 namespace circa {
@@ -34,14 +36,13 @@ class PlaneSum {
   // The condition of its CASE, or null. With one, the value is never NULL.
   const Predicate* gate() const { return gate_.get(); }
 
-  // The planes, or pairs of planes, that summing a block takes. Infinite if the segment's
-  // encodings do not allow it.
-  double Cost(const ChunkOf& chunk_of) const;
-  // Over the `count` rows of the mask, none of which is NULL.
-  ExactSum OfRows(Tile& tile, Batch& batch, const Mask& rows, size_t count) const;
+  // The planes, or pairs of planes, that summing a block takes, perhaps with the values' moments.
+  // Infinite if the segment's encodings do not allow it.
+  double Cost(const ChunkOf& chunk_of, bool with_moments) const;
+  class InTile;
 
   // Whether the factors are doubles of which so few planes are read that floats can hold them. Then
-  // InFloats takes the place of OfRows, and errs by up to kNarrowError of the largest value a row.
+  // InFloats takes the place of InTile, and errs by up to kNarrowError of the largest value a row.
   static constexpr double kNarrowError = 0x1p-15;
   bool IsNarrow(const ChunkOf& chunk_of) const;
   double InFloats(Tile& tile, const Mask& rows) const;
@@ -70,11 +71,30 @@ class PlaneSum {
   static Line LineOf(const Factor& factor, const ColumnChunk& chunk);
   bool IsLinear(const ChunkOf& chunk_of) const;
 
-  ExactSum OfFactors(Tile& tile, const Mask& rows, size_t count) const;
-
   std::vector<Factor> factors_;
   std::shared_ptr<const Predicate> gate_;
   Int128 constant_ = 0;  // what passes the gate, if there are no factors
+};
+
+// Sums rows of the open tile.
+class PlaneSum::InTile {
+ public:
+  InTile(const PlaneSum& sum, Tile& tile, Batch& batch) : sum_(sum), tile_(tile), batch_(batch) {}
+
+  // Over the `count` rows of the mask, none of which is NULL. If `moments` is given, it gets their
+  // first two powers, of the stored integers if the values have those.
+  ExactSum OfRows(const Mask& rows, size_t count, Moments* moments);
+
+ private:
+  ExactSum OfFactors(const Mask& rows, size_t count, Moments* moments);
+
+  const PlaneSum& sum_;
+  Tile& tile_;
+  Batch& batch_;
+  // Of the factors, once a row has needed them.
+  bool is_open_ = false;
+  std::array<Line, 2> lines_;
+  std::array<PlaneSpan, 2> codes_;
 };
 
 }  // namespace circa

@@ -85,10 +85,12 @@ void AggregateWork::AddByMasks(std::span<const uint8_t> on_planes, bool in_sampl
   for (size_t i = 0; i < on_planes.size(); ++i) {
     const Measure& measure = plan_.measures.list[i];
     if (!measure.needs_values()) continue;
+    const bool has_squares = measure.Powers(in_sample) == 2 && in_sample;
     sheet.AddToBlock(Step::kTile, groups / kTileBlocks);
     if (on_planes[i] == 0) {
       sheet.AddNode(measure.node);
-      sheet.AddToRow(Step::kLane, groups * CellsOf(measure, in_sample));
+      // A sum and its squares share a pass.
+      sheet.AddToRow(Step::kLane, groups * (CellsOf(measure, in_sample) - (has_squares ? 1.4 : 0)));
       continue;
     }
     if (measure.min || measure.max) {
@@ -107,7 +109,8 @@ void AggregateWork::AddByMasks(std::span<const uint8_t> on_planes, bool in_sampl
     if (!measure.sum) continue;
     if (const Predicate* gate = measure.plane_sum.gate()) sheet.AddFilter(*gate, density());
     const bool is_narrow = measure.plane_sum.IsNarrow(chunk_of);
-    if (!is_narrow) sheet.AddToBlock(Step::kPlane, groups * measure.plane_sum.Cost(chunk_of));
+    if (!is_narrow)
+      sheet.AddToBlock(Step::kPlane, groups * measure.plane_sum.Cost(chunk_of, has_squares));
     for (const int column : measure.strict_columns) {
       sheet.AddPlanes(column);
       if (!is_narrow) continue;

@@ -15,6 +15,7 @@
 #include "kernels/dispatch.h"
 #include "kernels/find_text.h"
 #include "kernels/reduce.h"
+#include "kernels/squares.h"
 
 namespace circa {
 namespace {
@@ -121,7 +122,7 @@ TEST_P(ScanKernels, MasksCombineCompactAndExpand) {
 }
 
 TEST_P(ScanKernels, RangesAndSumsOnPlanes) {
-  for (const int width : {1, 5, 8, 9, 24, 41, 52, 64}) {
+  for (const int width : {1, 5, 8, 9, 24, 26, 41, 52, 64}) {
     ForShapes([&](size_t rows, const Mask& mask) {
       const PlaneSpan span = RandomPlanes(width, rows);
       const uint64_t top = ~uint64_t{0} >> (64 - width);
@@ -141,6 +142,12 @@ TEST_P(ScanKernels, RangesAndSumsOnPlanes) {
       uint64_t sum = 0;
       for (const size_t row : RowsOf(mask, rows)) sum += codes_[row];
       EXPECT_EQ(SumCodes(span, mask), sum) << width << " bits";
+      if (width <= kMaxSquaredPlanes) {
+        uint64_t squares = 0;
+        for (const size_t row : RowsOf(mask, rows)) squares += codes_[row] * codes_[row];
+        EXPECT_EQ(SumSquaredCodes(span, mask).sum, sum) << width << " bits";
+        EXPECT_EQ(SumSquaredCodes(span, mask).squares, squares) << width << " bits";
+      }
       if (width + 11 > kMaxSummedPlanes) return;
       const Buffer<uint8_t> first_bytes = std::move(bytes_);
       const std::vector<uint64_t> first_codes = codes_;
@@ -272,6 +279,36 @@ TEST_P(ScanKernels, ReductionsSeeOnlyTheSelectedRows) {
   });
 }
 
+TEST_P(ScanKernels, SquaresAreSummedUnderSeveralMasksAtOnce) {
+  ForShapes([&](size_t rows, const Mask& mask) {
+    std::vector<int64_t> integers(kRoom, std::numeric_limits<int64_t>::max());
+    std::vector<double> reals(kRoom, std::nan(""));
+    for (const size_t row : RowsOf(mask, rows)) {
+      integers[row] = static_cast<int64_t>(Random() % 201) - 100;
+      reals[row] = static_cast<double>(integers[row]);
+    }
+    std::array<Mask, kMasksPerPass> parts;
+    std::vector<const Mask*> masks;
+    for (Mask& part : parts) {
+      CombineMasks(MaskOp::kAnd, mask, RandomMask(rows, 0.6), BlocksFor(rows), part);
+      masks.push_back(&part);
+      std::array<SumAndSquares<double>, kMasksPerPass> of_reals;
+      std::array<SumAndSquares<double>, kMasksPerPass> of_integers;
+      SumSquaredValues(reals.data(), masks, rows, of_reals.data());
+      SumSquaredValues(integers.data(), masks, rows, of_integers.data());
+      for (size_t i = 0; i < masks.size(); ++i) {
+        std::pair<double, double> expected;
+        for (const size_t row : RowsOf(parts[i], rows)) {
+          expected.first += reals[row];
+          expected.second += reals[row] * reals[row];
+        }
+        EXPECT_EQ(std::pair(of_reals[i].sum, of_reals[i].squares), expected);
+        EXPECT_EQ(std::pair(of_integers[i].sum, of_integers[i].squares), expected);
+      }
+    }
+  });
+}
+
 TEST_P(ScanKernels, EveryNanIsTheLargestReal) {
   std::vector<double> reals(kRoom, std::numeric_limits<double>::infinity());
   reals[9] = -std::nan("");
@@ -284,7 +321,18 @@ TEST_P(ScanKernels, RealSumsRoundAsOnTheBestTarget) {
   const Mask mask = RandomMask(4000, 0.7);
   const double sum = SumSelected(reals.data(), mask, 4000);
   const PowerSums powers = SumPowers(reals.data(), mask, 4000, 0.1, 4);
+  const auto with_squares = [&] {
+    std::vector<double> all;
+    for (std::vector masks = {&mask}; masks.size() <= kMasksPerPass; masks.push_back(&mask)) {
+      std::array<SumAndSquares<double>, kMasksPerPass> found;
+      SumSquaredValues(reals.data(), masks, 4000, found.data());
+      all.insert(all.end(), {found[0].sum, found[0].squares});
+    }
+    return all;
+  };
+  const std::vector<double> squares = with_squares();
   ForceTarget(SupportedTargets().front());
+  EXPECT_EQ(with_squares(), squares);
   EXPECT_EQ(SumSelected(reals.data(), mask, 4000), sum);
   EXPECT_EQ(SumPowers(reals.data(), mask, 4000, 0.1, 4), powers);
 }

@@ -86,6 +86,29 @@ def test_all_values_of_a_result_hold_together(db, table, sql, keys):
     assert not too_many_misses(sum(not holds(answer, truth, 0.1) for _, answer in found), RUNS)
 
 
+@pytest.mark.parametrize("key", ["f > 9", "word", "small"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "x",
+        "7 - 3 * x",
+        "price",
+        "x / 8",
+        "x * f",
+        "y",
+        "y + 1e6",
+        "CASE WHEN f < 3 THEN x ELSE 0 END",
+    ],
+)
+def test_a_sum_has_the_spread_that_a_variance_finds(db, key, value):
+    same = f"({value}) FILTER (WHERE f >= 0)"
+    outputs = f"avg({value}), avg{same}, var_pop{same}"
+    sql = f"SELECT {outputs} FROM t WHERE f > 0 GROUP BY {key} ROWS WITHIN 5% METHOD normal"
+    for mean, low, high, other, other_low, other_high, *_ in db.sql(sql, plan="row sample"):
+        assert mean == pytest.approx(other, rel=1e-12)
+        assert 0 < high - low == pytest.approx(other_high - other_low, rel=1e-5)
+
+
 def test_the_check_fails_intervals_that_are_too_narrow(db, table):
     sql = "SELECT sum(x) FROM t WHERE f < 5"
     truth = exact_answer(table, sql, 0)
