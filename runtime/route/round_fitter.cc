@@ -6,6 +6,9 @@
 namespace circa {
 namespace {
 
+// Of a pilot. More strata would tell little more of a mean, though they may of the groups.
+constexpr double kEnoughRows = 32 * kBlockRows;
+
 // Following a group through a round, beyond each stratum's part, in Step::kBound.
 double BoundsPerGroup(const SamplePlan& plan) {
   return 40 + 25 * static_cast<double>(plan.of_aggregate.size()) +
@@ -35,10 +38,9 @@ RoundFitter::RoundFitter(Run& run, TableCopy& source, const RowWork& rates)
       rates_(rates),
       plan_(source_.sampler->plan()),
       reader_(source_.sampler->reader()),
+      strata_(static_cast<double>(reader_.strata_left())),
       density_(reader_.rounds() > 0 ? reader_.Density() : source_.plan().work().density()),
-      most_groups_(static_cast<double>(MostGroups())) {
-  for (size_t i = 0; i < plan_.strata.size(); ++i) strata_ += reader_.Unread(i) > 0 ? 1 : 0;
-}
+      most_groups_(static_cast<double>(MostGroups())) {}
 
 size_t RoundFitter::MostGroups() const {
   // Under a budget of rows alone, a result that lists its groups is worth some time.
@@ -143,6 +145,7 @@ Draft RoundFitter::Fit(double level, const std::vector<bool>& finish,
   const auto fits = [&] { return Fits(draft.rows, draft.strata, allowance); };
   if (fits()) return draft;
   const double rows = MostRows(allowance);
+  if (Least().rows > rows) return CutTo(rows, Least());
   // Strata give whole blocks, so a draft comes out larger than its level says.
   double asked = std::min(rows, reader_.RowsAt(level));
   for (int attempt = 0; attempt < 6 && asked > 0; ++attempt) {
@@ -150,7 +153,10 @@ Draft RoundFitter::Fit(double level, const std::vector<bool>& finish,
     if (draft.rows <= rows) break;
     asked -= std::max(draft.rows - rows, asked / 8 * attempt);
   }
-  if (draft.rows > rows) draft = Least();
+  return draft.rows > rows ? Least() : draft;
+}
+
+Draft RoundFitter::CutTo(double rows, Draft draft) const {
   for (const size_t stratum : plan_.by_priority | std::views::reverse) {
     if (draft.rows <= rows) break;
     reader_.LeaveOut(stratum, draft);
@@ -159,8 +165,6 @@ Draft RoundFitter::Fit(double level, const std::vector<bool>& finish,
 }
 
 bool RoundFitter::FitPilot(NextRound& aim, Draft& draft) const {
-  // More strata would tell little more of a mean, though they may of the groups.
-  constexpr double kEnoughRows = 32 * kBlockRows;
   const Allowance left = run_.Left();
   Allowance room = left.Share(0.25, 0.125, 0.125);
   if (plan_.plan.query.keys.empty() || run_.is_limited())
@@ -180,6 +184,12 @@ bool RoundFitter::FitPilot(NextRound& aim, Draft& draft) const {
   aim.horizon = LevelFor(MostRows(room));
   draft = Fit(aim.horizon, {}, room);
   return true;
+}
+
+Draft RoundFitter::Probe(double groups) const {
+  constexpr double kRowsPerGroup = 4 * kBlockRows;
+  const double rows = std::max(kEnoughRows, kRowsPerGroup * groups);
+  return 2 * rows <= strata_ * kBlockRows ? CutTo(rows, Least()) : Draft{};
 }
 
 RoundCosts RoundFitter::Costs() const {

@@ -29,6 +29,9 @@ class RoundFitter {
   // Cuts the first round down to a small part of the limits. If they leave room for one round at
   // most, it makes it that one instead, and returns true.
   bool FitPilot(NextRound& aim, Draft& draft) const;
+  // A first round over just some strata, which is expected to show enough of that many groups.
+  // Empty unless it spares most of a round over all.
+  Draft Probe(double groups) const;
   // A first round has to fit the energy however many of its rows pass the filter.
   bool Fits(double rows, double strata, const Allowance& allowance) const;
   // A later round of that level, or else of as much of the room as is wise.
@@ -42,6 +45,8 @@ class RoundFitter {
  private:
   // A round of that level, or else the largest that fits. It leaves strata out only if it must.
   Draft Fit(double level, const std::vector<bool>& finish, const Allowance& allowance) const;
+  // Leaves out the strata that matter least, until at most that many rows are left.
+  Draft CutTo(double rows, Draft draft) const;
   Job JobAt(double density, double rows, double strata) const;
 
   Run& run_;
@@ -49,8 +54,8 @@ class RoundFitter {
   const RowWork& rates_;
   const SamplePlan& plan_;
   const SampleReader& reader_;
-  double strata_ = 0;  // with rows left
-  double density_;     // of the rows that pass, in groups that are wanted
+  double strata_;   // with rows left
+  double density_;  // of the rows that pass, in groups that are wanted
 
   double most_groups_;
   mutable std::optional<Draft> least_;

@@ -108,8 +108,13 @@ class SamplePath : public Path {
     if (run_.is_limited())
       source_.sampler->roster().FollowUpTo(std::min(fitter.MostGroups(), kMostFirstGroups));
     aim_ = PilotRound(sample);
-    const bool is_only_round = fitter.FitPilot(aim_, draft_);
     const bool has_groups = !plan().query.keys.empty();
+    if (has_groups && !run_.is_limited() && run_.budget.method == Method::kDefault &&
+        !std::exchange(has_probed_, true)) {
+      draft_ = fitter.Probe(PossibleGroups());
+      if (draft_.rows > 0) return ReadRound(true, true);
+    }
+    const bool is_only_round = fitter.FitPilot(aim_, draft_);
     // It would only list the groups, and leave nothing for the round that narrows their bounds.
     if (is_only_round && has_groups && run_.stored_outlook.can_go_on) {
       obstacle_ = kOutdone;
@@ -126,6 +131,17 @@ class SamplePath : public Path {
       source_.sampler->Weigh(aim_);
     }
     return ReadRound(true);
+  }
+
+  double PossibleGroups() const { return source_.plan().work().GroupsAmong(kInfinity); }
+
+  bool KnowsEveryGroup() const {
+    constexpr uint64_t kFewestRows = 32;
+    const Partial& total = reader().total();
+    double known = 0;
+    for (size_t slot = 0; slot < total.slots(); ++slot)
+      known += *total.Group(slot) >= kFewestRows ? 1 : 0;
+    return known >= PossibleGroups();
   }
 
   // What the error budget asks for, if a sample is expected to meet it.
@@ -245,11 +261,12 @@ class SamplePath : public Path {
 
   // The coarsest precision whose drift takes little of the error.
   bool ChoosePrecision() {
-    constexpr double kFewestRows = 1 << 17;
+    constexpr double kFewestRows = 1 << 16;
     const bool is_forced = run_.settings.is_forced;
     const NextRound* wish = Wish();
     const RoundFitter fitter = Fitter();
-    const double rows = wish != nullptr     ? wish->rows
+    const auto least = static_cast<double>(reader().strata_left() * kBlockRows);
+    const double rows = wish != nullptr     ? std::max(wish->rows, least)
                         : run_.uses_clock() ? fitter.MostRows(run_.Left()) / 4
                                             : 0;
     // A sample that may yet give up would have to read its rows again.
@@ -271,7 +288,8 @@ class SamplePath : public Path {
     return precision_.has_value();
   }
 
-  std::optional<Answer> ReadRound(bool is_first) {
+  // A probe that leaves a group in doubt is dropped, and a pilot over all strata starts afresh.
+  std::optional<Answer> ReadRound(bool is_first, bool is_probe = false) {
     Sampler& sampler = *source_.sampler;
     Job job = Fitter().JobFor(draft_);
     job.is_small = is_first;
@@ -279,8 +297,11 @@ class SamplePath : public Path {
     if (!is_first && aim_.finish.empty() && !run_.samples.empty()) run_.spender = &source_;
     wish_.reset();
     std::optional<Answer> answer;
+    bool is_dropped = false;
     run_.Perform(job, [&] {
       sampler.Read(draft_);
+      is_dropped = is_probe && !KnowsEveryGroup();
+      if (is_dropped) return;
       if (reader().unread() == 0) {
         obstacle_ = "it has read all rows";
         if (run_.settings.is_forced && !source_.is_approximate()) answer = Exactly();
@@ -299,6 +320,7 @@ class SamplePath : public Path {
         answer = sampler.SoFarUnlessFailing();
       }
     });
+    if (is_dropped) source_.sampler.reset();
     return answer;
   }
 
@@ -339,6 +361,7 @@ class SamplePath : public Path {
 
   std::optional<NextRound> wish_;
   bool needs_sweep_ = false;
+  bool has_probed_ = false;
   // The next round.
   NextRound aim_;
   Draft draft_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "base/paced.h"
@@ -45,7 +44,7 @@ GroupRoster::GroupRoster(const SamplePlan& plan, const SampleReader& reader, boo
       reader_(reader),
       all_count_(all_count),
       unspent_alpha_((1 - plan.plan.query.budget.confidence) * risk_share),
-      tracked_candidates_(plan.strata.size()),
+      tracked_candidates_(plan.key_sets.size()),
       open_strata_(plan.strata.size()) {
   const BoundQuery& query = plan.plan.query;
   if (reader.level() != nullptr && !reader.level()->random.empty())
@@ -115,24 +114,33 @@ double GroupRoster::MostUnread(double seen, double level) const {
       std::min(reader_.unread(), untouched + UnreadRowsLimit(seen, share, rows, others_alpha_)));
 }
 
-void GroupRoster::Admit(std::span<const uint32_t> slots) {
+std::vector<std::vector<bool>> GroupRoster::Locate(std::span<const uint32_t> slots) {
   const AggregatePlan& plan = plan_.plan;
   std::vector<std::vector<bool>> strata(slots.size(), std::vector<bool>(plan_.strata.size(), true));
+  open_strata_.assign(plan_.strata.size(), false);
   is_complete_ = untracked_.empty();
-  // Strata that store their keys alike hold the same groups.
-  std::map<const SegmentKeys*, std::vector<size_t>> absent;
-  for (size_t i = 0; i < plan_.strata.size(); ++i) {
-    const SegmentKeys& keys = plan.keys[plan_.strata[i].segment];
-    const auto [groups, is_new] = absent.try_emplace(&keys);
-    PacedFor(is_new ? slots.size() : 0, [&, &missing = groups->second](size_t group) {
-      if (!keys.MayHold(plan.grouping, reader_.total().index().PackedKey(slots[group])))
-        missing.push_back(group);
+  for (size_t set = 0; set < plan_.key_sets.size(); ++set) {
+    const std::vector<uint32_t>& members = plan_.key_sets[set];
+    const SegmentKeys& keys = plan.keys[plan_.strata[members[0]].segment];
+    PacedFor(slots.size(), [&](size_t group) {
+      if (keys.MayHold(plan.grouping, reader_.total().index().PackedKey(slots[group]))) {
+        ++tracked_candidates_[set];
+      } else {
+        PacedForEach(members, [&](uint32_t i) { strata[group][i] = false; });
+      }
     });
-    PacedForEach(groups->second, [&](size_t group) { strata[group][i] = false; });
-    tracked_candidates_[i] += static_cast<double>(slots.size() - groups->second.size());
-    open_strata_[i] = reader_.Unread(i) > 0 && tracked_candidates_[i] < keys.candidates;
-    is_complete_ = is_complete_ && !open_strata_[i];
+    if (tracked_candidates_[set] >= keys.candidates) continue;
+    for (const uint32_t i : members) {
+      open_strata_[i] = reader_.Unread(i) > 0;
+      is_complete_ = is_complete_ && !open_strata_[i];
+    }
   }
+  return strata;
+}
+
+void GroupRoster::Admit(std::span<const uint32_t> slots) {
+  const AggregatePlan& plan = plan_.plan;
+  std::vector<std::vector<bool>> strata = Locate(slots);
   if (slots.empty()) return;
 
   // Bonferroni's shares are even, and have nothing set aside where no other group can exist.

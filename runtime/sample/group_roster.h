@@ -52,6 +52,8 @@ class GroupRoster {
   std::vector<uint32_t> Newcomers();
   // Bounds the unread rows of any group with `seen` rows read, now or after a round of `level`.
   double MostUnread(double seen, double level) const;
+  // For each of these new groups, the strata that may hold it. Closes those that hold no other.
+  std::vector<std::vector<bool>> Locate(std::span<const uint32_t> slots);
   void Admit(std::span<const uint32_t> slots);
   void UpdatePassingRows(std::span<const StratumSample> samples, double horizon);
 
@@ -66,7 +68,7 @@ class GroupRoster {
   std::vector<GroupTracker> tracked_;
   std::vector<int> tracker_of_slot_;  // −1 for none
   std::vector<uint32_t> untracked_;
-  std::vector<double> tracked_candidates_;  // by stratum
+  std::vector<double> tracked_candidates_;  // by key set
   std::vector<bool> open_strata_;
   std::vector<uint8_t> wanted_;
   bool is_complete_ = false;

@@ -41,7 +41,7 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
     : plan_(&plan),
       reader_(&reader),
       slot_(slot),
-      alpha_(alpha / static_cast<double>(2 * std::max<size_t>(plan.totals.size(), 1))),
+      alpha_(alpha),
       strata_(std::move(strata)),
       inputs_(std::move(keys)),
       centres_(plan.rows_measure()),
@@ -49,7 +49,7 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
       sure_counts_(plan.rows_measure()) {
   inputs_.resize(inputs_.size() + plan.of_aggregate.size());
   totals_.reserve(plan.totals.size());
-  for (const Total& total : plan.totals) totals_.push_back(NewTracker(total));
+  for (size_t i = 0; i < plan.totals.size(); ++i) totals_.push_back(NewTracker(i));
 
   const BoundQuery& query = plan.plan.query;
   const auto values =
@@ -62,9 +62,10 @@ GroupTracker::GroupTracker(const SamplePlan& plan, const SampleReader& reader, u
   }
 }
 
-TotalTracker GroupTracker::NewTracker(const Total& total) const {
-  const bool by_ranges = plan_->plan.query.budget.method == Method::kHoeffding && !total.is_rank;
-  return TotalTracker(alpha_, by_ranges ? Inequality::kHoeffding : Inequality::kBernstein);
+TotalTracker GroupTracker::NewTracker(size_t total) const {
+  const bool by_ranges =
+      plan_->plan.query.budget.method == Method::kHoeffding && !plan_->totals[total].is_rank;
+  return TotalTracker(AlphaOf(total), by_ranges ? Inequality::kHoeffding : Inequality::kBernstein);
 }
 
 ClassicalTracker* GroupTracker::Classical(size_t aggregate) {
@@ -153,7 +154,7 @@ void GroupTracker::Update(std::span<const StratumSample> samples,
     // Until a round ends with a value seen there is no centre, and so nothing to bet on.
     if (total.is_centred && !has_centre_[total.measure]) {
       if (total.power == 1) Recentre(total.measure, round);
-      totals_[i] = NewTracker(total);
+      totals_[i] = NewTracker(i);
     }
     Observe(total, round, observations);
     totals_[i].Update(*reader_, Known(total), observations, horizon, most_unread);
@@ -176,8 +177,10 @@ void GroupTracker::Update(std::span<const StratumSample> samples,
 
 void GroupTracker::UpdateQuantile(size_t aggregate, const QuantileSequence::Rows& rows) {
   const double fraction = plan_->plan.query.aggregates[aggregate].fraction;
-  QuantileSequence& sequence = quantiles_.try_emplace(aggregate, fraction, alpha_).first->second;
-  sequence.Update(rows, totals_[plan_->of_aggregate[aggregate].first].last_bet(), idle_rows_);
+  const size_t ranks = plan_->of_aggregate[aggregate].first;
+  QuantileSequence& sequence =
+      quantiles_.try_emplace(aggregate, fraction, AlphaOf(ranks)).first->second;
+  sequence.Update(rows, totals_[ranks].last_bet(), idle_rows_);
 }
 
 void GroupTracker::SetExtreme(size_t aggregate, const Value& seen) {

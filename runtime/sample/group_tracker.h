@@ -63,13 +63,16 @@ class GroupTracker {
   };
 
   bool MayBeIn(const StratumSample& sample) const {
+    if (sample.shape->key_set != Stratum::kSeveralKeySets) return strata_[sample.takes[0].stratum];
     return std::ranges::any_of(sample.takes,
                                [&](const Take& take) { return strata_[take.stratum]; });
   }
   void Recentre(size_t measure, const Round& round);
   void Observe(const Total& total, const Round& round, std::vector<Observation>& out) const;
   double Known(const Total& total) const;
-  TotalTracker NewTracker(const Total& total) const;
+  // Of each limit of one of the plan's totals.
+  double AlphaOf(size_t total) const { return alpha_ * plan_->risk_shares[total] / 2; }
+  TotalTracker NewTracker(size_t total) const;
   double LikelyDistinct(size_t aggregate, Bounds sure) const;
   // By the totals, and by the query's method.
   ValueRange AggregateAt(size_t aggregate, double level) const;
@@ -78,7 +81,7 @@ class GroupTracker {
   const SamplePlan* plan_;
   const SampleReader* reader_;
   uint32_t slot_;
-  double alpha_;  // of each limit
+  double alpha_;
   std::vector<bool> strata_;
   bool is_exact_ = false;
   bool is_retired_ = false;

@@ -54,18 +54,22 @@ bool MayBeKin(const SamplePlan& plan, const Stratum& a, const Stratum& b) {
 // whatever their kin, and come last. Returns where each kin's takes end.
 std::vector<size_t> SortTakes(const SamplePlan& plan, std::span<Take> takes) {
   const auto kin_of = [&](const Take& take) {
-    return take.rows == take.unread ? plan.kins.size() : plan.strata[take.stratum].kin;
+    return take.rows == take.unread ? plan.kins.size() : take.kin;
   };
-  std::vector<Tagged> order(takes.size());
+  std::vector<Tagged> drawn;
+  drawn.reserve(takes.size());
   std::vector<size_t> places(plan.kins.size() + 1);
   for (uint32_t i = 0; i < takes.size(); ++i) {
-    order[i] = {takes[i].weight(), i};
+    if (takes[i].rows > 0) drawn.push_back({takes[i].weight(), i});
     ++places[kin_of(takes[i])];
   }
-  SortTagged(order);
+  SortTagged(drawn);
   std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
   const std::vector<Take> unsorted(takes.begin(), takes.end());
-  for (const auto [weight, i] : order) takes[places[kin_of(unsorted[i])]++] = unsorted[i];
+  for (const Take& take : unsorted) {
+    if (take.rows == 0) takes[places[kin_of(take)]++] = take;
+  }
+  for (const auto [weight, i] : drawn) takes[places[kin_of(unsorted[i])]++] = unsorted[i];
   return places;
 }
 
@@ -84,6 +88,7 @@ void ListKins(SamplePlan& plan) {
       const size_t i = back % 2 == 1 ? back / 2 : families.size() - back / 2;
       if (!MayBeKin(plan, stratum, plan.kins[i]) || !families[i].Admit(ranges)) continue;
       stratum.kin = i;
+      if (plan.kins[i].key_set != stratum.key_set) plan.kins[i].key_set = Stratum::kSeveralKeySets;
       for (size_t k = 0; k < stratum.measures.size(); ++k)
         plan.kins[i].measures[k].values = families[i].hulls[k];
       break;
@@ -113,13 +118,16 @@ void Pool(const SamplePlan& plan, std::span<Take> takes, double tolerance,
     const size_t last = pools ? *std::ranges::upper_bound(kin_ends, begin) : begin + 1;
     const double most =
         first.weight() * (1 + std::min(2 * tolerance * std::sqrt(largest / first.unread), 0.25));
-    StratumSample& sample = samples.emplace_back();
+    double unread = 0;
+    double rows = 0;
     do {
-      sample.unread += takes[end].unread;
-      sample.rows += takes[end].rows;
+      unread += takes[end].unread;
+      rows += takes[end].rows;
       ++end;
     } while (end < last && takes[end].weight() <= most);
-    sample.takes = takes.subspan(begin, end - begin);
+    StratumSample& sample = samples.emplace_back(takes.subspan(begin, end - begin));
+    sample.unread = unread;
+    sample.rows = rows;
     const Stratum& stratum = plan.strata[first.stratum];
     sample.shape = end - begin > 1 ? &plan.kins[stratum.kin] : &stratum;
     if (sample.rows == 0) continue;

@@ -14,9 +14,12 @@ namespace circa {
 
 // What a round takes of one stratum.
 struct Take {
-  size_t stratum = 0;
+  uint32_t stratum = 0;
+  uint32_t kin = 0;   // the stratum's
   double unread = 0;  // before the round
   double rows = 0;    // none if it sits the round out
+  uint32_t first_block = 0;
+  uint32_t blocks = 0;
 
   double weight() const { return rows > 0 ? unread / rows : 0; }
 };

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
+#include <numeric>
 #include <tuple>
 
+#include "base/paced.h"
 #include "expression/quantile.h"
 #include "runtime/sample/pools.h"
 #include "runtime/stored/bias.h"
@@ -64,7 +67,7 @@ double MedianByRows(const SamplePlan& sample, size_t measure) {
   for (const Stratum& stratum : sample.strata) {
     const double width = WidthOf(stratum.measures[measure]);
     if (width == 0 || !stratum.is_bounded) continue;
-    widths.emplace_back(width, sample.plan.table().segments[stratum.segment]->rows);
+    widths.emplace_back(width, stratum.rows);
     rows += widths.back().second;
   }
   std::ranges::sort(widths);
@@ -124,6 +127,10 @@ void ListStrata(SamplePlan& sample) {
     const bool one_whole_group = plan.filter.VerdictOn(piece.segment) == Verdict::kAll &&
                                  plan.keys[piece.segment].candidates == 1;
     Stratum& stratum = sample.strata.emplace_back(piece.segment);
+    const Segment& segment = *plan.table().segments[piece.segment];
+    stratum.id = segment.id;
+    stratum.rows = segment.rows;
+    stratum.omitted = segment.omitted;
     stratum.measures.reserve(plan.measures.list.size() + 1);
     for (const Measure& measure : plan.measures.list) {
       MeasureRange& range = stratum.measures.emplace_back(
@@ -136,6 +143,47 @@ void ListStrata(SamplePlan& sample) {
     }
     stratum.measures.push_back({Bounds::Point(1), one_whole_group});
   }
+}
+
+void ListKeySets(SamplePlan& sample) {
+  std::map<const SegmentKeys*, size_t> by_address;
+  std::map<std::vector<uint64_t>, size_t> by_ids;
+  for (uint32_t i = 0; i < sample.strata.size(); ++i) {
+    const SegmentKeys& keys = sample.plan.keys[sample.strata[i].segment];
+    const auto [known, is_new] = by_address.try_emplace(&keys);
+    if (is_new) {
+      std::vector<uint64_t> spelled;
+      for (const OrdinalSet& ids : keys.ids) {
+        Spend(ids.ranges().size());
+        spelled.push_back(ids.ranges().size());
+        for (const auto [first, last] : ids.ranges()) spelled.insert(spelled.end(), {first, last});
+      }
+      known->second = by_ids.try_emplace(std::move(spelled), by_ids.size()).first->second;
+      sample.key_sets.resize(by_ids.size());
+    }
+    sample.key_sets[sample.strata[i].key_set = known->second].push_back(i);
+  }
+}
+
+// A count that only divides the offset of an average, or scales a drift, hardly shows in a result's
+// width, and so does with little of the confidence.
+void ShareRisk(SamplePlan& sample) {
+  constexpr double kMinorShare = 0.125;
+  const BoundQuery& query = sample.plan.query;
+  std::vector<double>& shares = sample.risk_shares;
+  for (const Total& total : sample.totals)
+    shares.push_back(total.power == 0 && !total.is_rank ? kMinorShare : 1);
+  for (size_t i = 0; i < query.aggregates.size(); ++i) {
+    const AggregateFunction function = query.aggregates[i].function;
+    const bool is_minor =
+        function == AggregateFunction::kSum || function == AggregateFunction::kAvg;
+    if (!is_minor && !IsUnsampled(function) && !IsQuantile(function))
+      shares[sample.of_aggregate[i].count] = 1;
+  }
+  if (query.budget.groups_above > 0) shares[sample.rows_total] = 1;
+  if (query.budget.method != Method::kDefault) std::ranges::fill(shares, 1);
+  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= sum;
 }
 
 void ListTotals(SamplePlan& sample) {
@@ -183,8 +231,7 @@ void RankStrata(SamplePlan& sample) {
   std::vector<std::tuple<bool, int, double, size_t>> ranks;
   for (size_t i = 0; i < sample.strata.size(); ++i) {
     const Stratum& stratum = sample.strata[i];
-    const double width =
-        sample.tier_rates[stratum.tier] * sample.plan.table().segments[stratum.segment]->rows;
+    const double width = sample.tier_rates[stratum.tier] * stratum.rows;
     const double place = static_cast<double>(i) * std::numbers::phi;
     ranks.emplace_back(true, -std::ilogb(1.2 * width), place - std::floor(place), i);
   }
@@ -201,8 +248,7 @@ void RankStrata(SamplePlan& sample) {
 
 bool SamplePlan::IsMostlyBounded() const {
   uint64_t unbounded = 0;
-  for (const Stratum& stratum : strata)
-    unbounded += stratum.is_bounded ? 0 : plan.table().segments[stratum.segment]->rows;
+  for (const Stratum& stratum : strata) unbounded += stratum.is_bounded ? 0 : stratum.rows;
   return unbounded * 16 < plan.scanned_rows;
 }
 
@@ -210,7 +256,9 @@ SamplePlan::SamplePlan(const AggregatePlan& aggregate_plan, const StoredSample* 
     : plan(aggregate_plan), stored(stored_sample) {
   ListStrata(*this);
   AssignTiers(*this);
+  ListKeySets(*this);
   ListTotals(*this);
+  ShareRisk(*this);
   RankStrata(*this);
   if (stored == nullptr) ListKins(*this);
   // Following a group through a round takes as long as scanning this many rows.

@@ -25,12 +25,19 @@ struct MeasureRange {
 
 // A segment that has to be scanned.
 struct Stratum {
+  static constexpr size_t kSeveralKeySets = SIZE_MAX;  // only of a kin
+
   size_t segment = 0;
   // Strata of one tier have about the same range, and are sampled at the same rate.
   size_t tier = 0;
   bool is_bounded = true;              // whether all its measures are
   std::vector<MeasureRange> measures;  // and last, one for the rows themselves
   size_t kin = 0;                      // its place in SamplePlan::kins
+  size_t key_set = 0;                  // and in SamplePlan::key_sets
+  // The segment's, so that planning a round need not visit each.
+  uint64_t id = 0;
+  uint32_t rows = 0;
+  uint32_t omitted = 0;
 };
 
 // A total that is bounded for each group: of (x − centre)^power over the rows that count for a
@@ -71,8 +78,11 @@ struct SamplePlan {
   // Strata that are so alike that a round may add them up together. Each has the ranges of them
   // all. There are none if the rows' own weights are needed.
   std::vector<Stratum> kins;
+  // Each lists strata that may hold the same groups.
+  std::vector<std::vector<uint32_t>> key_sets;
   std::vector<double> tier_rates;  // relative to that of a typical stratum
   std::vector<Total> totals;
+  std::vector<double> risk_shares;  // of each total in a group's chance of failure
   std::vector<AggregateTotals> of_aggregate;
   // Whether sums have a total of their count too, which bounds their drift. It takes some of the
   // confidence, so only sums of wide columns have one.

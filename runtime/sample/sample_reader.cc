@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "runtime/aggregate/statistics.h"
 #include "runtime/aggregate/table_scan.h"
+#include "runtime/sample/piece_queue.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
@@ -15,7 +16,14 @@ namespace {
 // Compressed text is unpacked a tile at a time, so it is sampled that way too.
 size_t GrainOf(const AggregatePlan& plan) { return plan.reads_text ? kTileBlocks : 1; }
 
-size_t RoundUp(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+size_t RoundUp(size_t blocks, size_t grain) {
+  static_assert(std::has_single_bit(kTileBlocks));
+  return (blocks + grain - 1) & -grain;
+}
+
+void Append(const std::array<Piece, 2>& arc, std::vector<Piece>& pieces) {
+  std::ranges::copy_if(arc, std::back_inserter(pieces), &Piece::blocks);
+}
 
 }  // namespace
 
@@ -24,17 +32,20 @@ SampleReader::SampleReader(const SamplePlan& sample, uint64_t seed, const Precis
       seed_(seed),
       level_(level),
       tier_rows_(sample.tier_rates.size()),
+      strata_left_(sample.strata.size()),
       total_(sample.plan.grouping, sample.plan.measures.sample, kTileRows) {
   const size_t grain = GrainOf(sample.plan);
   cursors_.reserve(sample.strata.size());
   for (const Stratum& stratum : sample.strata) {
-    const Segment& segment = *sample.plan.table().segments[stratum.segment];
-    const size_t starts = RoundUp(segment.blocks(), grain) / grain;
-    cursors_.push_back({Below(RandomAt(seed, segment.id), starts) * grain, segment.blocks(),
-                        segment.rows, segment.omitted});
-    tier_rows_[stratum.tier] += segment.rows;
-    unread_ += segment.rows;
+    const auto blocks = static_cast<uint32_t>(BlocksFor(stratum.rows - stratum.omitted));
+    const size_t starts = RoundUp(blocks, grain) >> std::countr_zero(grain);
+    const auto room = static_cast<uint32_t>(blocks * kBlockRows);
+    cursors_.push_back({static_cast<uint32_t>(Below(RandomAt(seed, stratum.id), starts) * grain),
+                        blocks, stratum.rows, stratum.omitted, blocks,
+                        room - std::min(room, stratum.rows), static_cast<uint32_t>(stratum.tier)});
+    tier_rows_[stratum.tier] += stratum.rows;
   }
+  unread_ = static_cast<double>(sample.plan.scanned_rows);
   untouched_ = unread_;
   AddStatistics(sample.plan, total_);
 }
@@ -75,47 +86,54 @@ double SampleReader::RowsToReach(double horizon) const {
   return rows;
 }
 
-SampleReader::Arc SampleReader::NextBlocks(size_t stratum, size_t blocks) const {
+SampleReader::Arc SampleReader::ArcOf(size_t stratum, size_t first, size_t blocks) const {
   const size_t segment = sample_.strata[stratum].segment;
-  const size_t first = cursors_[stratum].next;
-  const size_t leading = std::min(blocks, sample_.plan.table().segments[segment]->blocks() - first);
+  const size_t leading = std::min(blocks, cursors_[stratum].end - first);
   return {Piece{segment, first, leading}, Piece{segment, 0, blocks - leading}};
 }
 
-uint32_t SampleReader::RowsOf(const Arc& arc) const {
-  const Table& table = sample_.plan.table();
-  return static_cast<uint32_t>(RowsIn(table, arc[0]) + RowsIn(table, arc[1]));
+SampleReader::Arc SampleReader::Rest(size_t stratum) const {
+  return ArcOf(stratum, cursors_[stratum].next, cursors_[stratum].blocks);
+}
+
+template <typename RateOfStratum>
+Draft SampleReader::DraftBy(const RateOfStratum& rate_of) const {
+  std::vector<size_t> counts(cursors_.size());
+  const size_t grain = GrainOf(sample_.plan);
+  uint64_t rows = 0;
+  uint64_t strata = 0;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const Cursor& cursor = cursors_[i];
+    const double rate = rate_of(i);
+    if (cursor.blocks == 0 || rate == 0) continue;
+    const double wanted = rate * cursor.rows / kBlockRows;
+    auto blocks = static_cast<int64_t>(wanted);
+    blocks = std::max<int64_t>(blocks + (static_cast<double>(blocks) < wanted ? 1 : 0), 1);
+    // The last block may hold a single row, whose weight would be huge.
+    blocks += int{cursor.omitted == 0} & int{cursor.next + blocks >= cursor.end};
+    counts[i] = std::min<size_t>(RoundUp(blocks, grain), cursor.blocks);
+    rows += cursor.RowsIn(counts[i]);
+    ++strata;
+  }
+  return {std::move(counts), static_cast<double>(rows), static_cast<double>(strata)};
 }
 
 Draft SampleReader::DraftRound(double level, const std::vector<bool>& finish) const {
-  std::vector<double> rates(cursors_.size());
-  for (size_t i = 0; i < rates.size(); ++i) {
-    // Even a level of 0 takes a block.
-    rates[i] =
-        !finish.empty() && finish[i] ? 1 : std::max(RateOf(sample_.strata[i].tier, level), 1e-30);
-  }
-  return DraftAt(rates);
+  // Even a level of 0 takes a block.
+  std::vector<double> rates(tier_rows_.size());
+  for (size_t tier = 0; tier < rates.size(); ++tier)
+    rates[tier] = std::max(RateOf(tier, level), 1e-30);
+  return DraftBy(
+      [&](size_t i) { return !finish.empty() && finish[i] ? 1 : rates[cursors_[i].tier]; });
 }
 
 Draft SampleReader::DraftAt(std::span<const double> rates) const {
-  Draft draft{std::vector<size_t>(cursors_.size())};
-  for (size_t i = 0; i < cursors_.size(); ++i) {
-    const Cursor& cursor = cursors_[i];
-    const Segment& segment = *sample_.plan.table().segments[sample_.strata[i].segment];
-    if (cursor.blocks == 0 || rates[i] == 0) continue;
-    auto blocks = std::max<size_t>(std::ceil(rates[i] * cursor.rows / kBlockRows), 1);
-    // The last block may hold a single row, whose weight would be huge.
-    if (segment.omitted == 0 && cursor.next + blocks >= segment.blocks()) ++blocks;
-    draft.blocks[i] = std::min(RoundUp(blocks, GrainOf(sample_.plan)), cursor.blocks);
-    draft.rows += RowsOf(NextBlocks(i, draft.blocks[i]));
-    ++draft.strata;
-  }
-  return draft;
+  return DraftBy([&](size_t i) { return rates[i]; });
 }
 
 void SampleReader::LeaveOut(size_t stratum, Draft& draft) const {
   if (draft.blocks[stratum] == 0) return;
-  draft.rows -= RowsOf(NextBlocks(stratum, std::exchange(draft.blocks[stratum], 0)));
+  draft.rows -= cursors_[stratum].RowsIn(std::exchange(draft.blocks[stratum], 0));
   --draft.strata;
 }
 
@@ -129,35 +147,47 @@ double SampleReader::Tolerance(double rows) const {
   return std::sqrt((1 - share) / (share * rows)) / 16;
 }
 
-std::span<const StratumSample> SampleReader::ReadRound(const Draft& draft, WantedGroups wanted) {
-  const double tolerance = Tolerance(draft.rows);
+void SampleReader::TakeBlocks(const Draft& draft) {
   takes_.clear();
-  takes_.reserve(cursors_.size());
-  std::vector<Arc> arcs(cursors_.size());
-  share_read_ = draft.rows + static_cast<double>(cost_.rows) > 0 ? 1 : 0;
-  untouched_ = 0;
-  for (size_t i = 0; i < cursors_.size(); ++i) {
+  takes_.reserve(strata_left_);
+  double most_left = draft.rows + static_cast<double>(cost_.rows) > 0 ? 0 : 1;
+  uint64_t untouched = 0;
+  for (uint32_t i = 0; i < cursors_.size(); ++i) {
     Cursor& cursor = cursors_[i];
     if (cursor.rows == 0) continue;
-    const Segment& segment = *sample_.plan.table().segments[sample_.strata[i].segment];
-    Take& take = takes_.emplace_back(i, cursor.rows);
-    if (const size_t blocks = draft.rows > 0 ? draft.blocks[i] : 0; blocks > 0) {
-      const uint32_t rows = RowsOf(arcs[i] = NextBlocks(i, blocks));
-      cursor = {(cursor.next + blocks) % segment.blocks(), cursor.blocks - blocks,
-                cursor.rows - rows, cursor.omitted};
-      tier_rows_[sample_.strata[i].tier] -= take.rows = rows;
+    const Stratum& stratum = sample_.strata[i];
+    const auto blocks = static_cast<uint32_t>(draft.rows > 0 ? draft.blocks[i] : 0);
+    const uint32_t rows = blocks > 0 ? cursor.RowsIn(blocks) : 0;
+    takes_.emplace_back(i, stratum.kin, cursor.rows, rows, cursor.next, blocks);
+    if (blocks > 0) {
+      cursor.next += blocks - (cursor.next + blocks >= cursor.end ? cursor.end : 0);
+      cursor.blocks -= blocks;
+      cursor.rows -= rows;
+      tier_rows_[cursor.tier] -= rows;
+      strata_left_ -= cursor.rows == 0 ? 1 : 0;
     }
-    if (cursor.rows == segment.rows) {
-      untouched_ += cursor.rows;
+    if (cursor.rows == stratum.rows) {
+      untouched += cursor.rows;
     } else {
-      share_read_ = std::min(share_read_, 1 - cursor.rows / static_cast<double>(segment.rows));
+      most_left = std::max(most_left, cursor.rows / static_cast<double>(stratum.rows));
     }
   }
+  share_read_ = 1 - most_left;
+  untouched_ = static_cast<double>(untouched);
+}
+
+std::span<const StratumSample> SampleReader::ReadRound(const Draft& draft, WantedGroups wanted) {
+  const double tolerance = Tolerance(draft.rows);
+  TakeBlocks(draft);
   Pool(sample_, takes_, tolerance, samples_);
   if (draft.rows > 0) {
     unread_ -= draft.rows;
-    Scan(arcs, draft, wanted);
-    if (!wanted.empty()) NoteSkipped(arcs, wanted);
+    Scan(draft, wanted);
+    if (!wanted.empty()) {
+      std::vector<Piece>& pieces = NoteSkipped(wanted);
+      for (const Take& take : takes_)
+        Append(ArcOf(take.stratum, take.first_block, take.blocks), pieces);
+    }
     for (StratumSample& sample : samples_) {
       if (sample.partial) total_.Merge(*sample.partial, &sample.slots);
     }
@@ -188,7 +218,7 @@ size_t SampleReader::StripesFor(double rows, double strata) const {
                    std::bit_floor(by_groups)});
 }
 
-void SampleReader::Scan(std::span<const Arc> arcs, const Draft& draft, WantedGroups wanted) {
+void SampleReader::Scan(const Draft& draft, WantedGroups wanted) {
   const AggregatePlan& plan = sample_.plan;
   // The takes of one sample that fall to one stripe.
   struct Share {
@@ -204,43 +234,43 @@ void SampleReader::Scan(std::span<const Arc> arcs, const Draft& draft, WantedGro
   std::vector<Share> shares;
   shares.reserve(samples_.size() + stripes);
   std::vector<size_t> firsts;  // of each stripe's shares
-  std::vector<std::vector<Piece>> pieces;
   double placed = 0;
   for (StratumSample& sample : samples_) {
     if (sample.rows == 0) continue;
     sample.listed.resize(sample.takes.size() * lists);
     for (size_t i = 0; i < sample.takes.size(); ++i) {
       const bool starts_stripe = placed >= per_stripe * static_cast<double>(firsts.size());
-      if (starts_stripe) {
-        firsts.push_back(shares.size());
-        pieces.emplace_back().reserve(takes_.size() / stripes + 8);
-      }
+      if (starts_stripe) firsts.push_back(shares.size());
       if (starts_stripe || i == 0) shares.push_back({&sample, i});
       shares.back().end = i + 1;
-      std::ranges::copy_if(arcs[sample.takes[i].stratum], std::back_inserter(pieces.back()),
-                           &Piece::blocks);
       placed += sample.takes[i].rows + kBlockRows;
     }
   }
   std::vector<ScanCost> costs(firsts.size());
   firsts.push_back(shares.size());
   const auto reads = [&](size_t stripe) {
-    return plan.table().segments[pieces[stripe][0].segment].get();
+    const Share& first = shares[firsts[stripe]];
+    const Stratum& stratum = sample_.strata[first.sample->takes[first.begin].stratum];
+    return plan.table().segments[stratum.segment].get();
   };
+  const Precision* precision = level_ != nullptr ? &level_->precision : nullptr;
   ForEachInParallel(costs.size(), reads, [&](size_t stripe) {
-    Aggregator aggregator(plan, {wanted, level_ != nullptr ? &level_->precision : nullptr});
-    std::span<const Piece> left = pieces[stripe];
-    for (Share& share :
-         std::span(shares).subspan(firsts[stripe], firsts[stripe + 1] - firsts[stripe])) {
+    const auto own = std::span(shares).subspan(firsts[stripe], firsts[stripe + 1] - firsts[stripe]);
+    std::vector<Piece> pieces;
+    pieces.reserve(static_cast<size_t>(draft.strata) / stripes + 8);
+    for (const Share& share : own) {
+      for (const Take& take : share.sample->takes.subspan(share.begin, share.end - share.begin))
+        Append(ArcOf(take.stratum, take.first_block, take.blocks), pieces);
+    }
+    PieceQueue queue(plan, precision, std::move(pieces));
+    Aggregator aggregator(plan, {wanted, precision});
+    for (Share& share : own) {
       Partial& partial = share.partial.emplace(
           plan.grouping, plan.measures.sample,
           static_cast<uint64_t>(std::min(share.sample->rows, per_stripe) * density));
       std::vector<size_t> sizes(lists);
       for (size_t take = share.begin; take < share.end; ++take) {
-        for (const size_t segment = left[0].segment; !left.empty() && left[0].segment == segment;
-             left = left.subspan(1)) {
-          aggregator.Add(left[0], partial, left.size() > 1 ? left[1] : Piece{});
-        }
+        queue.AddSegment(aggregator, partial);
         for (size_t list = 0; list < lists; ++list) {
           const size_t size = partial.List(list).slots.size();
           share.sample->listed[take * lists + list] = size - std::exchange(sizes[list], size);
@@ -261,19 +291,20 @@ void SampleReader::Scan(std::span<const Arc> arcs, const Draft& draft, WantedGro
   cost_.rows += static_cast<uint64_t>(draft.rows);
 }
 
-void SampleReader::NoteSkipped(std::span<const Arc> arcs, WantedGroups wanted) {
+std::vector<Piece>& SampleReader::NoteSkipped(WantedGroups wanted) {
   Skipped& skipped = skipped_.emplace_back();
-  for (const Arc& arc : arcs) skipped.pieces.insert(skipped.pieces.end(), arc.begin(), arc.end());
   for (const uint8_t flag : wanted) skipped.groups.push_back(flag ^ 1);
+  return skipped.pieces;
 }
 
 void SampleReader::Sweep(WantedGroups wanted, const std::vector<bool>& strata) {
-  std::vector<Arc> arcs;
+  std::vector<Piece>& pieces = NoteSkipped(wanted);
   for (size_t i = 0; i < cursors_.size(); ++i) {
-    if (strata[i]) arcs.push_back(NextBlocks(i, std::exchange(cursors_[i].blocks, 0)));
+    if (!strata[i]) continue;
+    Append(Rest(i), pieces);
+    cursors_[i].blocks = 0;
   }
-  NoteSkipped(arcs, wanted);
-  total_.Merge(AggregatePieces(sample_.plan, skipped_.back().pieces, {wanted}, cost_).passed);
+  total_.Merge(AggregatePieces(sample_.plan, pieces, {wanted}, cost_).passed);
   ++rounds_;
 }
 
@@ -292,9 +323,7 @@ Partial SampleReader::Finish() {
   ScanCost cost;
   if (MustRescan()) return AggregateTable(plan, nullptr, cost).passed;
   std::vector<Piece> unread;
-  for (size_t i = 0; i < cursors_.size(); ++i) {
-    for (const Piece& piece : NextBlocks(i, cursors_[i].blocks)) unread.push_back(piece);
-  }
+  for (size_t i = 0; i < cursors_.size(); ++i) Append(Rest(i), unread);
   Partial exact = AggregatePieces(plan, unread, {}, cost).passed;
   for (const Skipped& skipped : skipped_) {
     exact.Merge(AggregatePieces(plan, skipped.pieces, {skipped.groups}, cost).passed);

@@ -66,6 +66,8 @@ class SampleReader {
     return cursors_[stratum].rows - cursors_[stratum].omitted;
   }
   double unread() const { return unread_; }
+  // How many strata have unread rows.
+  size_t strata_left() const { return strata_left_; }
   // The least share that has been read of any stratum but those untouched, and the rows of those.
   double ShareRead() const { return share_read_; }
   double untouched() const { return untouched_; }
@@ -89,10 +91,19 @@ class SampleReader {
  private:
   // The unread blocks of a stratum.
   struct Cursor {
-    size_t next = 0;
-    size_t blocks = 0;
+    uint32_t next = 0;
+    uint32_t blocks = 0;
     uint32_t rows = 0;
     uint32_t omitted = 0;  // of those
+    // Of the whole segment: its blocks, and the rows that its last one lacks.
+    uint32_t end = 0;
+    uint32_t padding = 0;
+    uint32_t tier = 0;
+
+    // In that many of its next blocks.
+    uint32_t RowsIn(size_t count) const {
+      return static_cast<uint32_t>(count * kBlockRows) - (next + count >= end ? padding : 0);
+    }
   };
   // Blocks that may wrap round the end of their segment. The second piece may be empty.
   using Arc = std::array<Piece, 2>;
@@ -103,13 +114,18 @@ class SampleReader {
     std::vector<uint8_t> groups;
   };
 
-  Arc NextBlocks(size_t stratum, size_t blocks) const;
-  uint32_t RowsOf(const Arc& arc) const;
+  Arc ArcOf(size_t stratum, size_t first, size_t blocks) const;
+  Arc Rest(size_t stratum) const;
+  // `rate_of(stratum)` is as in DraftAt.
+  template <typename RateOfStratum>
+  Draft DraftBy(const RateOfStratum& rate_of) const;
+  // Lists the takes, and moves the cursors past them.
+  void TakeBlocks(const Draft& draft);
   bool MustRescan() const;
   double Tolerance(double rows) const;
-  // `arcs` is by stratum.
-  void Scan(std::span<const Arc> arcs, const Draft& draft, WantedGroups wanted);
-  void NoteSkipped(std::span<const Arc> arcs, WantedGroups wanted);
+  void Scan(const Draft& draft, WantedGroups wanted);
+  // Returns the list for the pieces that are read without the groups that are not wanted.
+  std::vector<Piece>& NoteSkipped(WantedGroups wanted);
 
   const SamplePlan& sample_;
   uint64_t seed_;
@@ -117,6 +133,7 @@ class SampleReader {
   std::vector<Cursor> cursors_;
   std::vector<double> tier_rows_;
   double unread_ = 0;
+  size_t strata_left_ = 0;
   double share_read_ = 0;
   double untouched_ = 0;
   Partial total_;
