@@ -193,7 +193,8 @@ def test_precise_cells_gain_nothing_whatever_they_hold(db):
     [
         ("0.01%", 1, APPROXIMATE),
         ("0.01%", 1e6, "exact scan"),
-        ("1%", 1e6, "top planes"),
+        ("0.3%", 1e6, "top planes"),
+        ("2%", 1e6, "row sample"),
         ("0.00001%", 1, "exact scan"),
     ],
 )
