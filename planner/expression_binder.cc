@@ -239,7 +239,12 @@ ExpressionPtr ExpressionBinder::BindAggregate(const Syntax& node) {
   });
   aggregate.argument = std::move(typed.argument);
   aggregate.type = typed.type;
-  const int index = Intern(query_.aggregates, aggregate, SameAggregate);
+  std::vector<int>& alike = aggregates_of_[{aggregate.argument, aggregate.filter}];
+  const auto added = static_cast<int>(query_.aggregates.size());
+  const int index = alike[Intern(alike, added, [&](int /*added*/, int known) {
+    return SameAggregate(aggregate, query_.aggregates[known]);
+  })];
+  if (index == added) query_.aggregates.push_back(aggregate);
   return MakeInput(static_cast<int>(query_.keys.size()) + index, aggregate.type);
 }
 

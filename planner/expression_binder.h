@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time_zone.h"
+#include "expression/expression_map.h"
 #include "planner/bound_query.h"
 #include "planner/report/report_binder.h"
 #include "planner/scope.h"
@@ -69,6 +70,7 @@ class ExpressionBinder {
   SubqueryBinder subqueries_;
   ReportBinder report_;
   std::vector<Key> keys_;
+  ExpressionMap<std::vector<int>> aggregates_of_;  // the places of those with the same operands
 };
 
 }  // namespace circa

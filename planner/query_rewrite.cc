@@ -74,10 +74,6 @@ void DropUnread(BoundQuery& query) {
   });
 }
 
-bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b) {
-  return a == nullptr || b == nullptr ? a == b : SameExpression(*a, *b);
-}
-
 bool SameAggregate(const Aggregate& a, const Aggregate& b) {
   return a.function == b.function && a.fraction == b.fraction && a.top == b.top &&
          a.is_approximate == b.is_approximate && SameOrBothNull(a.argument, b.argument) &&

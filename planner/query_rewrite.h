@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "expression/expression_map.h"
 #include "planner/bound_query.h"
 
 namespace circa {
@@ -21,7 +22,6 @@ void VisitGroupExpressions(BoundQuery& query, const ExpressionVisitor& visit);
 // Drops the aggregates that nothing reads, and the keys of the order that are constant.
 void DropUnread(BoundQuery& query);
 
-bool SameOrBothNull(const ExpressionPtr& a, const ExpressionPtr& b);
 bool SameAggregate(const Aggregate& a, const Aggregate& b);
 // Whether the two compute the same columns in the same way, whatever their names and budgets.
 bool SameQuery(const BoundQuery& a, const BoundQuery& b);

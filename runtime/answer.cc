@@ -5,6 +5,7 @@
 
 #include "base/paced.h"
 #include "expression/evaluate.h"
+#include "expression/expression_map.h"
 #include "expression/sort.h"
 #include "planner/report/report.h"
 
@@ -109,11 +110,11 @@ Answer ShapeAnswer(const Shape& shape, std::vector<Vector> inputs, size_t rows) 
   }
   Answer answer{.rows = rows};
   std::vector<ExpressionPtr> distinct;
+  ExpressionMap<size_t> places;
   for (const ExpressionPtr& output : shape.outputs) {
-    const auto same = std::ranges::find_if(
-        distinct, [&](const ExpressionPtr& other) { return SameExpression(*output, *other); });
-    answer.places.push_back(same - distinct.begin());
-    if (same == distinct.end()) distinct.push_back(output);
+    const auto [place, is_new] = places.try_emplace({output}, distinct.size());
+    answer.places.push_back(place->second);
+    if (is_new) distinct.push_back(output);
   }
   answer.columns.resize(distinct.size());
   // An output that is just an input takes it over, once no other needs it.

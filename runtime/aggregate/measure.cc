@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "circa/error.h"
+#include "expression/expression_map.h"
 #include "expression/quantile.h"
-#include "planner/query_rewrite.h"
 #include "runtime/aggregate/wilson_check.h"
 #include "stats/moments.h"
 
@@ -125,6 +126,7 @@ Cell Layout::Add(CellKind kind, uint64_t flip) {
 
 Measures::Measures(std::span<const Aggregate> aggregates, Method method, const Grouping& grouping,
                    Program& program) {
+  ExpressionMap<size_t> shared;  // a quantile has a measure of its own
   for (const Aggregate& written : aggregates) {
     const Aggregate aggregate =
         IsDistinct(written.function) ? written : WithoutCase(written, program);
@@ -132,13 +134,11 @@ Measures::Measures(std::span<const Aggregate> aggregates, Method method, const G
     const ExpressionPtr argument = IsDistinct(aggregate.function) ? nullptr : aggregate.argument;
     distinct_of.push_back(exact.distincts.size());
 
-    const auto found = std::ranges::find_if(list, [&](const Measure& measure) {
-      return !measure.quantile && !IsQuantile(aggregate.function) &&
-             SameOrBothNull(measure.argument, argument) &&
-             SameOrBothNull(measure.condition, aggregate.filter);
-    });
-    of_aggregate.push_back(found - list.begin());
-    if (found == list.end())
+    of_aggregate.push_back(
+        IsQuantile(aggregate.function)
+            ? list.size()
+            : shared.try_emplace({argument, aggregate.filter}, list.size()).first->second);
+    if (of_aggregate.back() == list.size())
       list.push_back(MakeMeasure(argument, aggregate.filter, program, exact));
     Measure& measure = list[of_aggregate.back()];
     if (method == Method::kWilson) CheckForWilson(aggregate, program);
@@ -149,7 +149,6 @@ Measures::Measures(std::span<const Aggregate> aggregates, Method method, const G
         exact.distincts.emplace_back(aggregate, of_aggregate.back(), grouping, program);
         break;
       case AggregateFunction::kSum:
-
       case AggregateFunction::kAvg:
         if (!measure.sum) AddSum(measure, program, exact);
         break;
@@ -170,11 +169,13 @@ Measures::Measures(std::span<const Aggregate> aggregates, Method method, const G
   }
   sample = exact;
   sample.is_sample = true;
+  std::set<int> feeding;
+  for (const Measure& measure : list) {
+    if (measure.node < 0 || !measure.strict_columns.empty()) continue;
+    feeding.insert(program[measure.node].inputs.begin(), program[measure.node].inputs.end());
+  }
   for (Measure& measure : list) {
-    measure.feeds_another = std::ranges::any_of(list, [&](const Measure& other) {
-      return other.node >= 0 && other.strict_columns.empty() &&
-             std::ranges::count(program[other.node].inputs, measure.node) > 0;
-    });
+    measure.feeds_another = feeding.contains(measure.node);
     if (measure.sum && !measure.moments) measure.moments = sample.Add(CellKind::kMoments);
     if (measure.moments && method == Method::kBootstrap) measure.resampled = sample.lists++;
   }

@@ -77,11 +77,10 @@ int Program::Push(Node node) {
 }
 
 int Program::Add(const ExpressionPtr& expression) {
-  for (const auto& [known, node] : compiled_) {
-    if (known == expression || SameExpression(*known, *expression)) return node;
-  }
+  if (const auto known = compiled_.find({expression}); known != compiled_.end())
+    return known->second;
   const int node = Compile(expression);
-  compiled_.emplace_back(expression, node);
+  compiled_.try_emplace({expression}, node);
   return node;
 }
 
@@ -339,14 +338,13 @@ std::optional<int> Program::TryRealArithmetic(const Expression& expression) {
 }
 
 std::optional<int> Program::TryTest(const ExpressionPtr& condition) {
-  for (size_t i = 0; i < nodes_.size(); ++i) {
-    if (nodes_[i].kind == NodeKind::kTest && SameExpression(*nodes_[i].expression, *condition))
-      return static_cast<int>(i);
-  }
+  if (const auto known = tests_.find({condition}); known != tests_.end()) return known->second;
   auto test = std::make_shared<const Predicate>(condition, *this);
   if (!test->IsOnPlanes()) return std::nullopt;
-  return Push(
+  const int node = Push(
       {.kind = NodeKind::kTest, .range = {0, 1}, .test = std::move(test), .expression = condition});
+  tests_.try_emplace({condition}, node);
+  return node;
 }
 
 // Lanes compute every branch on every row, so no part may fail.

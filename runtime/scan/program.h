@@ -10,6 +10,7 @@
 
 #include "base/types.h"
 #include "expression/expression.h"
+#include "expression/expression_map.h"
 #include "kernels/arithmetic.h"
 #include "runtime/scan/lookup.h"
 #include "runtime/scan/zones.h"
@@ -116,7 +117,8 @@ class Program {
   const Table& table_;
   Zones zones_;
   std::vector<Node> nodes_;
-  std::vector<std::pair<ExpressionPtr, int>> compiled_;
+  ExpressionMap<int> compiled_;
+  ExpressionMap<int> tests_;  // by their conditions
 };
 
 }  // namespace circa
