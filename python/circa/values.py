@@ -28,7 +28,7 @@ def to_parameters(values: Iterable[object]) -> list[Value]:
 
 def _to_parameter(value: object) -> Value:
     match value:
-        case _ if is_a(value, "numpy", "timedelta64") or getattr(value, "nanoseconds", False):
+        case _ if is_a(value, "numpy", "timedelta64") or getattr(value, "nanoseconds", 0) > 0:
             pass  # the first would pass for an integer, and an INTERVAL has no nanoseconds
         case None:
             return Value(TypeId.NULL, None)
