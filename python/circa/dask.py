@@ -12,7 +12,7 @@ from typing import Any, TypeVar, Unpack
 
 from circa import _core
 from circa._core import Error
-from circa.arguments import checked_number, checked_seed, checked_threads
+from circa.arguments import checked_number, checked_seed, checked_threads, expanded_path
 from circa.database import Database
 from circa.result import Result
 from circa.sources import Source
@@ -54,8 +54,8 @@ class Shards:
         round_seconds: float | None = None,
     ) -> None:
         names = [] if isinstance(folders, str | os.PathLike) else list(folders)
-        self._folders = [str(Path(name).absolute()) for name in names]
-        if not names or len(set(map(os.path.realpath, names))) < len(names):
+        self._folders = [str(Path(expanded_path(name)).absolute()) for name in names]
+        if not names or len(set(map(os.path.realpath, self._folders))) < len(names):
             raise Error(
                 f"cannot use {names or folders!r} as shards: list one folder for each, once"
             )
