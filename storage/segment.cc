@@ -55,22 +55,26 @@ void SegmentImage::Attach(const uint8_t* bytes, Segment& segment) {
   }
 }
 
-void Segment::Touch(size_t column, size_t first_block, size_t block_count) const {
-  const ChunkFiller* filler = columns[column].filler.get();
-  if ((filler == nullptr && !image->verifier) || first_block >= blocks()) return;
-  block_count = std::min(block_count, blocks() - first_block);
-  if (filler != nullptr) return filler->Fill(first_block, block_count);
-  const ChunkVerifier& verifier = *image->verifier;
+void TouchTopBands(const Segment& segment, size_t column, int bands, size_t first_block,
+                   size_t block_count) {
+  const ColumnChunk& chunk = segment.columns[column];
+  const SegmentImage& image = *segment.image;
+  const size_t blocks = segment.blocks();
+  if ((chunk.filler == nullptr && !image.verifier) || first_block >= blocks) return;
+  block_count = std::min(block_count, blocks - first_block);
+  if (chunk.filler != nullptr) return chunk.filler->Fill(first_block, block_count);
+  const ChunkVerifier& verifier = *image.verifier;
   const auto for_each_band = [&](const auto& visit) {
-    for (const PlaneView* planes : {&columns[column].codes, &columns[column].validity}) {
-      if (planes == &columns[column].codes && columns[column].is_simulated) continue;
-      for (int band = 0; band < planes->bands(); ++band) {
-        const size_t start = planes->data - image->data + planes->Offset(band, 0);
-        const size_t block_bytes = planes->PlanesIn(band) * kBlockBytes;
+    const auto from_band = [&](const PlaneView& planes, int lowest) {
+      for (int band = lowest; band < planes.bands(); ++band) {
+        const size_t start = planes.data - image.data + planes.Offset(band, 0);
+        const size_t block_bytes = planes.PlanesIn(band) * kBlockBytes;
         visit(start + first_block * block_bytes, block_count * block_bytes,
-              start + blocks() * block_bytes);
+              start + blocks * block_bytes);
       }
-    }
+    };
+    if (!chunk.is_simulated) from_band(chunk.codes, chunk.codes.bands() - bands);
+    from_band(chunk.validity, 0);
   };
   // The disk works on all bands at once.
   bool is_verified = true;
@@ -82,6 +86,10 @@ void Segment::Touch(size_t column, size_t first_block, size_t block_count) const
   if (is_verified) return;
   for_each_band(
       [&](size_t offset, size_t size, size_t end) { verifier.Verify(offset, size, end); });
+}
+
+void Segment::Touch(size_t column, size_t first_block, size_t block_count) const {
+  TouchTopBands(*this, column, columns[column].codes.bands(), first_block, block_count);
 }
 
 void Segment::TouchDictionary(size_t column) const {

@@ -56,8 +56,10 @@ struct ListedFile {
       file->Request(bytes.first(std::min(size, bytes.size())));
       file->Fetch(bytes.first(std::min(size, bytes.size())));
     };
-    read_first(kPageBytes);
-    if (ClaimedRecordSize(bytes) > kPageBytes) read_first(ClaimedRecordSize(bytes));
+    // Most records fit, and a second page costs less than a second call.
+    constexpr size_t kUsualBytes = 2 * kPageBytes;
+    read_first(kUsualBytes);
+    if (ClaimedRecordSize(bytes) > kUsualBytes) read_first(ClaimedRecordSize(bytes));
     return file;
   }
 

@@ -60,4 +60,8 @@ struct SegmentImage {
   SegmentFileId file;
 };
 
+// As Segment::Touch, for a reader of just the validity and that many top bands of the codes.
+void TouchTopBands(const Segment& segment, size_t column, int bands, size_t first_block,
+                   size_t block_count);
+
 }  // namespace circa

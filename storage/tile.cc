@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/paced.h"
+#include "storage/segment_image.h"
 
 namespace circa {
 
@@ -60,14 +61,18 @@ void Tile::Prefetch(Piece next) {
 
 void Tile::Touch(int column) {
   if (uses_[column].tile == opened_) return;
-  segment_->Touch(column, opened_at_.first, opened_at_.blocks);
-  bytes_read_ += opened_at_.blocks * chunk(column).validity.width * kBlockBytes;
+  const ColumnChunk& read = chunk(column);
+  TouchTopBands(*segment_, column, read.codes.bands(), opened_at_.first, opened_at_.blocks);
+  bytes_read_ += opened_at_.blocks * read.validity.width * kBlockBytes;
   uses_[column] = {opened_};
   used_.push_back(column);
 }
 
 PlaneSpan Tile::Span(int column, const ColumnChunk& chunk) {
   Touch(column);
+  // A filter may compare more planes than are read of the values.
+  if (precision_ != nullptr && chunk.codes.width > this->chunk(column).codes.width)
+    TouchTopBands(*segment_, column, chunk.codes.bands(), at_.first, at_.blocks);
   return {chunk.codes, at_.first, at_.blocks, &prefetcher_};
 }
 

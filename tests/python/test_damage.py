@@ -62,6 +62,28 @@ def outcome(db, sql, plan):
     return [str(column) for column in table.columns] if sql.endswith("types") else table
 
 
+def test_a_query_verifies_just_the_bands_that_it_reads(tmp_path):
+    values = np.random.default_rng(0).integers(2**39, 2**40, 300_000)
+    circa.connect(tmp_path).load("t", pa.table({"x": values, "k": values % 2}))
+    (path,) = tmp_path.glob("0*")
+    record = Record(path)
+    start, plane = padded(record.end, 4096), padded(len(values), 512) // 8
+    coarse = "SELECT avg(x) FROM t WHERE k = 0 ERROR WITHIN 1% CONFIDENCE 100%"
+    compared = f"SELECT avg(x), max(k) FROM t WHERE x >= {values[0]} ERROR WITHIN 1%"
+
+    def answers():
+        found = (outcome(circa.connect(tmp_path), sql, "top planes") for sql in (coarse, compared))
+        return [None if isinstance(answer, str) else answer for answer in found]
+
+    whole = answers()
+    assert None not in whole
+    for planes_above, expected in ((3, None), (35, whole[0])):
+        path.unlink()
+        path.write_bytes(flipped(record.bytes, start + planes_above * plane))
+        assert answers() == [expected, None]
+        assert path.name in outcome(circa.connect(tmp_path), "SELECT sum(x * k) FROM t", None)
+
+
 def test_every_region_of_every_file(folder):
     choose = random.Random(1)
     db = circa.connect(folder, threads=1)
