@@ -27,22 +27,24 @@ void QuantileSequence::Entry::Add(const Entry& other, double times) {
 }
 
 Bounds QuantileSequence::WindowFor(const Rows& rows) const {
-  constexpr size_t kProbes = 1024;
+  constexpr size_t kFewestRows = 1024;
+  constexpr size_t kMostProbes = 1024;
   constexpr double kDeviations = 5;
   const size_t count = rows.values.size();
-  if (count < 4 * kProbes) return {};
-  if (effective_rows_ >= 4 * kProbes) {
+  if (count < kFewestRows) return {};
+  if (effective_rows_ >= kFewestRows) {
     // Both this round and the last may be off.
     const double spread = std::sqrt(fraction_ * (1 - fraction_) /
                                     std::min(effective_rows_, static_cast<double>(count) / 2));
     return Around((kDeviations + 1) * (spread + 2 / effective_rows_) * ranks_.back());
   }
+  const size_t wanted = std::min(count / 6, kMostProbes);
   std::vector<Tagged> probes;
-  probes.reserve(kProbes);
+  probes.reserve(wanted);
   double weights = 0;
   double squares = 0;
-  for (uint32_t run = 0; probes.size() < kProbes;) {
-    const size_t row = probes.size() * count / kProbes;
+  for (uint32_t run = 0; probes.size() < wanted;) {
+    const size_t row = probes.size() * count / wanted;
     while (rows.runs[run].end <= row) ++run;
     probes.push_back({rows.values[row], run});
     weights += rows.runs[run].weight;

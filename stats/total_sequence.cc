@@ -12,7 +12,8 @@ constexpr double kLargestLoss = 0.9;
 }  // namespace
 
 double Curvature(double u) {
-  if (u < 0.25) return 0.5 + u / 2;
+  // The series is Σ uᵏ / (k + 2). Below a quarter, the terms from u² on come to less than u² / 3.
+  if (u < 0.25) return 0.5 + u * (1 + u) * (1.0 / 3);
   return (-std::log1p(-u) - u) / (u * u);
 }
 

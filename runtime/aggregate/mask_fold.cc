@@ -305,16 +305,17 @@ void MaskFold::AddLanes(const SelectedTile& part, size_t first, Partial& partial
                  return measure.node >= 0 && part.plan.program[measure.node].may_fail;
                }));
   parts_.resize(groups_.size());
-  Mask scratch;
   for (size_t i = 0; i < groups_.size(); ++i) {
     Mask& rows = parts_[i].rows;
-    if (groups_.size() == 1 && batch.is_compact()) {
-      rows.Fill(part.count);
+    // The part's blocks of a mask are laid out as a mask is.
+    const auto& own = reinterpret_cast<const Mask&>(groups_[i].rows.words[first * kBlockWords]);
+    if (!batch.is_compact()) {
+      parts_[i].count = CombineMasks(MaskOp::kAnd, own, own, batch.blocks(), rows);
+    } else if (groups_.size() == 1) {
+      rows.Fill(parts_[i].count = part.count);
     } else {
-      (batch.is_compact() ? scratch : rows).Slice(groups_[i].rows, first, part.tile.blocks());
-      batch.ToBatch(scratch, rows);
+      parts_[i].count = CountRows(batch.ToBatch(own, rows), batch.blocks());
     }
-    parts_[i].count = groups_.size() == 1 ? part.count : CountRows(rows, batch.blocks());
   }
   shared_.clear();
   shared_values_.clear();

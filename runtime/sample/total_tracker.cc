@@ -12,6 +12,14 @@ double SquaresAround(const Observation& seen, double guess) {
   return circa::SquaresAround(guess, seen.sample->rows, seen.hits, seen.mean, seen.scatter);
 }
 
+// What a range adds to a predicted width, which bears on no limit. The prediction takes the
+// curvature to be 1 / 2(1 − u) at both limits. It is less, and least at the nearer end's.
+double LikelyReach(Bounds range, double guess) {
+  const double below = guess - range.lo;
+  const double above = range.hi - guess;
+  return 0.6 * std::max(below, above) + 0.1 * std::min(below, above);
+}
+
 void AddScaled(Spread& sum, Spread part, double weight) {
   sum = {sum.variance + part.variance * weight, std::max(sum.reach, part.reach * weight)};
 }
@@ -99,8 +107,7 @@ void TotalTracker::Update(const SampleReader& reader, double known,
       tier.spread.variance += left * std::pow((seen.range.hi - seen.range.lo) / 2, 2);
     } else {
       tier.spread.variance += left * mean_square;
-      tier.spread.reach =
-          std::max({tier.spread.reach, guess - seen.range.lo, seen.range.hi - guess});
+      tier.spread.reach = std::max(tier.spread.reach, LikelyReach(seen.range, guess));
     }
     rest = {rest.lo + left * seen.range.lo, rest.hi + left * seen.range.hi};
     values = Hull(values, seen.range);
