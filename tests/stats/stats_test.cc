@@ -128,6 +128,16 @@ TEST(QuantileSequence, AThirdOfItsWidthDoesNotCover) {
   EXPECT_GT(QuantileMisses(0.5, 1.0 / 3), kMostMisses);
 }
 
+TEST(Curvature, IsNeverBelowItsSeriesAndCloseToIt) {
+  for (int step = 0; step < 900; ++step) {
+    const double u = step / 1000.0;
+    double series = 0;
+    for (int k = 400; k >= 0; --k) series = series * u + 1.0 / (k + 2);
+    EXPECT_GE(Curvature(u), series * (1 - 1e-14)) << u;
+    EXPECT_LT(Curvature(u), series * 1.003) << u;
+  }
+}
+
 TEST(SortTagged, AgreesWithAStableSort) {
   const std::vector<double> odd = {-kInfinity, -1e300, -0.0, 0.0, 5e-324, 1, kInfinity};
   uint64_t counter = 0;
