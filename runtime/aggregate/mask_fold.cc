@@ -10,9 +10,6 @@
 namespace circa {
 namespace {
 
-// For each block of a whole tile: making a group's mask, and finding its cells.
-constexpr double kCyclesPerMask = 15;
-
 size_t FirstRow(const Mask& mask) {
   size_t word = 0;
   while (mask.words[word] == 0) ++word;
@@ -187,7 +184,7 @@ void FoldWeights::Weigh(const AggregatePlan& plan, size_t segment, const ChunkOf
     return;
   }
   const double groups = plan.keys[segment].candidates;
-  by_masks = {kCyclesPerMask * groups, 0};
+  by_masks = {25 * groups, 0};
   if (!plan.keys[segment].has_choices)
     by_masks = {150 + 40 * static_cast<double>(plan.grouping.ids), 200};
   for (const Measure& measure : plan.measures.list) {
@@ -241,8 +238,8 @@ bool MaskFold::Suits(const SelectedTile& selected, bool in_sample) {
   const size_t missing = kTileBlocks - selected.tile.blocks();
   if (!in_sample || missing == 0 || weights_.by_masks[0] == 0) return true;
   // A sample's short tile has fewer blocks to bear the upkeep of each group.
-  const double upkeep = kCyclesPerMask * selected.plan.keys[segment].candidates *
-                        static_cast<double>(missing) / static_cast<double>(selected.tile.blocks());
+  const double upkeep = 12 * selected.plan.keys[segment].candidates * static_cast<double>(missing) /
+                        static_cast<double>(selected.tile.blocks());
   return upkeep + weights_.by_masks[0] + weights_.by_masks[1] * density <
          weights_.by_rows[0] + weights_.by_rows[1] * density;
 }
