@@ -39,6 +39,11 @@ void MemoryCap::Give(size_t bytes) noexcept {
     cap->room_ += static_cast<int64_t>(bytes);
 }
 
+uint64_t MemoryCap::Room() {
+  const auto* cap = dynamic_cast<MemoryCap*>(WatchScope::Current());
+  return cap != nullptr ? std::max<int64_t>(cap->room_, 0) : INT64_MAX / 2;
+}
+
 void RefuseForMemory(std::string_view what, double bytes, uint64_t memory_limit) {
   throw OverMemoryLimit(
       fmt::format("cannot hold {}: the query needs at least {}, and the memory limit is {}. "

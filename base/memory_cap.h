@@ -18,6 +18,7 @@ class MemoryCap {
   // These apply to the calling thread's watch.
   static void Take(size_t bytes);
   static void Give(size_t bytes) noexcept;
+  static uint64_t Room();
 
  protected:
   ~MemoryCap() = default;

@@ -1,5 +1,7 @@
 #include "expression/cast.h"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -18,6 +20,14 @@ void ToText(Call& call, Type from) {
     return BuildTexts<double>(call, [&](std::string& out, double value) {
       AppendReal(out, value, from);
       return true;
+    });
+  }
+  if (IsInteger(from) && PhysicalOf(from) == Physical::kInt64) {
+    constexpr size_t kLongest = 20;
+    char* room = call.Room(call.rows * kLongest);
+    return MapRows<Text, int64_t>(call, [&](int64_t value) {
+      const char* start = std::exchange(room, fmt::format_to(room, FMT_COMPILE("{}"), value));
+      return Text(start, room);
     });
   }
   VisitInteger(from, [&]<typename T>(T) {

@@ -75,7 +75,11 @@ constexpr Function kCalendarParts[] = {
 
 template <int64_t kUnit, int64_t kCycle>
 std::optional<int64_t> ClockPart(int64_t micros) {
-  return AsTimestamp(micros) ? std::optional(Modulo(micros, kCycle) / kUnit) : std::nullopt;
+  if (micros <= -kInfiniteTimestamp || micros >= kInfiniteTimestamp) return std::nullopt;
+  // Division is quicker without a sign.
+  if (micros >= 0) [[likely]]
+    return static_cast<uint64_t>(micros) / kUnit % (kCycle / kUnit);
+  return Modulo(micros, kCycle) / kUnit;
 }
 
 template <int64_t kUnit, int64_t kCycle>

@@ -73,8 +73,13 @@ void Call::Fail(size_t row) {
 }
 
 Text Call::Keep(Text text) const {
+  char* copy = Room(text.size());
+  return {copy, std::ranges::copy(text, copy).out};
+}
+
+char* Call::Room(size_t bytes) const {
   if (!*arena) *arena = std::make_shared<TextArena>();
-  return (*arena)->Copy(text);
+  return (*arena)->Allocate(bytes);
 }
 
 void RunKernel(Call& call) {

@@ -79,6 +79,8 @@ struct Call {
   [[gnu::cold]] void Fail(size_t row);
   // A copy that lives as long as the result.
   Text Keep(Text text) const;
+  // That many bytes, which live as long.
+  char* Room(size_t bytes) const;
 };
 
 using Kernel = void (*)(Call&);

@@ -1,12 +1,26 @@
 // LIKE and ILIKE.
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "circa/error.h"
 #include "expression/node.h"
 #include "expression/utf8.h"
 
 namespace circa::scalar {
 namespace {
+
+// The first word settles most texts, without a call.
+bool StartsWith(Text text, Text start) {
+  constexpr size_t kWord = sizeof(uint64_t);
+  if (text.size() < start.size()) return false;
+  if (start.size() >= kWord &&
+      (std::memcmp(text.data(), start.data(), kWord) != 0 ||
+       std::memcmp(&text[start.size() - kWord], &start[start.size() - kWord], kWord) != 0))
+    return false;
+  if (start.size() >= kWord && start.size() <= 2 * kWord) return true;
+  return start.empty() || (text[0] == start[0] && text.starts_with(start));
+}
 
 // The stretches between a pattern's % signs match in turn, each as early as it can.
 class LikePattern {
@@ -59,7 +73,7 @@ class LikePattern {
     bool Take(Text& text) const {
       if (characters == 0) return true;
       for (size_t i = 0; i < literals.size(); ++i) {
-        if ((i > 0 && TakeCharacter(text).empty()) || !text.starts_with(literals[i])) return false;
+        if ((i > 0 && TakeCharacter(text).empty()) || !StartsWith(text, literals[i])) return false;
         text.remove_prefix(literals[i].size());
       }
       return true;

@@ -137,8 +137,7 @@ char* RoomFor(const Call& call, size_t arguments) {
     for (size_t row = 0; row < call.rows; ++row)
       bytes += argument.At<Text>(row).size() * (call.all_live ? 1 : call.live[row]);
   }
-  if (!*call.arena) *call.arena = std::make_shared<TextArena>();
-  return (*call.arena)->Allocate(bytes);
+  return call.Room(bytes + kTextSlack);
 }
 
 void Join(Call& call) {

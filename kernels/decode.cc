@@ -59,30 +59,105 @@ HWY_INLINE void ForCodes(const uint8_t* planes, const Take& take) {
     take(row, GatherBits<kPlanes>(planes, row));
 }
 
-// Writes one byte for each chosen row of a block, or for all without `chosen`.
-template <int kPlanes>
-HWY_NOINLINE void Spread(const uint8_t* planes, const uint64_t* chosen, uint8_t* out) {
-  const Bytes d;
-  if constexpr (kByteLanes == 64) {
-    if (chosen != nullptr) {
+// Picks the chosen rows' bytes out of each band of a block.
+class Picker {
+ public:
+  HWY_INLINE void Choose(const uint64_t* chosen, size_t count) {
+    chosen_ = chosen;
+    count_ = count;
+    if (IsListed()) {
+      unsigned words = 0;
+      for (size_t i = 0; i < kBlockWords; ++i) words |= unsigned{chosen[i] != 0} << i;
+      for (uint16_t* row = rows_.data(); words != 0; words &= words - 1) {
+        const int word = std::countr_zero(words);
+        for (uint64_t bits = chosen[word]; bits != 0; bits &= bits - 1)
+          *row++ = word * 64 + std::countr_zero(bits);
+      }
+    } else if constexpr (!kCompresses) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(chosen);
+      for (size_t i = 0; i < kSixteens; ++i) {
+        const uint64_t upper = kSetBits[bytes[2 * i + 1]] + 0x0808080808080808;
+        const size_t lower_count = hwy::PopCount(bytes[2 * i]);
+        std::memcpy(&shuffles_[16 * i], &kSetBits[bytes[2 * i]], 8);
+        std::memset(&shuffles_[16 * i + 8], 0, 8);
+        std::memcpy(&shuffles_[16 * i + lower_count], &upper, 8);
+        counts_[i] = lower_count + hwy::PopCount(bytes[2 * i + 1]);
+      }
+    }
+  }
+
+  // So few rows are quicker picked bit by bit than after a transposition.
+  bool IsFew() const { return count_ <= 2; }
+  HWY_INLINE void PickBits(const uint8_t* planes, int count, uint8_t* out) const {
+    for (size_t i = 0; i < count_; ++i) {
+      const size_t row = rows_[i];
+      unsigned code = 0;
+      for (int plane = 0; plane < count; ++plane)
+        code = 2 * code + (planes[plane * kBlockBytes + row / 8] >> (row % 8) & 1);
+      out[i] = static_cast<uint8_t>(code);
+    }
+  }
+
+  template <int kPlanes>
+  HWY_INLINE void Pick(const uint8_t* planes, uint8_t* HWY_RESTRICT out) const {
+    const Bytes d;
+    if constexpr (kCompresses) {
       return ForCodes<kPlanes>(planes, [&](size_t row, auto codes) HWY_ATTR {
-        hn::StoreU(hn::Compress(codes, LanesAt(d, chosen, row)), d, out);
-        out += hwy::PopCount(chosen[row / 64]);
+        hn::StoreU(hn::Compress(codes, LanesAt(d, chosen_, row)), d, out);
+        out += hwy::PopCount(chosen_[row / 64]);
       });
     }
-  }
-  std::array<uint8_t, kBlockRows> all;
-  uint8_t* spread = chosen == nullptr ? out : all.data();
-  ForCodes<kPlanes>(planes,
-                    [&](size_t row, auto codes) HWY_ATTR { hn::StoreU(codes, d, spread + row); });
-  for (size_t word = 0; chosen != nullptr && word < kBlockWords; ++word) {
-    for (uint64_t bits = chosen[word]; bits != 0; bits &= bits - 1) {
-      *out++ = all[word * 64 + std::countr_zero(bits)];
+    alignas(kBlockBytes) std::array<uint8_t, kBlockRows> all;
+    ForCodes<kPlanes>(planes,
+                      [&](size_t row, auto codes) HWY_ATTR { hn::Store(codes, d, &all[row]); });
+    if (IsListed()) {
+      for (size_t i = 0; i < count_; ++i) out[i] = all[rows_[i]];
+      return;
     }
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Full128<uint8_t> sixteen;
+    HWY_UNROLL(8)
+    for (size_t i = 0; i < kSixteens; out += counts_[i++]) {
+      hn::StoreU(hn::TableLookupBytes(hn::Load(sixteen, &all[16 * i]),
+                                      hn::Load(sixteen, &shuffles_[16 * i])),
+                 sixteen, out);
+    }
+#endif
   }
+
+ private:
+  static constexpr bool kCompresses = kByteLanes == 64;
+  static constexpr size_t kMostListed = kCompresses ? 2 : kByteLanes == 1 ? kBlockRows : 20;
+  static constexpr size_t kSixteens = kBlockRows / 16;
+  // The places of a byte's set bits, one in each byte.
+  static constexpr auto kSetBits = [] {
+    std::array<uint64_t, 256> places{};
+    for (size_t byte = 0; byte < places.size(); ++byte) {
+      for (int bit = 7; bit >= 0; --bit) {
+        if ((byte >> bit & 1) != 0) places[byte] = places[byte] << 8 | bit;
+      }
+    }
+    return places;
+  }();
+
+  bool IsListed() const { return count_ <= kMostListed; }
+
+  const uint64_t* chosen_ = nullptr;
+  size_t count_ = 0;
+  std::array<uint16_t, kMostListed> rows_;
+  alignas(16) std::array<uint8_t, kBlockRows> shuffles_;
+  std::array<uint8_t, kSixteens> counts_;
+};
+
+// Writes one byte for each row of a block that `picker` has chosen, or for all without one.
+template <int kPlanes>
+HWY_NOINLINE void Spread(const uint8_t* planes, const Picker* picker, uint8_t* out) {
+  if (picker != nullptr) return picker->Pick<kPlanes>(planes, out);
+  ForCodes<kPlanes>(
+      planes, [&](size_t row, auto codes) HWY_ATTR { hn::StoreU(codes, Bytes(), out + row); });
 }
 
-using Spreader = void (*)(const uint8_t*, const uint64_t*, uint8_t*);
+using Spreader = void (*)(const uint8_t*, const Picker*, uint8_t*);
 constexpr std::array<Spreader, kBandPlanes> kSpreaders = {
     Spread<1>, Spread<2>, Spread<3>, Spread<4>, Spread<5>, Spread<6>, Spread<7>, Spread<8>};
 
@@ -101,18 +176,9 @@ class BlockCursor {
       if (rows_.mask == nullptr) {
         count = std::min(kBlockRows, rows_.count - taken_);
       } else {
-        chosen_ = &rows_.mask->words[block_ * kBlockWords];
-        for (size_t i = 0; i < kBlockWords; ++i) count += hwy::PopCount(chosen_[i]);
-      }
-    }
-    few_ = 0;
-    if (chosen_ != nullptr && count <= few_rows_.size()) {
-      unsigned words = 0;
-      for (size_t i = 0; i < kBlockWords; ++i) words |= unsigned{chosen_[i] != 0} << i;
-      for (; words != 0; words &= words - 1) {
-        const int word = std::countr_zero(words);
-        for (uint64_t bits = chosen_[word]; bits != 0; bits &= bits - 1)
-          few_rows_[few_++] = word * 64 + std::countr_zero(bits);
+        const uint64_t* chosen = &rows_.mask->words[block_ * kBlockWords];
+        for (size_t i = 0; i < kBlockWords; ++i) count += hwy::PopCount(chosen[i]);
+        if (count > 0) picker_.Choose(chosen, count);
       }
     }
     taken_ += count;
@@ -123,26 +189,18 @@ class BlockCursor {
   HWY_INLINE void SpreadBand(int band, uint8_t* out) const {
     const uint8_t* planes = span_.planes.data + span_.planes.Offset(band, span_.first + block_);
     const int count = span_.planes.PlanesIn(band);
-    if (few_ == 0) return kSpreaders[count - 1](planes, chosen_, out);
-    for (size_t i = 0; i < few_; ++i) {
-      const size_t row = few_rows_[i];
-      unsigned code = 0;
-      for (int plane = 0; plane < count; ++plane)
-        code = 2 * code + (planes[plane * kBlockBytes + row / 8] >> (row % 8) & 1);
-      out[i] = static_cast<uint8_t>(code);
-    }
+    if (rows_.mask == nullptr) return kSpreaders[count - 1](planes, nullptr, out);
+    picker_.IsFew() ? picker_.PickBits(planes, count, out)
+                    : kSpreaders[count - 1](planes, &picker_, out);
   }
 
  private:
   PlaneSpan span_;
   RowChoice rows_;
-  const uint64_t* chosen_ = nullptr;
+  Picker picker_;
   size_t block_ = 0;
   size_t next_ = 0;
   size_t taken_ = 0;
-  // So few rows are quicker picked bit by bit.
-  std::array<size_t, 2> few_rows_{};
-  size_t few_ = 0;
 };
 
 using Quads = hn::ScalableTag<uint32_t>;

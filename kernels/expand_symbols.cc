@@ -1,6 +1,8 @@
 #include "kernels/expand_symbols.h"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/expand_symbols.cc"
@@ -11,13 +13,14 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
+constexpr size_t kFewestCodes = 1024;
+
 // Highway 1.0 has no look-up of bytes across a whole vector, so this names the instructions.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
 
 // NOLINTBEGIN(portability-simd-intrinsics, modernize-avoid-c-arrays)
 ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
                         std::span<const uint8_t> codes, std::span<char> out) {
-  constexpr size_t kFewestCodes = 1024;
   if (codes.size() < kFewestCodes) return {};
   // Byte k of every symbol. A 0 is padding, so no symbol may hold one.
   alignas(64) uint8_t planes[8][256];
@@ -86,9 +89,41 @@ ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
 
 #else
 
-ExpandedPrefix ExpandOn(const uint64_t* /*symbols*/, const uint8_t* /*lengths*/,
-                        std::span<const uint8_t> /*codes*/, std::span<char> /*out*/) {
-  return {};
+// A byte after an escape is looked up as a symbol of its own, so no branch depends on the codes.
+ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
+                        std::span<const uint8_t> codes, std::span<char> out) {
+  if (std::min(codes.size(), out.size()) < kFewestCodes) return {};
+  std::array<uint64_t, 512> bytes;
+  std::array<uint8_t, 512> sizes;
+  for (size_t code = 0; code < 256; ++code) {
+    bytes[code] = symbols[code];
+    sizes[code] = code == 255 ? 0 : lengths[code];
+    bytes[256 + code] = code;
+    sizes[256 + code] = 1;
+  }
+  std::memcpy(out.data(), &bytes[codes[0]], sizeof(uint64_t));
+  char* next = out.data() + sizes[codes[0]];
+  const char* const end = out.data() + out.size();
+  constexpr size_t kRun = 128;
+  size_t read = 1;
+  for (; read + kRun <= codes.size() && end - next >= ptrdiff_t{8 * kRun}; read += kRun) {
+    const uint8_t* given = &codes[read];
+    __builtin_prefetch(given + 1024);
+    __builtin_prefetch(given + 1088);
+    std::array<uint16_t, kRun> places;
+    uint16_t largest = 0;
+    for (size_t i = 0; i < kRun; ++i) {
+      places[i] = given[i] + ((given - 1)[i] == 255 ? 256 : 0);
+      largest = std::max(largest, places[i]);
+    }
+    if (largest == 511) break;
+    HWY_UNROLL(16)
+    for (const size_t place : places) {
+      std::memcpy(next, &bytes[place], sizeof(uint64_t));
+      next += sizes[place];
+    }
+  }
+  return {read - (codes[read - 1] == 255 ? 1 : 0), static_cast<size_t>(next - out.data())};
 }
 
 #endif

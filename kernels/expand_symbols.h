@@ -11,9 +11,9 @@ struct ExpandedPrefix {
   size_t bytes = 0;
 };
 
-// Replaces the leading codes by their symbols, 64 at a time, and leaves the others to the caller:
-// the last few, all from about the first byte 0 or 255, and all on a target that cannot permute
-// bytes. Code 255 has no symbol, and is followed by a byte that stands for itself.
+// Replaces the leading codes by their symbols, and leaves the others to the caller: the last few,
+// and perhaps all from about the first byte 0 or 255. Code 255 has no symbol, and is followed by a
+// byte that stands for itself.
 ExpandedPrefix ExpandSymbols(std::span<const uint64_t, 256> symbols,
                              std::span<const uint8_t, 256> lengths, std::span<const uint8_t> codes,
                              std::span<char> out);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -24,7 +25,7 @@ HWY_INLINE void MapReals(const double* x, size_t rows, double* out, const Functi
   std::array<double, kLanes> rest{};
   std::copy(x + row, x + rows, rest.data());
   hn::StoreU(function(hn::LoadU(d, rest.data())), d, rest.data());
-  std::copy_n(rest.data(), rows - row, out + row);
+  if (row < rows) std::memcpy(out + row, rest.data(), (rows - row) * sizeof(double));
 }
 
 void RoundOn(ToWholeBy mode, const double* values, double unit, size_t rows, double* out) {
@@ -55,6 +56,17 @@ void RootsOn(const double* values, size_t rows, double* out) {
   MapReals(values, rows, out, [](auto x) HWY_ATTR { return hn::Sqrt(x); });
 }
 
+void BitsOn(const double* values, size_t rows, int64_t* out) {
+  const Reals d;
+  MapReals(values, rows, reinterpret_cast<double*>(out), [&](auto x) HWY_ATTR {
+    const auto nan = hn::Set(d, std::numeric_limits<double>::quiet_NaN());
+    const auto bits =
+        hn::BitCast(Integers(), hn::IfThenElse(hn::Eq(x, x), hn::Add(x, hn::Zero(d)), nan));
+    return hn::BitCast(d,
+                       hn::Xor(bits, hn::Or(hn::BroadcastSignBit(bits), hn::SignBit(Integers()))));
+  });
+}
+
 void CompareOn(Arithmetic op, Operand<double> a, Operand<double> b, size_t rows, int64_t* out) {
   const Reals d;
   const Integers flags;
@@ -82,10 +94,15 @@ namespace circa {
 
 HWY_EXPORT(RoundOn);
 HWY_EXPORT(RootsOn);
+HWY_EXPORT(BitsOn);
 HWY_EXPORT(CompareOn);
 
 void RoundToUnit(ToWholeBy mode, const double* x, double unit, size_t rows, double* out) {
   HWY_DYNAMIC_DISPATCH(RoundOn)(mode, x, unit, rows, out);
+}
+
+void RealsToBits(std::span<const double> x, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(BitsOn)(x.data(), x.size(), out);
 }
 
 void SquareRoots(const double* x, size_t rows, double* out) {

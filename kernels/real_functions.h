@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/arithmetic.h"
 
@@ -13,6 +14,8 @@ enum class ToWholeBy : uint8_t { kRound, kTrunc, kFloor, kCeil };
 
 // out = whole(x × unit) / unit, or x where that is not finite.
 void RoundToUnit(ToWholeBy mode, const double* x, double unit, size_t rows, double* out);
+// OrderedBits of each, with the zeros made one.
+void RealsToBits(std::span<const double> x, int64_t* out);
 void SquareRoots(const double* x, size_t rows, double* out);
 
 // For kEqual to kLessEqual, in SQL's order. The arrays need the room that Compute's do.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/sanitizer.h"
 #include "circa/types.h"
 #include "kernels/hash_texts.h"
 
@@ -19,49 +20,55 @@ HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
 
-using Chars = hn::CappedTag<int8_t, 64>;
+// Texts are taken this many bytes at a time, so that the loops over most of them run just once.
+constexpr size_t kStride = kTextSlack;
+using Chars = hn::CappedTag<int8_t, kStride>;
 constexpr size_t kChars = hn::MaxLanes(Chars());
-// Whether loads and stores can leave out single bytes.
-constexpr bool kHasMasks = HWY_ARCH_X86 && kChars == 64;
+using Spare = std::array<int8_t, kStride>;
 
-// The lanes beyond `count` are 0.
-HWY_INLINE hn::Vec<Chars> LoadUpTo(const char* text, size_t count) {
-  const Chars d;
-  const auto* bytes = reinterpret_cast<const int8_t*>(text);
-  if (kHasMasks) return hn::MaskedLoad(hn::FirstN(d, std::min(count, kChars)), d, bytes);
-  if (count >= kChars) return hn::LoadU(d, bytes);
-  std::array<int8_t, kChars> padded{};
-  std::memcpy(padded.data(), bytes, count);
-  return hn::LoadU(d, padded.data());
+// A whole stride that starts with the text from `at` on, of which there is some. It is the text
+// itself, unless that would reach into another page, which may not be mapped.
+HWY_INLINE const int8_t* StrideAt(std::string_view text, size_t at, Spare& spare) {
+  constexpr size_t kLeastPage = 4096;
+  const auto* bytes = reinterpret_cast<const int8_t*>(text.data() + at);
+  if (!kSanitizesAddresses &&
+      HWY_LIKELY(reinterpret_cast<uintptr_t>(bytes) % kLeastPage <= kLeastPage - kStride)) {
+    return bytes;
+  }
+  spare = {};
+  std::memcpy(spare.data(), bytes, std::min(text.size() - at, kStride));
+  return spare.data();
 }
 
-HWY_INLINE void StoreUpTo(hn::Vec<Chars> bytes, size_t count, char* out) {
-  const Chars d;
-  if (kHasMasks) {
-    return hn::BlendedStore(bytes, hn::FirstN(d, std::min(count, kChars)), d,
-                            reinterpret_cast<int8_t*>(out));
+// A bit for each of the first `count` bytes of a stride, if `test(offset)` has set its lane.
+template <typename Test>
+HWY_INLINE uint64_t BitsWhere(size_t count, const Test& test) {
+  uint64_t all = 0;
+  HWY_UNROLL(4)
+  for (size_t offset = 0; offset < kStride; offset += kChars) {
+    uint64_t bits = 0;
+    hn::StoreMaskBits(Chars(), test(offset), reinterpret_cast<uint8_t*>(&bits));
+    all |= bits << offset;
   }
-  std::array<int8_t, kChars> padded;
-  hn::StoreU(bytes, d, padded.data());
-  std::memcpy(out, padded.data(), std::min(count, kChars));
+  return all & ~uint64_t{0} >> (kStride - std::min(count, kStride));
 }
 
 // A place is compared in full only if three of its bytes match.
 size_t FindIn(std::string_view text, std::string_view sought) {
   const Chars d;
   const size_t size = sought.size();
-  if (size == 1) return text.find(sought[0]);
-  if (!kHasMasks || size == 0 || size > text.size()) return text.find(sought);
-  const size_t places = text.size() - size + 1;
-  for (size_t first = 0; first < places; first += kChars) {
-    const size_t count = std::min(places - first, kChars);
-    auto likely = hn::FirstN(d, count);
-    for (const size_t i : {size_t{0}, size / 2, size - 1}) {
-      const auto wanted = hn::Set(d, static_cast<int8_t>(sought[i]));
-      likely = hn::And(likely, hn::Eq(LoadUpTo(&text[first + i], count), wanted));
-    }
-    uint64_t hits = 0;
-    hn::StoreMaskBits(d, likely, reinterpret_cast<uint8_t*>(&hits));
+  if (size == 0) return 0;
+  for (size_t first = 0; first + size <= text.size(); first += kStride) {
+    std::array<Spare, 3> spares;
+    const int8_t* front = StrideAt(text, first, spares[0]);
+    const int8_t* middle = StrideAt(text, first + size / 2, spares[1]);
+    const int8_t* back = StrideAt(text, first + size - 1, spares[2]);
+    uint64_t hits = BitsWhere(text.size() - size + 1 - first, [&](size_t offset) HWY_ATTR {
+      const auto is = [&](const int8_t* bytes, size_t i) HWY_ATTR {
+        return hn::Eq(hn::LoadU(d, bytes + offset), hn::Set(d, static_cast<int8_t>(sought[i])));
+      };
+      return hn::And(hn::And(is(front, 0), is(middle, size / 2)), is(back, size - 1));
+    });
     for (; hits != 0; hits &= hits - 1) {
       const size_t start = first + std::countr_zero(hits);
       if (size <= 3 || std::memcmp(&text[start], sought.data(), size) == 0) return start;
@@ -73,8 +80,13 @@ size_t FindIn(std::string_view text, std::string_view sought) {
 int64_t CountIn(std::string_view text) {
   const Chars d;
   size_t count = text.size();
-  for (size_t at = 0; at < text.size(); at += kChars)
-    count -= hn::CountTrue(d, hn::Lt(LoadUpTo(&text[at], text.size() - at), hn::Set(d, -64)));
+  for (size_t at = 0; at < text.size(); at += kStride) {
+    Spare spare;
+    const int8_t* bytes = StrideAt(text, at, spare);
+    count -= hwy::PopCount(BitsWhere(text.size() - at, [&](size_t offset) HWY_ATTR {
+      return hn::Lt(hn::LoadU(d, bytes + offset), hn::Set(d, -64));
+    }));
+  }
   return static_cast<int64_t>(count);
 }
 
@@ -82,28 +94,41 @@ bool ChangeCaseOf(std::string_view text, char first, char* out) {
   const Chars d;
   const auto before = hn::Set(d, static_cast<int8_t>(first - 1));
   const auto after = hn::Set(d, static_cast<int8_t>(first + 26));
-  auto bits = hn::Zero(d);
-  for (size_t at = 0; at < text.size(); at += kChars) {
-    const auto bytes = LoadUpTo(&text[at], text.size() - at);
-    const auto letters = hn::And(hn::Gt(bytes, before), hn::Lt(bytes, after));
-    StoreUpTo(hn::Xor(bytes, hn::IfThenElseZero(letters, hn::Set(d, 0x20))), text.size() - at,
-              out + at);
-    bits = hn::Or(bits, bytes);
+  uint64_t others = 0;
+  for (size_t at = 0; at < text.size(); at += kStride) {
+    Spare spare;
+    const int8_t* stride = StrideAt(text, at, spare);
+    others |= BitsWhere(text.size() - at, [&](size_t offset) HWY_ATTR {
+      const auto bytes = hn::LoadU(d, stride + offset);
+      const auto letters = hn::And(hn::Gt(bytes, before), hn::Lt(bytes, after));
+      hn::StoreU(hn::Xor(bytes, hn::IfThenElseZero(letters, hn::Set(d, 0x20))), d,
+                 reinterpret_cast<int8_t*>(out + at + offset));
+      return hn::Lt(bytes, hn::Zero(d));
+    });
   }
-  return hn::AllFalse(d, hn::Lt(bits, hn::Zero(d)));
+  return others == 0;
 }
 
 HWY_INLINE void CopyOne(std::string_view text, char* out) {
-  if (kHasMasks && text.size() <= 4 * kChars) {
-    for (size_t at = 0; at < text.size(); at += kChars)
-      StoreUpTo(LoadUpTo(&text[at], text.size() - at), text.size() - at, out + at);
-  } else {
-    std::ranges::copy(text, out);
+  const Chars d;
+  if (text.size() > 4 * kStride) return static_cast<void>(std::ranges::copy(text, out));
+  for (size_t at = 0; at < text.size(); at += kStride) {
+    Spare spare;
+    const int8_t* bytes = StrideAt(text, at, spare);
+    HWY_UNROLL(4)
+    for (size_t offset = 0; offset < kStride; offset += kChars)
+      hn::StoreU(hn::LoadU(d, bytes + offset), d, reinterpret_cast<int8_t*>(out + at + offset));
   }
 }
 
-// Takes 32 bytes at a time, padded with zeros.
+// Takes half a stride at a time, padded with zeros.
 void HashOn(const std::string_view* texts, size_t count, uint64_t* hashes) {
+  constexpr size_t kHalf = kStride / 2;
+  static constexpr auto kOnesThenZeros = [] {
+    std::array<uint8_t, kStride> bytes{};
+    std::fill_n(bytes.begin(), kHalf, 0xff);
+    return bytes;
+  }();
   const auto fold = [](uint64_t a, uint64_t b) {
     const UInt128 product = UInt128{a} * b;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
@@ -111,20 +136,20 @@ void HashOn(const std::string_view* texts, size_t count, uint64_t* hashes) {
   for (size_t i = 0; i < count; ++i) {
     const std::string_view text = texts[i];
     uint64_t hash = text.size();
-    for (size_t at = 0; at < text.size(); at += 32) {
-      const size_t size = std::min<size_t>(text.size() - at, 32);
-      std::array<uint64_t, 4> words{};
-      if constexpr (kHasMasks) {
-        const hn::CappedTag<int8_t, 32> d;
-        const auto* bytes = reinterpret_cast<const int8_t*>(&text[at]);
-        hn::StoreU(hn::MaskedLoad(hn::FirstN(d, size), d, bytes), d,
-                   reinterpret_cast<int8_t*>(words.data()));
-      } else {
-        std::memcpy(words.data(), &text[at], size);
-      }
+    for (size_t at = 0; at < text.size(); at += kHalf) {
+      Spare spare;
+      const int8_t* bytes = StrideAt(text, at, spare);
+      const uint8_t* mask = &kOnesThenZeros[kHalf - std::min(text.size() - at, kHalf)];
+      const auto word = [&](size_t offset) {
+        uint64_t given = 0;
+        uint64_t kept = 0;
+        std::memcpy(&given, bytes + offset, sizeof(given));
+        std::memcpy(&kept, mask + offset, sizeof(kept));
+        return given & kept;
+      };
       hash = hash * 0x2545f4914f6cdd1d +
-             fold(words[0] ^ 0x9e3779b97f4a7c15, words[1] ^ 0xbf58476d1ce4e5b9) +
-             fold(words[2] ^ 0x94d049bb133111eb, words[3] ^ 0xd6e8feb86659fd93);
+             fold(word(0) ^ 0x9e3779b97f4a7c15, word(8) ^ 0xbf58476d1ce4e5b9) +
+             fold(word(16) ^ 0x94d049bb133111eb, word(24) ^ 0xd6e8feb86659fd93);
     }
     hashes[i] = hash;
   }
@@ -133,6 +158,9 @@ void HashOn(const std::string_view* texts, size_t count, uint64_t* hashes) {
 TextRoutines RoutinesOn() { return {FindIn, CountIn, ChangeCaseOf, CopyOne}; }
 
 char* PackOn(std::string_view* texts, size_t count, char* out) {
+  // The last few have no later ones to overwrite what a quick copy spills.
+  size_t quick = count;
+  for (size_t tail = 0; quick > 0 && tail < kTextSlack;) tail += texts[--quick].size();
   // They may lie anywhere, as after a shuffle.
   constexpr size_t kAhead = 48;
   for (size_t i = 0; i < count; ++i) {
@@ -140,7 +168,7 @@ char* PackOn(std::string_view* texts, size_t count, char* out) {
     __builtin_prefetch(ahead.data());
     __builtin_prefetch(ahead.data() + ahead.size());
     const std::string_view text = texts[i];
-    CopyOne(text, out);
+    i < quick ? CopyOne(text, out) : static_cast<void>(std::ranges::copy(text, out));
     texts[i] = {out, text.size()};
     out += text.size();
   }

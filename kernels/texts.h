@@ -1,4 +1,5 @@
-// Work on short texts, mostly without a branch on their length. No byte outside a text is touched.
+// Work on short texts, mostly without a branch on their length. It may load the bytes that follow a
+// text in its page, and ignores them.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +8,9 @@
 #include <string_view>
 
 namespace circa {
+
+// `change_case` and `copy` may overwrite this many bytes after their output.
+inline constexpr size_t kTextSlack = 64;
 
 // These run once for each text, which is too often to look up the target each time.
 struct TextRoutines {

@@ -10,9 +10,10 @@
 
 namespace circa {
 
+// Without default values, so that a buffer of many is not cleared.
 struct RowId {
-  uint32_t segment = 0;
-  uint32_t position = 0;
+  uint32_t segment;
+  uint32_t position;
 
   auto operator<=>(const RowId&) const = default;
 };

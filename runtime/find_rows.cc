@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/paced.h"
+#include "base/parallel_copy.h"
 #include "circa/error.h"
 #include "kernels/reduce.h"
 #include "runtime/input_order.h"
@@ -41,7 +42,7 @@ void Found::Append(const Found& other) {
   if (rows.size() + other.rows.size() > std::numeric_limits<uint32_t>::max()) {
     throw Error("the result has more than 2^32 rows. Add a filter or a LIMIT");
   }
-  PacedAppend(rows, other.rows);
+  AppendInParallel(rows, other.rows);
   for (size_t i = 0; i < other.keys.size(); ++i) {
     i < keys.size() ? keys[i].Append(other.keys[i]) : keys.push_back(other.keys[i]);
   }
@@ -52,8 +53,10 @@ void Found::KeepLeading(std::span<const OrderKey> order, uint64_t limit) {
   if (rows.empty()) return;
   const std::vector<uint32_t> leading = RowsInOrder(order, keys, rows.size(), limit);
   Buffer<RowId> kept;
-  PacedGrow(kept, leading.size());
-  PacedFor(leading.size(), [&](size_t i) { kept[i] = rows[leading[i]]; });
+  GrowInParallel(kept, leading.size());
+  ParallelRuns<RowId>(leading.size(), [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) kept[i] = rows[leading[i]];
+  });
   rows = std::move(kept);
   if (limit == kNoLimit) keys.clear();
   for (Vector& key : keys) {

@@ -185,7 +185,7 @@ class ColumnData {
       buffers_[2] = texts[0].data();
       return;
     }
-    auto* bytes = Allocate<char>(2, end);
+    auto* bytes = Allocate<char>(2, end + kTextSlack);
     constexpr size_t kAhead = 32;
     const auto copy = ForTexts().copy;
     for (size_t row = 0; row < rows_; ++row) {

@@ -165,7 +165,16 @@ Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces
       part.undecided.emplace(plan.grouping, CountingLayout(), 0);
     }
     Aggregator aggregator(plan, limits, part.undecided ? &*part.undecided : nullptr);
-    const std::vector<Piece>& own = stripes[i];
+    std::vector<Piece> own = stripes[i];
+    // The first rows of a large stripe tell how many groups to expect.
+    constexpr size_t kTellingBlocks = 16 * kTileBlocks;
+    if (!part.passed.index().is_dense() && !own.empty() && own[0].blocks > 2 * kTellingBlocks) {
+      aggregator.Add({own[0].segment, own[0].first, kTellingBlocks}, part.passed);
+      own[0] = {own[0].segment, own[0].first + kTellingBlocks, own[0].blocks - kTellingBlocks};
+      const double all = static_cast<double>(rows) / (kTellingBlocks * kBlockRows);
+      const double share = all / static_cast<double>(stripes.size());
+      part.passed.ExpectMore(share, i == 0 ? all : share);
+    }
     for (size_t k = 0; k < own.size(); ++k) {
       aggregator.Add(own[k], part.passed, k + 1 < own.size() ? own[k + 1] : Piece{});
     }

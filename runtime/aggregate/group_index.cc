@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <span>
 #include <type_traits>
 
 #include "base/paced.h"
+#include "base/parallel.h"
+#include "base/parallel_copy.h"
 #include "base/random.h"
 #include "circa/error.h"
 #include "kernels/hash_texts.h"
@@ -18,6 +21,10 @@ namespace {
 constexpr size_t kMostGroups = size_t{1} << 30;
 // How many keys ahead of the probe their entries are fetched.
 constexpr size_t kLookAhead = 32;
+
+void CheckGroupCount(size_t groups) {
+  if (groups > kMostGroups) throw Error("the query has more than 2^30 groups. Group more coarsely");
+}
 
 uint32_t CheckOf(uint64_t word) { return static_cast<uint32_t>(Mix(word) >> 32); }
 
@@ -37,10 +44,27 @@ Hashes HashesOf(const std::string_view* keys, size_t count) {
 void GroupIndex::MakeRoom(size_t count) {
   const size_t needed = words_.size() + count;
   PacedReserve(words_, needed);
-  if (needed * 2 <= entries_.size()) return;
-  if (needed > kMostGroups) throw Error("the query has more than 2^30 groups. Group more coarsely");
+  if (needed * 2 > entries_.size()) Enlarge(needed);
+  const size_t first = words_.size() - unentered_;
+  PacedRuns(std::exchange(unentered_, 0), [&](size_t begin, size_t end) {
+    std::array<Entry, kPace> added;
+    for (size_t i = begin; i < end; ++i) {
+      added[i - begin] = {CheckOf(words_[first + i]), static_cast<uint32_t>(first + i + 1)};
+      __builtin_prefetch(&entries_[added[i - begin].check >> shift_], 1, 2);
+    }
+    Enter(std::span(added).first(end - begin));
+  });
+}
+
+void GroupIndex::Reserve(size_t keys) {
+  PacedReserve(words_, keys);
+  if (!texts_.empty()) PacedReserve(texts_, keys);
+}
+
+void GroupIndex::Enlarge(size_t keys) {
+  CheckGroupCount(keys);
   const Buffer<Entry> old = std::exchange(entries_, {});
-  PacedGrow(entries_, std::bit_ceil(std::max<size_t>(needed * 2, 16)), Entry{0, 0});
+  PacedGrow(entries_, std::bit_ceil(std::max<size_t>(keys * 2, 16)), Entry{0, 0});
   shift_ = 32 - std::countr_zero(entries_.size());
   // The top of the hash picks the place, so this writes almost in order.
   PacedRuns(old.size(), [&](size_t begin, size_t end) {
@@ -50,15 +74,19 @@ void GroupIndex::MakeRoom(size_t count) {
       used[held] = old[i];
       held += old[i].slot_plus_one != 0 ? 1 : 0;
     }
-    Entry* entries = entries_.data();
-    const size_t last = entries_.size() - 1;
-    for (const Entry entry : std::span(used).first(held)) {
-      size_t place = entry.check >> shift_;
-      place = (place + (entries[place].slot_plus_one != 0 ? 1 : 0)) & last;
-      while (entries[place].slot_plus_one != 0) place = (place + 1) & last;
-      entries[place] = entry;
-    }
+    Enter(std::span(used).first(held));
   });
+}
+
+void GroupIndex::Enter(std::span<const Entry> added) {
+  Entry* entries = entries_.data();
+  const size_t last = entries_.size() - 1;
+  for (const int shift = shift_; const Entry entry : added) {
+    size_t place = entry.check >> shift;
+    place = (place + (entries[place].slot_plus_one != 0 ? 1 : 0)) & last;
+    while (entries[place].slot_plus_one != 0) place = (place + 1) & last;
+    entries[place] = entry;
+  }
 }
 
 // A search is a chain of up to four loads that may miss the cache: the entry, the word, the text's
@@ -90,39 +118,45 @@ void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Sa
   }
   std::fill_n(&checks[count], kLookAhead, 0);
 
-  std::array<uint32_t, kTileRows + 2 * kLookAhead> guesses;  // slots, or 0 without a guess
-  for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(&entries[checks[i + kLookAhead] >> shift]);
-    const size_t place = checks[i] >> shift;
-    const auto slot_at = [&](const Entry entry) {
-      return entry.slot_plus_one & -static_cast<uint32_t>(entry.check == checks[i]);
-    };
-    guesses[i] = std::max({slot_at(entries[place]), slot_at(entries[(place + 1) & last]), 1U}) - 1;
-  }
-  std::fill_n(&guesses[count], 2 * kLookAhead, 0);
+  // Few enough keys at a time that their entries stay in the first-level cache.
+  constexpr size_t kRun = 256;
+  for (size_t first = 0; first < count; first += kRun) {
+    const size_t size = std::min(kRun, count - first);
+    const uint64_t* known = words_.data();
+    std::array<uint32_t, kRun> guesses;  // slots, or 0 without a guess
+    for (size_t i = 0; i < size; ++i) {
+      __builtin_prefetch(&entries[checks[first + i + kLookAhead] >> shift]);
+      const uint32_t check = checks[first + i];
+      const auto slot_at = [&](size_t place) {
+        const Entry entry = entries[place & last];
+        return entry.slot_plus_one & -static_cast<uint32_t>(entry.check == check);
+      };
+      guesses[i] = std::max({slot_at(check >> shift), slot_at((check >> shift) + 1), 1U}) - 1;
+      __builtin_prefetch(known + guesses[i]);
+      if (kHasTexts) __builtin_prefetch(&texts_[guesses[i]]);
+    }
 
-  std::array<uint16_t, kTileRows> missed;
-  size_t misses = 0;
-  const uint64_t* known = words_.data();
-  for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(known + guesses[i + kLookAhead]);
-    bool is_found = known[guesses[i]] == static_cast<uint64_t>(words[i]);
-    if (kHasTexts) {
-      __builtin_prefetch(&texts_[guesses[i + 2 * kLookAhead]]);
-      const std::string_view coming = texts_[guesses[i + kLookAhead]];
+    std::array<uint16_t, kRun> missed;
+    size_t misses = 0;
+    for (size_t i = 0; kHasTexts && i < size; ++i) {
+      const std::string_view coming = texts_[guesses[i]];
       __builtin_prefetch(coming.data());
       __builtin_prefetch(coming.data() + coming.size());
-      is_found = is_found && same(i, guesses[i]);
     }
-    missed[misses] = static_cast<uint16_t>(i);
-    misses += is_found ? 0 : 1;
-  }
+    for (size_t i = 0; i < size; ++i) {
+      const bool is_found = known[guesses[i]] == static_cast<uint64_t>(words[first + i]) &&
+                            same(first + i, guesses[i]);
+      missed[misses] = static_cast<uint16_t>(i);
+      misses += is_found ? 0 : 1;
+    }
 
-  for (const size_t i : std::span(missed).first(misses)) guesses[i] = search(i);
-  std::copy_n(guesses.begin(), count, slots);  // last, since they may be the words
+    for (const size_t i : std::span(missed).first(misses)) guesses[i] = search(first + i);
+    std::copy_n(guesses.begin(), size, slots + first);  // last, since they may be the words
+  }
 }
 
-size_t GroupIndex::Insert(uint64_t word, size_t place, uint32_t check) {
+[[gnu::always_inline]] inline size_t GroupIndex::Insert(uint64_t word, size_t place,
+                                                        uint32_t check) {
   words_.push_back(word);
   entries_[place] = {check, static_cast<uint32_t>(words_.size())};
   return words_.size() - 1;
@@ -139,11 +173,13 @@ const int64_t* GroupIndex::Find(const int64_t* keys, size_t count, int64_t* slot
 void GroupIndex::Find(const std::string_view* keys, size_t count, int64_t* slots) {
   MakeRoom(count);
   PacedReserve(texts_, texts_.size() + count);
+  if (arenas_.empty()) arenas_.push_back(std::make_shared<TextArena>());
+  TextArena& arena = *arenas_.front();
   const Hashes hashes = HashesOf(keys, count);
   Probe(
       hashes.data(), count, slots, [&](size_t i, size_t slot) { return keys[i] == texts_[slot]; },
       [&](size_t i, size_t place, uint32_t check) {
-        texts_.push_back(arena_.Copy(keys[i]));
+        texts_.push_back(arena.Copy(keys[i]));
         return Insert(hashes[i], place, check);
       });
 }
@@ -157,6 +193,53 @@ void GroupIndex::Locate(const std::string_view* keys, size_t count, uint32_t* sl
       HashesOf(keys, count).data(), count, slots,
       [&](size_t i, size_t slot) { return keys[i] == texts_[slot]; },
       [&](size_t, size_t, uint32_t) { return size(); });
+}
+
+Buffer<uint32_t> GroupIndex::Absorb(const GroupIndex& other) {
+  MakeRoom(0);
+  const size_t known = size();
+  const bool has_texts = !other.texts_.empty();
+  Buffer<uint32_t> slots(other.size());
+  const size_t batches = (slots.size() + kTileRows - 1) / kTileRows;
+  const auto batch_of = [&](size_t batch) {
+    const std::span rest = std::span(slots).subspan(batch * kTileRows);
+    Spend(kTileRows);
+    return rest.first(std::min(kTileRows, rest.size()));
+  };
+  std::vector<size_t> starts(batches + 1, known);  // of each batch's new slots
+  ParallelFor(batches, [&](size_t batch) {
+    const std::span found = batch_of(batch);
+    const size_t first = batch * kTileRows;
+    const auto* words = reinterpret_cast<const int64_t*>(&other.words_[first]);
+    const auto same = [&](size_t i, size_t slot) {
+      return other.texts_[first + i] == texts_[slot];
+    };
+    const auto absent = [&](size_t, size_t, uint32_t) { return known; };
+    has_texts ? Probe(words, found.size(), found.data(), same, absent)
+              : Probe(words, found.size(), found.data(), kAlwaysSame, absent);
+    starts[batch + 1] = std::ranges::count(found, known);
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  CheckGroupCount(starts.back());
+  unentered_ = starts.back() - known;
+  GrowInParallel(words_, starts.back());
+  if (has_texts) {
+    GrowInParallel(texts_, starts.back());
+    if (arenas_.empty()) arenas_.push_back(std::make_shared<TextArena>());
+    arenas_.insert(arenas_.end(), other.arenas_.begin(), other.arenas_.end());
+  }
+  ParallelFor(batches, [&](size_t batch) {
+    size_t next = starts[batch];
+    for (size_t from = batch * kTileRows; uint32_t& slot : batch_of(batch)) {
+      if (slot == known) {
+        words_[next] = other.words_[from];
+        if (has_texts) texts_[next] = other.texts_[from];
+        slot = static_cast<uint32_t>(next++);
+      }
+      ++from;
+    }
+  });
+  return slots;
 }
 
 }  // namespace circa

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -29,8 +31,14 @@ class GroupIndex {
   void Locate(const int64_t* keys, size_t count, uint32_t* slots) const;
   void Locate(const std::string_view* keys, size_t count, uint32_t* slots) const;
 
+  // Adds the keys of another index, on the threads of the calling arena. Both hash. Returns the
+  // slot here of each of the other's. Locate may not follow before Find or MakeRoom has.
+  Buffer<uint32_t> Absorb(const GroupIndex& other);
+
   // For that many more keys.
   void MakeRoom(size_t count);
+  // For that many keys in all, but not for their entries. It touches no new page.
+  void Reserve(size_t keys);
 
  private:
   struct Entry {
@@ -42,14 +50,17 @@ class GroupIndex {
   template <typename Slot, typename Same, typename Absent>
   void Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
              const Absent& absent) const;
+  void Enlarge(size_t keys);
+  void Enter(std::span<const Entry> added);
   size_t Insert(uint64_t word, size_t place, uint32_t check);
 
   size_t dense_slots_;
   Buffer<Entry> entries_;
   int shift_ = 32;
+  size_t unentered_ = 0;    // the last slots, which Absorb has added and which have no entries yet
   Buffer<uint64_t> words_;  // by slot: the packed key, or the hash of the bytes
   Buffer<std::string_view> texts_;
-  TextArena arena_;
+  std::vector<std::shared_ptr<TextArena>> arenas_;  // its own, and then those that it has absorbed
 };
 
 }  // namespace circa

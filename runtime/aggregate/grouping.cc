@@ -1,10 +1,12 @@
 #include "runtime/aggregate/grouping.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/paced.h"
 #include "base/refusal.h"
 #include "circa/error.h"
+#include "expression/node.h"
 #include "expression/sort.h"
 #include "runtime/scan/tabulate.h"
 
@@ -98,6 +100,51 @@ bool NumberByDomain(GroupKey& key, Program& program) {
   return true;
 }
 
+// Whether a DOUBLE has no fraction, as the bin of a histogram has none.
+bool IsWhole(const Expression& real) {
+  const auto is_whole = [](const ExpressionPtr& part) { return IsWhole(*part); };
+  if (real.type.id != TypeId::kDouble) return false;
+  switch (real.op) {
+    case Op::kConstant:
+      return real.value.is_null() || real.value.real() == std::floor(real.value.real());
+    case Op::kCast:
+      return IsInteger(real.children[0]->type);
+    case Op::kAdd:
+    case Op::kSubtract:
+    case Op::kMultiply:
+    case Op::kNegate:
+      return std::ranges::all_of(real.children, is_whole);
+    case Op::kCall: {
+      const std::string_view name = FunctionName(real);
+      return real.children.size() == 1 &&
+             (name == "floor" || name == "ceil" || name == "trunc" || name == "round");
+    }
+    default:
+      return false;
+  }
+}
+
+// From 2^52 on, neighbouring doubles are 1 apart, and so are their bits.
+bool NumberWholeReals(GroupKey& key, Program& program) {
+  constexpr double kUnitSpacing = 0x1p52;
+  if (!IsWhole(*key.expression)) return false;
+  const Bounds bounds = RangeOf(*key.expression, program.zones().OfTable()).bounds;
+  if (bounds.empty() || !(bounds.Magnitude() < kUnitSpacing / 4)) return false;
+  const IntegerRange range = StoredRange(bounds, kLaneType);
+  key.coding = KeyCoding::kOffset;
+  key.offset = static_cast<int64_t>(range.lo);
+  const ExpressionPtr shift =
+      MakeConstant(Value::Real(kUnitSpacing - static_cast<double>(key.offset)));
+  const int shifted =
+      program.Add(scalar::MakeNode(Op::kAdd, key.expression->type, {key.expression, shift}));
+  key.nullable = program[shifted].nullable;
+  key.ids = range.hi - range.lo + (key.nullable ? 2 : 1);
+  const Value last = Value::Real(kUnitSpacing + static_cast<double>(key.ids - 1));
+  key.node = program.AddScale(program.AddRealBits(program.AddFillNull(shifted, last)), 1,
+                              program.AddInteger(static_cast<int64_t>(-OrderedBits(kUnitSpacing))));
+  return true;
+}
+
 GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
   if (expression->type.id == TypeId::kInterval) {
     throw MissingFeature(
@@ -105,7 +152,8 @@ GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
   }
   GroupKey key{expression};
   program.zones().Include(*expression);
-  if (NumberByDomain(key, program) || NumberLabels(key, program)) return key;
+  if (NumberByDomain(key, program) || NumberLabels(key, program) || NumberWholeReals(key, program))
+    return key;
   key.node = program.Add(expression);
   const Node node = program[key.node];
   if (IsReal(node.type)) {
@@ -166,6 +214,8 @@ Vector GroupKey::Decode(std::span<const uint64_t> key_ids) const {
       values.SetNull(row);
     } else if (coding == KeyCoding::kRealBits) {
       values.reals[row] = FromOrderedBits(id);
+    } else if (IsReal(values.type)) {
+      values.reals[row] = static_cast<double>(static_cast<int64_t>(offset + id));
     } else {
       values.SetInteger(row, static_cast<int64_t>(offset + id));
     }

@@ -12,9 +12,9 @@ namespace circa {
 
 // How the values of a key are numbered across the table.
 enum class KeyCoding : uint8_t {
-  kOrdinal,   // a column: its ordinals in `domain`
-  kListed,    // a function of one column: places in `listed`
-  kOffset,    // integers of a known range: the distance from `offset`, with the last id for NULL
+  kOrdinal,  // a column: its ordinals in `domain`
+  kListed,   // a function of one column: places in `listed`
+  kOffset,  // whole numbers of a known range: the distance from `offset`, with the last id for NULL
   kRealBits,  // as NodeKind::kRealBits
   kValue,     // not numbered: the node gives the values themselves
 };

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "base/memory_cap.h"
 #include "base/paced.h"
 #include "base/parallel.h"
+#include "base/parallel_copy.h"
 #include "stats/moments.h"
 
 namespace circa {
@@ -30,6 +33,18 @@ void MergeCell(const Cell& cell, const uint64_t* from, uint64_t* to) {
     default:
       MergeMomentsCell(to, LoadCell<Moments>(from));
   }
+}
+
+// How many equally likely groups there are if that many rows show `seen` of them. Uneven ones are
+// more.
+double EvenGroups(double rows, double seen) {
+  double lo = seen;
+  double hi = rows * rows;
+  while (hi > lo * 1.01) {
+    const double middle = std::sqrt(lo * hi);
+    (middle * -std::expm1(-rows / middle) < seen ? lo : hi) = middle;
+  }
+  return lo;
 }
 
 }  // namespace
@@ -62,6 +77,30 @@ void Partial::DensifyIfDue(size_t added) {
 
   Grow();
   Merge(hashed);
+}
+
+void Partial::ExpectMore(double own, double merged) {
+  constexpr size_t kFewGroups = 1 << 14;
+  if (dense_slots_ > 0 || slots() < kFewGroups) return;
+  double rows = 0;
+  PacedFor(slots(), [&](size_t slot) { rows += static_cast<double>(*Group(slot)); });
+  const auto seen = static_cast<double>(slots());
+  const double groups = EvenGroups(rows, seen);
+  constexpr double kMostGrowth = 64;  // since later rows may be unlike these
+  const auto after = [&](double factor) {
+    constexpr double kMargin = 1.05;
+    const double expected = kMargin * groups * -std::expm1(-factor * rows / groups);
+    return static_cast<size_t>(std::clamp(expected, seen, kMostGrowth * seen));
+  };
+  // A guess must not take what the query's other parts need.
+  constexpr size_t kIndexWords = 7;
+  constexpr size_t kShare = 8;
+  if (after(merged) * (kIndexWords + layout_->words) * sizeof(uint64_t) >
+      MemoryCap::Room() / kShare)
+    return;
+  index_.Reserve(after(merged) + kTileRows);
+  index_.MakeRoom(after(own) - slots());
+  PacedReserve(words_, (after(merged) + kTileRows) * layout_->words);
 }
 
 void Partial::Grow() {
@@ -126,12 +165,24 @@ void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
     slots->resize(other.slots());
   }
   const size_t batches = (other.slots() + kMergeBatch - 1) / kMergeBatch;
+  constexpr size_t kBatchesWorthThreads = 32;
+  const bool is_large = batches >= kBatchesWorthThreads;
+  Buffer<uint32_t> absorbed;
+  if (is_large && !index_.is_dense() && !other.index_.is_dense()) {
+    absorbed = index_.Absorb(other.index_);
+    const size_t held = words_.size();
+    GrowInParallel(words_, index_.size() * layout_->words);
+    ParallelRuns<uint64_t>(words_.size() - held, [&](size_t begin, size_t end) {
+      std::fill_n(&words_[held + begin], end - begin, 0);
+    });
+    Grow();
+  }
   const auto merge = [&](size_t batch) {
     MergeRange(other, batch * kMergeBatch, std::min(other.slots(), (batch + 1) * kMergeBatch),
-               slots);
+               absorbed, slots);
   };
-  constexpr size_t kBatchesWorthThreads = 32;
-  if (index_.is_dense() && batches >= kBatchesWorthThreads) {
+  // Boxes share an arena.
+  if (is_large && (index_.is_dense() || !absorbed.empty()) && layout_->boxes == 0) {
     ParallelFor(batches, merge);
   } else {
     for (size_t batch = 0; batch < batches; ++batch) merge(batch);
@@ -150,7 +201,7 @@ void Partial::Merge(const Partial& other, std::vector<uint32_t>* slots) {
 }
 
 void Partial::MergeRange(const Partial& other, size_t begin, size_t end,
-                         std::vector<uint32_t>* slots) {
+                         std::span<const uint32_t> absorbed, std::vector<uint32_t>* slots) {
   std::array<uint32_t, kMergeBatch> from;
   std::array<int64_t, kMergeBatch> found;
   std::array<int64_t, kMergeBatch> packed;
@@ -161,7 +212,12 @@ void Partial::MergeRange(const Partial& other, size_t begin, size_t end,
   }
   Spend(end - begin + count * layout_->cells.size());
   const int64_t* to = found.data();
-  if (is_packed_) {
+  if (!absorbed.empty()) {
+    for (size_t i = 0; i < count; ++i) {
+      found[i] = absorbed[from[i]];
+      __builtin_prefetch(Group(found[i]), 1);
+    }
+  } else if (is_packed_) {
     for (size_t i = 0; i < count; ++i) {
       packed[i] = static_cast<int64_t>(other.index_.PackedKey(from[i]));
     }

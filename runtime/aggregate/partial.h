@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -41,6 +42,10 @@ class Partial {
   // A large index starts hashed, since the filter may leave few groups. This makes it dense once
   // it has many, counting `added` more, and so renumbers the slots.
   void DensifyIfDue(size_t added = 0);
+
+  // Makes room at once for the groups that it will probably have after `own` times its rows so far,
+  // and after `merged` times. Growing step by step takes a third of the time of many groups.
+  void ExpectMore(double own, double merged);
 
   const Layout& layout() const { return *layout_; }
   const GroupIndex& index() const { return index_; }
@@ -83,7 +88,9 @@ class Partial {
 
  private:
   void Grow();
-  void MergeRange(const Partial& other, size_t begin, size_t end, std::vector<uint32_t>* slots);
+  // `absorbed` is empty, or holds the slot here of each of the other's.
+  void MergeRange(const Partial& other, size_t begin, size_t end,
+                  std::span<const uint32_t> absorbed, std::vector<uint32_t>* slots);
 
   const Layout* layout_;
   bool is_packed_;

@@ -52,7 +52,8 @@ OrdinalSet OffsetsIn(const GroupKey& key, const Program& program, size_t segment
   const Int128 last_value = Int128{top} - (key.nullable ? 1 : 0);
   OrdinalSet ids;
   if (!range.bounds.empty()) {
-    const IntegerRange stored = StoredRange(range.bounds, key.expression->type);
+    const Type type = key.expression->type;
+    const IntegerRange stored = StoredRange(range.bounds, IsReal(type) ? kLaneType : type);
     const auto id_of = [&](Int128 value) {
       const Int128 lo = key.offset;
       return static_cast<uint64_t>(std::clamp(value, lo, lo + last_value) - lo);

@@ -137,10 +137,8 @@ void Batch::Compute(const Node& node, Vector& out) {
       return InheritNulls(node, out);
     case NodeKind::kRealBits: {
       const Vector& reals = Values(in[0]);
-      for (size_t row = 0; row < size(); ++row) {
-        const uint64_t bits = reals.IsNull(row) ? 0 : OrderedBits(reals.reals[row] + 0.0);
-        out.integers[row] = static_cast<int64_t>(bits);
-      }
+      RealsToBits({reals.reals.data(), size()}, BitsOf(out));
+      if (!reals.valid.empty()) FillNulls(BitsOf(out), reals.valid.data(), 0, size(), BitsOf(out));
       return;
     }
     case NodeKind::kFillNull: {
@@ -203,13 +201,11 @@ void Batch::ComputeTest(const Node& node, Vector& out) {
 
 void Batch::ComputeRetype(const Node& node, Vector& out) {
   const Vector& input = Values(node.inputs[0]);
-  if (!node.is_integer()) {
-    for (size_t row = 0; row < size(); ++row) out.wide[row] = input.IntegerAt(row);
-  } else if (PhysicalOf(input.type) == Physical::kInt64) {
-    std::ranges::copy(input.integers, out.integers.begin());
-  } else {
-    std::ranges::copy(input.wide, out.integers.begin());
-  }
+  const auto copy = [&](const auto& from) {
+    node.is_integer() ? static_cast<void>(std::ranges::copy(from, out.integers.begin()))
+                      : static_cast<void>(std::ranges::copy(from, out.wide.begin()));
+  };
+  PhysicalOf(input.type) == Physical::kInt64 ? copy(input.integers) : copy(input.wide);
   InheritNulls(node, out);
 }
 

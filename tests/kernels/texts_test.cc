@@ -2,8 +2,11 @@
 #include "kernels/texts.h"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <string>
@@ -12,6 +15,7 @@
 #include "base/random.h"
 #include "base/vector.h"
 #include "kernels/dispatch.h"
+#include "kernels/hash_texts.h"
 #include "kernels/real_functions.h"
 
 namespace circa {
@@ -40,14 +44,41 @@ TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
     ASSERT_EQ(ForTexts().count_characters(text), std::ranges::count_if(text, starts));
     std::string lower = text;
     for (char& byte : lower) byte = byte == 'A' ? 'a' : byte == 'Z' ? 'z' : byte;
-    std::string out(size + 1, '?');
+    std::string out(size + kTextSlack + 1, '?');
     // Clang 19 miscompiles find_first_of for a constant set of bytes beyond ASCII.
     ASSERT_EQ(ForTexts().change_case(text, 'A', out.data()),
               std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; }));
-    ASSERT_EQ(out, lower + '?');
+    ASSERT_EQ(out.substr(0, size) + out.back(), lower + '?');
     ForTexts().copy(text, out.data());
-    ASSERT_EQ(out, text + '?');
+    ASSERT_EQ(out.substr(0, size) + out.back(), text + '?');
   }
+}
+
+TEST_P(ScalarKernels, IgnoreWhatFollowsATextAndStayInItsPage) {
+  const auto page = static_cast<size_t>(getpagesize());
+  auto* memory = static_cast<char*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(memory + page, page, PROT_NONE), 0);
+  for (size_t size = 0; size < 140; ++size) {
+    const std::string clean = std::string(size, 'a') + std::string(kTextSlack, '\0');
+    for (size_t gap = 0; gap < 70; ++gap) {
+      std::fill_n(memory, page, '\x80');
+      const std::string_view text(memory + page - gap - size, size);
+      std::fill_n(memory + page - gap - size, size, 'a');
+      ASSERT_EQ(ForTexts().find(text, "a\x80"), std::string_view::npos);
+      ASSERT_EQ(ForTexts().count_characters(text), size);
+      std::string out(size + kTextSlack, '?');
+      ASSERT_TRUE(ForTexts().change_case(text, 'A', out.data()));
+      std::array<std::string_view, 2> texts = {text, {clean.data(), size}};
+      std::array<uint64_t, 2> hashes{};
+      HashTexts(texts, hashes.data());
+      ASSERT_EQ(hashes[0], hashes[1]);
+      std::string packed(2 * size + 1, '?');
+      PackTexts(texts, packed.data());
+      ASSERT_EQ(packed, std::string(2 * size, 'a') + '?');
+    }
+  }
+  munmap(memory, 2 * page);
 }
 
 std::vector<double> AwkwardReals() {
