@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <mutex>
+#include <span>
 
 #include "base/interrupt.h"
 #include "base/memory_cap.h"
@@ -25,39 +26,57 @@ int PageAdvice() {
   return watch != nullptr && watch->IsHurried() ? MADV_NOHUGEPAGE : MADV_HUGEPAGE;
 }
 
-// Keeps the last few mappings that were freed, since clearing fresh pages can take a quarter of a
-// load's time. The system may take them back whenever it is short of memory.
+// From this size on, a mapping is whole huge pages, so that it can be split and joined.
+constexpr size_t kLarge = 8 * kHugePage;
+
+size_t MappedSize(size_t bytes) {
+  return RoundUp(bytes, bytes > kLarge - kPage ? kHugePage : kPage);
+}
+
+// Keeps freed mappings, since clearing fresh pages can take half of a large query's time. The
+// system may take them back whenever it is short of memory.
 class SpareMappings {
  public:
+  // Null if the caller has to map it.
   void* Take(size_t size) {
     const std::scoped_lock lock(mutex_);
+    peak_ = std::max(peak_, used_ += size);
     Mapping* best = nullptr;
-    for (Mapping& spare : spares_) {
-      const bool fits = spare.size >= size && spare.size <= size + size / 4;
-      if (fits && (best == nullptr || spare.size < best->size)) best = &spare;
+    for (Mapping& spare : Spares()) {
+      const bool fits = spare.size >= size && (size >= kLarge || spare.size <= size + size / 4);
+      if (fits && (best == nullptr || spare.size <= best->size)) best = &spare;
     }
-    if (best == nullptr) return nullptr;
-    const auto [memory, mapped] = std::exchange(*best, {});
-    bytes_ -= mapped;
-    if (mapped > size) munmap(memory + size, mapped - size);
-    return memory;
+    if (best == nullptr) {
+      Trim();
+      return nullptr;
+    }
+    const Mapping taken = Remove(best);
+    const Mapping rest{taken.memory + size, taken.size - size};
+    if (size >= kLarge && rest.size > 0) {
+      Add(rest);
+    } else if (rest.size > 0) {
+      munmap(rest.memory, rest.size);
+    }
+    return taken.memory;
   }
 
+  // `memory` is null if the caller could not map it.
   void Give(char* memory, size_t size) {
-    if (size > kMostBytes / 2) {
-      munmap(memory, size);
-      return;
-    }
-    madvise(memory, size, MADV_FREE);
+    const bool is_kept = memory != nullptr && size <= kMostBytes / 2;
+    if (memory != nullptr) is_kept ? madvise(memory, size, MADV_FREE) : munmap(memory, size);
     const std::scoped_lock lock(mutex_);
-    bytes_ += size;
-    Mapping added{memory, size};
-    do {
-      const Mapping oldest = std::exchange(spares_[next_], std::exchange(added, {}));
-      next_ = (next_ + 1) % spares_.size();
-      bytes_ -= oldest.size;
-      if (oldest.size > 0) munmap(oldest.memory, oldest.size);
-    } while (bytes_ > kMostBytes);
+    used_ -= size;
+    if (!is_kept) return;
+    Mapping given{memory, size};
+    for (size_t i = count_; size >= kLarge && i-- > 0;) {
+      const Mapping spare = spares_[i];
+      const bool touches =
+          spare.memory + spare.size == given.memory || given.memory + given.size == spare.memory;
+      if (!touches || spare.size % kHugePage != 0) continue;
+      given = {std::min(spare.memory, given.memory), given.size + Remove(&spares_[i]).size};
+    }
+    Add(given);
+    Trim();
   }
 
  private:
@@ -65,12 +84,38 @@ class SpareMappings {
     char* memory = nullptr;
     size_t size = 0;
   };
-  static constexpr size_t kMostBytes = size_t{128} << 20;
+  static constexpr size_t kMostBytes = size_t{1} << 30;
+  static constexpr size_t kAlwaysAllowed = size_t{128} << 20;
+
+  std::span<Mapping> Spares() { return std::span(spares_).first(count_); }
+
+  void Add(Mapping spare) {
+    spares_[count_++] = spare;
+    bytes_ += spare.size;
+  }
+
+  Mapping Remove(Mapping* spare) {
+    const Mapping removed = *spare;
+    std::copy(spare + 1, spares_.data() + count_--, spare);
+    bytes_ -= removed.size;
+    return removed;
+  }
+
+  // Drops the oldest, so that the spares add little to the peak of what is in use.
+  void Trim() {
+    const size_t most = std::min(kMostBytes, peak_ - used_ + std::max(kAlwaysAllowed, peak_ / 4));
+    while (bytes_ > most || count_ == spares_.size()) {
+      const Mapping oldest = Remove(spares_.data());
+      munmap(oldest.memory, oldest.size);
+    }
+  }
 
   std::mutex mutex_;
-  std::array<Mapping, 48> spares_;
-  size_t next_ = 0;
+  std::array<Mapping, 384> spares_;  // the oldest first
+  size_t count_ = 0;
   size_t bytes_ = 0;
+  size_t used_ = 0;
+  size_t peak_ = 0;
 };
 
 constinit SpareMappings spare_mappings;
@@ -83,11 +128,14 @@ bool IsOnHeap(size_t bytes) { return kSanitizesAddresses || bytes < kHugePage; }
 void* AllocateBulk(size_t bytes) {
   if (bytes >= kHugePage) MemoryCap::Take(bytes);
   if (IsOnHeap(bytes)) return ::operator new(bytes, std::align_val_t{kCacheLine});
-  const size_t size = RoundUp(bytes, kPage);
+  const size_t size = MappedSize(bytes);
   if (void* spare = spare_mappings.Take(size)) return spare;
   void* mapped =
       mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  if (mapped == MAP_FAILED) {
+    spare_mappings.Give(nullptr, size);
+    throw std::bad_alloc();
+  }
   // Only a range that starts on a huge page's boundary can be backed by huge pages throughout.
   const auto address = reinterpret_cast<uintptr_t>(mapped);
   const size_t lead = RoundUp(address, kHugePage) - address;
@@ -114,7 +162,7 @@ void FreeBulk(void* memory, size_t bytes) noexcept {
   if (IsOnHeap(bytes)) {
     ::operator delete(memory, std::align_val_t{kCacheLine});
   } else {
-    spare_mappings.Give(static_cast<char*>(memory), RoundUp(bytes, kPage));
+    spare_mappings.Give(static_cast<char*>(memory), MappedSize(bytes));
   }
 }
 

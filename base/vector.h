@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/text_order.h"
 #include "base/types.h"
 #include "circa/value.h"
 
@@ -106,6 +107,8 @@ template <typename T>
 bool SqlLess(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
     return a < b || (std::isnan(b) && !std::isnan(a));
+  } else if constexpr (std::is_same_v<T, std::string_view>) {
+    return TextLess(a, b);
   } else {
     return a < b;
   }

@@ -38,6 +38,38 @@ void ToText(Call& call, Type from) {
   });
 }
 
+constexpr uint64_t kNotPlain = ~uint64_t{0};
+
+// The number that 1 to 16 digits spell, as most texts do that are cast, without a loop over them.
+[[gnu::always_inline]] inline uint64_t PlainDigits(Text text) {
+  constexpr uint64_t kZeros = 0x3030303030303030;
+  uint64_t strays = 0;
+  const auto number = [&](uint64_t word, size_t digits) {
+    word = (word ^ kZeros) << (64 - 8 * digits);
+    strays |= (word | (word + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    return (word * 10'000 + (word >> 32)) & 0xffffffff;
+  };
+  const char* bytes = text.data();
+  const size_t size = text.size();
+  const auto part = [&]<typename Word>(Word /*zero*/, size_t at) {
+    return uint64_t{LoadWord<Word>(bytes + at)} << 8 * at;
+  };
+  if (size == 0 || size > 16) return kNotPlain;
+  uint64_t value = 0;
+  if (size > 8) {
+    value = number(LoadWord<uint64_t>(bytes), size - 8) * 100'000'000 +
+            number(LoadWord<uint64_t>(bytes + size - 8), 8);
+  } else if (size >= 4) {
+    value = number(part(uint32_t{}, 0) | part(uint32_t{}, size - 4), size);
+  } else {
+    value =
+        number(part(uint8_t{}, 0) | part(uint8_t{}, size / 2) | part(uint8_t{}, size - 1), size);
+  }
+  return strays == 0 ? value : kNotPlain;
+}
+
 void FromText(Call& call, Type to) {
   if (to == kBoolean) return EachRow<ParseBoolean>(call);
   if (to == kInterval) return EachRow<ParseInterval>(call);
@@ -49,16 +81,10 @@ void FromText(Call& call, Type to) {
   }
   VisitInteger(to, [&]<typename T>(T) {
     const Fitter<T> fit(to);
-    const Int128 unit = to.scale <= 18 ? PowerOfTen(to.scale) : 0;
-    MapRows<T, Text>(call, [&](Text text) {
-      // Most are a few plain digits.
-      uint64_t plain = 0;
-      bool is_plain = unit != 0 && !text.empty() && text.size() <= 18;
-      for (const char byte : text.substr(0, 18)) {
-        is_plain &= static_cast<uint8_t>(byte - '0') < 10;
-        plain = plain * 10 + (byte - '0');
-      }
-      if (is_plain) return fit(plain * unit);
+    const auto unit = static_cast<uint64_t>(to.scale <= 18 ? PowerOfTen(to.scale) : 0);
+    MapRows<T, Text>(call, [&, fit, unit](Text text) {
+      if (const uint64_t plain = PlainDigits(text); plain != kNotPlain && unit != 0)
+        return fit(static_cast<Int128>(UInt128{plain} * unit));
       const std::optional<Int128> value = ParseExact(text, to);
       return value ? fit(*value) : std::nullopt;
     });

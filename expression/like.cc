@@ -1,25 +1,16 @@
 // LIKE and ILIKE.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "circa/error.h"
 #include "expression/node.h"
+#include "expression/text_runs.h"
 #include "expression/utf8.h"
 
 namespace circa::scalar {
 namespace {
 
-// The first word settles most texts, without a call.
 bool StartsWith(Text text, Text start) {
-  constexpr size_t kWord = sizeof(uint64_t);
-  if (text.size() < start.size()) return false;
-  if (start.size() >= kWord &&
-      (std::memcmp(text.data(), start.data(), kWord) != 0 ||
-       std::memcmp(&text[start.size() - kWord], &start[start.size() - kWord], kWord) != 0))
-    return false;
-  if (start.size() >= kWord && start.size() <= 2 * kWord) return true;
-  return start.empty() || (text[0] == start[0] && text.starts_with(start));
+  return text.size() >= start.size() && SameBytes(text.data(), start.data(), start.size());
 }
 
 // The stretches between a pattern's % signs match in turn, each as early as it can.
@@ -48,20 +39,26 @@ class LikePattern {
     }
   }
 
-  bool Matches(Text text) const {
-    if (!stretches_.front().Take(text)) return false;
-    if (stretches_.size() == 1) return text.empty();
+  void KeepMatches(TextRun& run) const {
+    const Stretch& first = stretches_.front();
     const Stretch& last = stretches_.back();
-    const size_t tail_size =
-        last.literals.size() == 1 ? last.literals[0].size() : BackBytes(text, last.characters);
-    if (tail_size > text.size()) return false;
-    Text tail = text.substr(text.size() - tail_size);
-    if (!last.Take(tail)) return false;
-    text.remove_suffix(tail_size);
-    for (size_t i = 1; i + 1 < stretches_.size(); ++i) {
-      if (!stretches_[i].Seek(text)) return false;
+    if (first.literals.size() > 1) {
+      run.KeepIf([&](Text& text, size_t /*i*/) { return first.Take(text); });
+    } else if (const Text start = first.literals[0]; !start.empty()) {
+      run.KeepIf([start](Text text, size_t /*i*/) { return StartsWith(text, start); });
+      for (Text& text : run.texts()) text.remove_prefix(start.size());
     }
-    return true;
+    if (stretches_.size() == 1)
+      return run.KeepIf([](Text text, size_t /*i*/) { return text.empty(); });
+    if (last.characters > 0)
+      run.KeepIf([&](Text& text, size_t /*i*/) { return last.TakeBack(text); });
+    for (const Stretch& stretch : std::span(stretches_).subspan(1, stretches_.size() - 2)) {
+      if (stretch.literals.size() == 1) {
+        run.SkipPast(stretch.literals[0]);
+      } else {
+        run.KeepIf([&](Text& text, size_t /*i*/) { return stretch.Seek(text); });
+      }
+    }
   }
 
  private:
@@ -79,13 +76,17 @@ class LikePattern {
       return true;
     }
 
+    bool TakeBack(Text& text) const {
+      const size_t size = literals.size() == 1 ? literals[0].size() : BackBytes(text, characters);
+      if (size > text.size()) return false;
+      Text tail = text.substr(text.size() - size);
+      text.remove_suffix(size);
+      return Take(tail);
+    }
+
     // Removes everything up to the end of the first match.
     bool Seek(Text& text) const {
       for (size_t at = 0; (at = FindBytes(text, literals[0])) != Text::npos;) {
-        if (literals.size() == 1) {
-          text.remove_prefix(at + literals[0].size());
-          return true;
-        }
         text.remove_prefix(at);
         if (Text rest = text; Take(rest)) {
           text = rest;
@@ -111,13 +112,16 @@ std::shared_ptr<const void> PrepareLike(const Expression& call) {
 
 void Like(Call& call) {
   if (const auto* pattern = call.prepared<LikePattern>()) {
-    return MapRows<int64_t, Text>(call, [&](Text text) { return pattern->Matches(text); });
+    return FilterTexts(call, [&](TextRun& run) { pattern->KeepMatches(run); });
   }
   std::optional<LikePattern> pattern;
   Text source;
+  TextRun one;
   MapRows<int64_t, Text, Text>(call, [&](Text text, Text wanted) {
     if (!pattern || wanted != source) pattern.emplace(source = wanted, EscapeOf(call.expression));
-    return pattern->Matches(text);
+    one.Hold(text);
+    pattern->KeepMatches(one);
+    return one.size();
   });
 }
 

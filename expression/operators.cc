@@ -1,6 +1,7 @@
 #include "expression/operators.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -85,17 +86,54 @@ bool TryNarrowArithmetic(const Call& call) {
   return trouble >> 63 == 0;
 }
 
+// The same for results of 128 bits. Operands whose magnitudes add up to few bits cannot overflow.
+template <typename Left, typename Right>
+bool TryWideArithmetic(const Call& call) {
+  UInt128 left_bits = 0;
+  UInt128 right_bits = 0;
+  const auto map = [&](auto function) {
+    const detail::Reader<Left> left(call.arguments[0]);
+    const detail::Reader<Right> right(call.arguments[1]);
+    auto* results = call.results<UInt128>();
+    for (size_t row = 0, rows = call.rows; row < rows; ++row) {
+      const Left a = left[row];
+      const Right b = right[row];
+      left_bits |= a ^ (a >> (8 * sizeof(Left) - 1));
+      right_bits |= b ^ (b >> (8 * sizeof(Right) - 1));
+      results[row] = function(static_cast<UInt128>(a), static_cast<UInt128>(b));
+    }
+  };
+  const Op op = call.expression.op;
+  op == Op::kMultiply ? map(std::multiplies())
+  : op == Op::kAdd    ? map(std::plus())
+                      : map(std::minus());
+  const auto width = [](UInt128 bits) {
+    const auto high = static_cast<uint64_t>(bits >> 64);
+    return high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(bits));
+  };
+  // No result exceeds 2^needed in magnitude.
+  const auto needed = op == Op::kMultiply ? width(left_bits) + width(right_bits)
+                                          : width(left_bits | right_bits) + 1;
+  const IntegerRange range = RangeOfType(call.expression.type);
+  return range.lo < 0 && needed < width(range.hi);
+}
+
 template <typename Out, typename Left, typename Right>
 void CheckedArithmetic(Call& call) {
   const Fitter<Out> fit(call.expression.type);
-  const Op op = call.expression.op;
-  MapRows<Out, Left, Right>(call, [&](Left a, Right b) {
-    Out result = 0;
-    const bool wrapped = op == Op::kMultiply ? __builtin_mul_overflow(a, b, &result)
-                         : op == Op::kAdd    ? __builtin_add_overflow(a, b, &result)
-                                             : __builtin_sub_overflow(a, b, &result);
-    return wrapped ? std::nullopt : fit(result);
-  });
+  const auto map = [&](auto wraps) {
+    MapRows<Out, Left, Right>(call, [fit, wraps](Left a, Right b) {
+      Out result = 0;
+      return wraps(a, b, &result) ? std::nullopt : fit(result);
+    });
+  };
+  if (call.expression.op == Op::kMultiply) {
+    map([](Left a, Right b, Out* out) { return __builtin_mul_overflow(a, b, out); });
+  } else if (call.expression.op == Op::kAdd) {
+    map([](Left a, Right b, Out* out) { return __builtin_add_overflow(a, b, out); });
+  } else {
+    map([](Left a, Right b, Out* out) { return __builtin_sub_overflow(a, b, out); });
+  }
 }
 
 template <typename T>
@@ -108,6 +146,8 @@ template <typename T>
 bool SqlEqual(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
     return (a == b) | (std::isnan(a) & std::isnan(b));
+  } else if constexpr (std::is_same_v<T, Text>) {
+    return SameText(a, b);
   } else {
     return a == b;
   }
@@ -118,7 +158,7 @@ bool LessWithoutBranch(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
     return !(a >= b) & !std::isnan(a);
   } else {
-    return a < b;
+    return SqlLess(a, b);
   }
 }
 
@@ -177,8 +217,9 @@ void ArithmeticKernel(Call& call) {
   }
   if (is_narrow) return CheckedArithmetic<int64_t, int64_t, int64_t>(call);
   VisitInteger(call.arguments[0].type, [&]<typename Left>(Left) {
-    VisitInteger(call.arguments[1].type,
-                 [&]<typename Right>(Right) { CheckedArithmetic<Int128, Left, Right>(call); });
+    VisitInteger(call.arguments[1].type, [&]<typename Right>(Right) {
+      if (!TryWideArithmetic<Left, Right>(call)) CheckedArithmetic<Int128, Left, Right>(call);
+    });
   });
 }
 

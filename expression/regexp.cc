@@ -12,6 +12,7 @@
 #include "base/paced.h"
 #include "circa/error.h"
 #include "expression/node.h"
+#include "expression/text_runs.h"
 #include "expression/utf8.h"
 
 namespace circa::scalar {
@@ -125,10 +126,12 @@ template <RE2::Anchor kAnchor>
 void Matches(Call& call) {
   Patterns patterns(call);
   const Text required = RequiredText(call);
-  MapRows<int64_t, Text, Text>(call, [&](Text text, Text pattern) {
-    const RE2& compiled = patterns.For(text, pattern);
-    return FindBytes(text, required) != Text::npos &&
-           compiled.Match(PieceOf(text), 0, text.size(), kAnchor, nullptr, 0);
+  FilterTexts(call, [&](TextRun& run) {
+    if (!required.empty()) run.KeepContaining(required);
+    run.KeepIf([&](Text text, size_t i) {
+      return patterns.For(text, call.arguments[1].At<Text>(run.row(i)))
+          .Match(PieceOf(text), 0, text.size(), kAnchor, nullptr, 0);
+    });
   });
 }
 

@@ -2,14 +2,16 @@
 #include "expression/sort.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "base/paced.h"
 #include "base/parallel.h"
+#include "base/parallel_copy.h"
 #include "expression/calendar.h"
+#include "kernels/sort_keys.h"
 
 namespace circa {
 namespace {
@@ -18,6 +20,10 @@ constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr size_t kTextDigitBytes = 7;  // the eighth byte tells how many are left
 // Texts that still tie after this many digits are compared whole.
 constexpr size_t kTextDigits = 8;
+
+constexpr size_t kCachedEntries = size_t{1} << 14;
+constexpr size_t kParallelEntries = size_t{1} << 15;
+constexpr size_t kMostParts = 16;
 
 struct Entry {
   uint64_t key;
@@ -80,13 +86,17 @@ class Sorter {
  public:
   Sorter(std::span<const SortColumn> columns, size_t rows, size_t limit)
       : columns_(columns), limit_(limit), entries_(rows), spare_(rows) {
-    PacedFor(rows, [&](size_t row) { entries_[row].row = static_cast<uint32_t>(row); });
+    ParallelRuns<Entry>(rows, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) entries_[row].row = static_cast<uint32_t>(row);
+    });
   }
 
   std::vector<uint32_t> Run() {
     Sort(entries_, {});
     auto rows = PacedZeros<uint32_t>(limit_);
-    PacedFor(limit_, [&](size_t i) { rows[i] = entries_[i].row; });
+    ParallelRuns<Entry>(limit_, [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i) rows[i] = entries_[i].row;
+    });
     return rows;
   }
 
@@ -108,7 +118,11 @@ class Sorter {
     const bool reversed = digit.place == 0 ? !column.nulls_first : column.descending;
     const uint64_t flip = reversed ? ~uint64_t{0} : 0;
     const auto fill = [&](auto key_of) {
-      PacedForEach(entries, [&](Entry& entry) { entry.key = key_of(entry.row) ^ flip; });
+      ParallelRuns<Entry>(entries.size(), [&](size_t begin, size_t end) {
+        const Entries run = entries.subspan(begin, end - begin);
+        if (digit.place > 0 && IsText(values.type)) FetchTexts(run, values, digit);
+        for (Entry& entry : run) entry.key = key_of(entry.row) ^ flip;
+      });
     };
     if (digit.place == 0) return fill([&](uint32_t row) { return uint64_t{values.valid[row]}; });
     switch (PhysicalOf(values.type)) {
@@ -125,13 +139,18 @@ class Sorter {
         });
       case Physical::kText:
         if (digit.place > kTextDigits) return RankTexts(entries, column);
-        if (entries.size() < kPace) {
-          for (const Entry& entry : entries) __builtin_prefetch(values.texts[entry.row].data());
-        }
         return fill([&](uint32_t row) {
           return TextKey(values.texts[row], (digit.place - 1) * kTextDigitBytes);
         });
     }
+  }
+
+  // Each step has a loop of its own, so that the cache misses of many rows overlap.
+  static void FetchTexts(Entries entries, const Vector& values, Digit digit) {
+    const size_t offset = (digit.place - 1) * kTextDigitBytes;
+    for (const Entry& entry : entries) __builtin_prefetch(&values.texts[entry.row], 0, 2);
+    for (const Entry& entry : entries)
+      __builtin_prefetch(values.texts[entry.row].data() + offset, 0, 2);
   }
 
   static void RankTexts(Entries entries, const SortColumn& column) {
@@ -147,54 +166,108 @@ class Sorter {
     }
   }
 
-  // The digit that comes next for the rows that tie with `row`.
-  Digit After(Digit digit, uint32_t row) const {
-    const Vector& values = *columns_[digit.column].values;
-    bool has_more = digit.place == 1 && PhysicalOf(values.type) == Physical::kInt128;
+  // The digit that comes next for the rows that have this key.
+  Digit After(Digit digit, uint64_t key) const {
+    const SortColumn& column = columns_[digit.column];
+    bool has_more = digit.place == 1 && PhysicalOf(column.values->type) == Physical::kInt128;
     if (digit.place == 0) {
-      has_more = !values.IsNull(row);
-    } else if (IsText(values.type)) {
-      has_more =
-          digit.place <= kTextDigits && values.texts[row].size() > digit.place * kTextDigitBytes;
+      has_more = (key & 1) == (column.nulls_first ? 1 : 0);
+    } else if (IsText(column.values->type)) {
+      const auto left = static_cast<uint8_t>(column.descending ? ~key : key);
+      has_more = digit.place <= kTextDigits && left > kTextDigitBytes;
     }
     return has_more ? Digit{digit.column, digit.place + 1} : Digit{digit.column + 1, 0};
   }
 
-  // A stable radix sort on the keys, from the highest bits that differ.
+  // A stable sort on the keys.
   void Order(Entries entries, Digit digit) {
-    constexpr size_t kFewEntries = 24;
-    constexpr size_t kParallelEntries = size_t{1} << 15;
-    constexpr int kMostBits = 11;
+    constexpr size_t kFewEntries = 12;
     if (entries.size() < 2 || PositionOf(entries) >= limit_) return;
     if (entries.size() <= kFewEntries) return OrderFew(entries, digit);
-    uint64_t least = ~uint64_t{0};
-    uint64_t greatest = 0;
-    PacedForEach(entries, [&](const Entry& entry) {
-      least = std::min(least, entry.key);
-      greatest = std::max(greatest, entry.key);
+    const size_t parts = std::clamp<size_t>(entries.size() / kParallelEntries, 1, kMostParts);
+    std::array<std::pair<uint64_t, uint64_t>, kMostParts> ranges;
+    ForParts(entries, parts, [&](size_t part, Entries own) {
+      uint64_t least = ~uint64_t{0};
+      uint64_t greatest = 0;
+      PacedForEach(own, [&](const Entry& entry) {
+        least = std::min(least, entry.key);
+        greatest = std::max(greatest, entry.key);
+      });
+      ranges[part] = {least, greatest};
     });
-    if (least == greatest) return Sort(entries, After(digit, entries[0].row));
+    auto [least, greatest] = ranges[0];
+    for (const auto& range : std::span(ranges).first(parts)) {
+      least = std::min(least, range.first);
+      greatest = std::max(greatest, range.second);
+    }
+    if (least == greatest) return Sort(entries, After(digit, least));
+    if (entries.size() <= kCachedEntries) return OrderCached(entries, digit, least, greatest);
+    Spread(entries, digit, least, greatest, parts);
+  }
 
-    const int bits = std::min(kMostBits, static_cast<int>(std::bit_width(entries.size())) - 1);
-    const int shift = std::max(0, static_cast<int>(std::bit_width(greatest - least)) - bits);
+  template <typename Visit>
+  static void ForParts(Entries entries, size_t parts, const Visit& visit) {
+    if (parts == 1) return visit(0, entries);
+    ParallelFor(parts, [&](size_t part) {
+      const size_t first = entries.size() * part / parts;
+      visit(part, entries.subspan(first, entries.size() * (part + 1) / parts - first));
+    });
+  }
+
+  // One step of a radix sort, on the highest bits that differ.
+  void Spread(Entries entries, Digit digit, uint64_t least, uint64_t greatest, size_t parts) {
+    constexpr int kBits = 10;
+    const int shift = std::max(0, static_cast<int>(std::bit_width(greatest - least)) - kBits);
     const size_t buckets = ((greatest - least) >> shift) + 1;
-    std::vector<uint32_t> ends(buckets);
-    PacedForEach(entries, [&](const Entry& entry) { ++ends[(entry.key - least) >> shift]; });
-    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), uint32_t{0});
+    std::vector<uint32_t> places(parts * buckets);
+    const auto for_entries = [&](const auto& visit) {
+      ForParts(entries, parts, [&](size_t part, Entries own) {
+        PacedForEach(own, [=, next = &places[part * buckets]](const Entry& entry) {
+          visit(entry, next[(entry.key - least) >> shift]++);
+        });
+      });
+    };
+    for_entries([](const Entry& /*entry*/, uint32_t /*count*/) {});
+    uint32_t total = 0;
+    for (size_t bucket = 0; bucket < buckets; ++bucket) {
+      for (size_t i = bucket; i < places.size(); i += buckets)
+        total += std::exchange(places[i], total);
+    }
     Entry* spare = spare_.data() + PositionOf(entries);
-    PacedTouch(Entries(spare, entries.size()));
-    PacedForEach(entries,
-                 [&](const Entry& entry) { spare[ends[(entry.key - least) >> shift]++] = entry; });
+    ForParts({spare, entries.size()}, parts, [](size_t /*part*/, Entries own) { PacedTouch(own); });
+    for_entries([spare](const Entry& entry, uint32_t place) { spare[place] = entry; });
 
+    const std::span ends = std::span(places).last(buckets);
     const auto order_bucket = [&](size_t bucket) {
       const size_t start = bucket == 0 ? 0 : ends[bucket - 1];
-      PacedRuns(ends[bucket] - start, [&](size_t begin, size_t end) {
-        std::copy(spare + start + begin, spare + start + end, &entries[start + begin]);
-      });
+      CopyInParallel<Entry>({spare + start, spare + ends[bucket]}, entries.data() + start);
       Order(entries.subspan(start, ends[bucket] - start), digit);
     };
     if (entries.size() >= kParallelEntries) return ParallelFor(buckets, order_bucket);
     for (size_t bucket = 0; bucket < buckets; ++bucket) order_bucket(bucket);
+  }
+
+  // Sorts words that hold the leading bits of a key above its place.
+  void OrderCached(Entries entries, Digit digit, uint64_t least, uint64_t greatest) {
+    constexpr int kPlaceBits = std::countr_zero(kCachedEntries);
+    const int shift =
+        std::max(0, static_cast<int>(std::bit_width(greatest - least)) + kPlaceBits - 63);
+    const size_t size = entries.size();
+    Spend(size);
+    Entry* spare = spare_.data() + PositionOf(entries);
+    std::ranges::copy(entries, spare);
+    {
+      Buffer<int64_t> words(size);
+      for (size_t i = 0; i < size; ++i)
+        words[i] = static_cast<int64_t>((entries[i].key - least) >> shift << kPlaceBits | i);
+      SortKeys(words);
+      for (size_t i = 0; i < size; ++i) entries[i] = spare[words[i] & (kCachedEntries - 1)];
+    }
+    for (size_t start = 0, end = 1; start < size; start = end++) {
+      const uint64_t leading = (entries[start].key - least) >> shift;
+      while (end < size && (entries[end].key - least) >> shift == leading) ++end;
+      if (end - start > 1) Order(entries.subspan(start, end - start), digit);
+    }
   }
 
   void OrderFew(Entries entries, Digit digit) {
@@ -209,7 +282,7 @@ class Sorter {
     for (size_t start = 0, end = 1; start < entries.size(); start = end++) {
       while (end < entries.size() && entries[end].key == entries[start].key) ++end;
       if (end - start > 1)
-        Sort(entries.subspan(start, end - start), After(digit, entries[start].row));
+        Sort(entries.subspan(start, end - start), After(digit, entries[start].key));
     }
   }
 
@@ -241,7 +314,7 @@ size_t PackLeading(std::span<const SortColumn> columns, size_t rows, Vector& pac
   }
   if (ranges.size() < 2) return 0;
   packed.Reset({TypeId::kBigInt}, rows);
-  PacedRuns(rows, [&](size_t begin, size_t end) {
+  ParallelRuns<int64_t>(rows, [&](size_t begin, size_t end) {
     int64_t* keys = packed.integers.data();
     std::fill(keys + begin, keys + end, 0);
     for (size_t i = 0; i < ranges.size(); ++i) {

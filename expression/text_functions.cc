@@ -1,8 +1,10 @@
 // Functions of text. Positions count characters from 1.
 #include <algorithm>
+#include <array>
 
 #include "expression/coercion.h"
 #include "expression/node.h"
+#include "expression/text_runs.h"
 #include "expression/utf8.h"
 
 namespace circa::scalar {
@@ -16,6 +18,25 @@ bool Contains(Text text, Text sought) { return FindBytes(text, sought) != Text::
 bool StartsWith(Text text, Text start) { return text.starts_with(start); }
 bool EndsWith(Text text, Text end) { return text.ends_with(end); }
 
+void Lengths(Call& call) {
+  ForTextRuns<int64_t>(call, [](TextRun& run, int64_t* results) {
+    std::array<int64_t, TextRun::kMost> counts;
+    CountInEach(run.texts(), counts.data());
+    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = counts[i];
+  });
+}
+
+// The second argument, if it is the same for all rows. Else it is empty.
+Text FixedSecond(const Call& call) {
+  return call.arguments[1].is_constant ? call.arguments[1].At<Text>(0) : Text();
+}
+
+void EachContains(Call& call) {
+  const Text sought = FixedSecond(call);
+  if (sought.empty()) return EachRow<Contains>(call);
+  FilterTexts(call, [&](TextRun& run) { run.KeepContaining(sought); });
+}
+
 int64_t Position(Text text, Text sought) {
   const size_t at = FindBytes(text, sought);
   return at == Text::npos ? 0 : CountCharacters(text.substr(0, at)) + 1;
@@ -27,6 +48,10 @@ int64_t Position(Text text, Text sought) {
   if (std::max(start, length) > kLongestText || std::min(start, length) < -kLongestText - 1) {
     return std::nullopt;
   }
+  // Where the text starts with ASCII, bytes are characters.
+  if (start > 0 && length >= 0 && start + length <= 17 && text.size() >= 16 &&
+      ((LoadWord<uint64_t>(text.data()) | LoadWord<uint64_t>(&text[8])) & kHighBits) == 0)
+    return Text(text.data() + start - 1, length);
   const int64_t anchor = start < 0 ? CountCharacters(text) + start : start - 1;
   const int64_t first = std::max<int64_t>(0, std::min(anchor, anchor + length));
   text.remove_prefix(FrontBytes(text, first));
@@ -87,16 +112,35 @@ Text SplitPart(Text text, Text separator, int64_t position) {
   return {};
 }
 
+void SplitParts(Call& call) {
+  const Text separator = FixedSecond(call);
+  const int64_t position = call.arguments[2].is_constant ? call.arguments[2].At<int64_t>(0) : 0;
+  if (separator.empty() || position <= 0) return EachRow<SplitPart>(call);
+  ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
+    for (int64_t field = 1; field < position && run.size() > 0; ++field) run.SkipPast(separator);
+    const auto ends = run.Find(separator);
+    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = run.texts()[i].substr(0, ends[i]);
+  });
+}
+
 void Replace(Call& call) {
   std::string out;
-  MapRows<Text, Text, Text, Text>(call, [&](Text text, Text sought, Text replacement) {
-    Text field;
-    if (sought.empty() || !TakeField(text, sought, field)) return text;
-    out.clear();
-    do {
-      out.append(field).append(replacement);
-    } while (TakeField(text, sought, field));
-    return call.Keep(out += field);
+  ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
+    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = run.texts()[i];
+    if (const Text sought = FixedSecond(call); !sought.empty()) run.KeepContaining(sought);
+    for (size_t i = 0; i < run.size(); ++i) {
+      Text text = run.texts()[i];
+      const Text sought = call.arguments[1].At<Text>(run.row(i));
+      const Text replacement = call.arguments[2].At<Text>(run.row(i));
+      Text field;
+      if (sought.empty() || !TakeField(text, sought, field)) continue;
+      out.clear();
+      do {
+        out.append(field).append(replacement);
+      } while (TakeField(text, sought, field));
+      Spend(out.size() / 8);
+      results[run.row(i)] = call.Keep(out += field);
+    }
   });
 }
 
@@ -153,12 +197,18 @@ template <bool kToUpper>
 void ChangeCase(Call& call) {
   char* room = RoomFor(call, 1);
   std::string other;
-  MapRows<Text, Text>(call, [&, change = ForTexts().change_case](Text text) {
-    const bool is_ascii = change(text, kToUpper ? 'a' : 'A', room);
-    text = {std::exchange(room, room + text.size()), text.size()};
-    if (is_ascii) return text;
-    other.clear();
-    return AppendInOtherCase(other, text, kToUpper) ? call.Keep(other) : text;
+  ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
+    std::array<bool, TextRun::kMost> beyond_ascii;
+    room = ChangeCases(run.texts(), kToUpper ? 'a' : 'A', room, beyond_ascii.data());
+    run.KeepIf([&](Text text, size_t i) {
+      results[run.row(i)] = text;
+      return beyond_ascii[i];
+    });
+    for (size_t i = 0; i < run.size(); ++i) {
+      other.clear();
+      if (AppendInOtherCase(other, run.texts()[i], kToUpper))
+        results[run.row(i)] = call.Keep(other);
+    }
   });
 }
 
@@ -201,7 +251,7 @@ constexpr std::string_view kTooFar = "the start and the length must fit 32 bits"
 constexpr std::string_view kNoFiller = "the filler is empty, or the result is too long";
 
 constexpr Function kOverloads[] = {
-    Counting("length", kBigInt, EachRow<CountCharacters>),
+    Counting("length", kBigInt, Lengths),
     Counting("strlen", kBigInt, EachRow<ByteLength>),
     Counting("ascii", kInteger, EachRow<Ascii>, -1),
     Counting("unicode", kInteger, EachRow<CodePoint>, -1),
@@ -219,11 +269,11 @@ constexpr Function kOverloads[] = {
     {"trim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<true, true>>},
     {"ltrim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<true, false>>},
     {"rtrim", {kVarchar, kVarchar}, kVarchar, EachRow<Trim<false, true>>},
-    {"contains", {kVarchar, kVarchar}, kBoolean, EachRow<Contains>},
+    {"contains", {kVarchar, kVarchar}, kBoolean, EachContains},
     {"starts_with", {kVarchar, kVarchar}, kBoolean, EachRow<StartsWith>},
     {"ends_with", {kVarchar, kVarchar}, kBoolean, EachRow<EndsWith>},
     {"position", {kVarchar, kVarchar}, kBigInt, EachRow<Position>},
-    {"split_part", {kVarchar, kVarchar, kBigInt}, kVarchar, EachRow<SplitPart>},
+    {"split_part", {kVarchar, kVarchar, kBigInt}, kVarchar, SplitParts},
     {"replace", {kVarchar, kVarchar, kVarchar}, kVarchar, Replace},
     {"translate", {kVarchar, kVarchar, kVarchar}, kVarchar, EachRow<Translate>},
     Failing({"repeat", {kVarchar, kBigInt}, kVarchar, EachRow<Repeat>}, "the result is too long"),

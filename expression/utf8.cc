@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text_order.h"
+
 namespace circa::scalar {
 
 bool IsAscii(std::string_view text) {
@@ -38,6 +40,7 @@ bool AppendInOtherCase(std::string& out, std::string_view text, bool to_upper) {
   const char* const end = kept + text.size();
   bool changes = false;
   for (const char* next = kept;;) {
+    while (end - next >= 8 && (LoadWord<uint64_t>(next) & kHighBits) == 0) next += 8;
     next = std::find_if(next, end, [](char byte) { return (byte & 0x80) != 0; });
     if (next == end) break;
     std::string_view rest(next, end);

@@ -11,6 +11,9 @@
 
 namespace circa::scalar {
 
+// Of eight bytes, those that ASCII lacks.
+inline constexpr uint64_t kHighBits = 0x8080808080808080;
+
 constexpr bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
 
 inline int64_t CountCharacters(std::string_view text) { return ForTexts().count_characters(text); }
@@ -25,7 +28,7 @@ inline size_t FrontBytes(std::string_view text, int64_t count) {
   size_t size = 0;
   for (uint64_t word = 0; count > 1 && size + sizeof(word) <= text.size();) {
     std::memcpy(&word, &text[size], sizeof(word));
-    if ((word & 0x8080808080808080) != 0) break;
+    if ((word & kHighBits) != 0) break;
     const int64_t taken = count < 8 ? count : 8;
     size += taken;
     count -= taken;

@@ -21,7 +21,7 @@ constexpr size_t kFewestCodes = 1024;
 // NOLINTBEGIN(portability-simd-intrinsics, modernize-avoid-c-arrays)
 ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
                         std::span<const uint8_t> codes, std::span<char> out) {
-  if (codes.size() < kFewestCodes) return {};
+  if (std::min(codes.size(), out.size()) < kFewestCodes) return {};
   // Byte k of every symbol. A 0 is padding, so no symbol may hold one.
   alignas(64) uint8_t planes[8][256];
   int mismatch = 0;
@@ -85,6 +85,30 @@ ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
   }
   return {read - carry, written};
 }
+
+ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, size_t most) {
+  const auto table = [&](size_t part) HWY_ATTR { return _mm512_loadu_si512(lengths + 64 * part); };
+  size_t read = 0;
+  size_t bytes = 0;
+  uint64_t carry = 0;
+  for (; read + 64 <= codes.size(); read += 64) {
+    __builtin_prefetch(codes.data() + read + 1024);
+    const __m512i given = _mm512_loadu_si512(&codes[read]);
+    const uint64_t escapes = _mm512_cmpeq_epi8_mask(given, _mm512_set1_epi8(-1));
+    const uint64_t literals = escapes << 1 | carry;
+    const __mmask64 high = _mm512_movepi8_mask(given);
+    const __m512i low = _mm512_mask2_permutex2var_epi8(table(0), given, ~high, table(1));
+    const __m512i sizes = _mm512_maskz_mov_epi8(
+        ~(escapes | literals), _mm512_mask2_permutex2var_epi8(table(2), low, high, table(3)));
+    // No eight of them add up to more than a byte holds.
+    const __m128i sums = _mm512_maskz_cvtepi64_epi8(0xff, _mm512_sad_epu8(sizes, __m512i{}));
+    const size_t more = _mm_cvtsi128_si64(_mm_sad_epu8(sums, __m128i{})) + hwy::PopCount(literals);
+    if ((literals & escapes) != 0 || bytes + more > most) break;
+    bytes += more;
+    carry = escapes >> 63;
+  }
+  return {read - carry, bytes};
+}
 // NOLINTEND(portability-simd-intrinsics, modernize-avoid-c-arrays)
 
 #else
@@ -126,6 +150,25 @@ ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
   return {read - (codes[read - 1] == 255 ? 1 : 0), static_cast<size_t>(next - out.data())};
 }
 
+ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, size_t most) {
+  constexpr size_t kRun = 32;
+  ExpandedPrefix done;
+  while (done.codes + kRun < codes.size()) {
+    const uint8_t* given = &codes[done.codes];
+    __builtin_prefetch(given + 1024);
+    size_t more = 0;
+    size_t read = 0;
+    if (std::memchr(given, 255, kRun) == nullptr) {
+      for (; read < kRun; ++read) more += lengths[given[read]];
+    }
+    for (; read < kRun; read += given[read] == 255 ? 2 : 1)
+      more += given[read] == 255 ? 1 : lengths[given[read]];
+    if (done.bytes + more > most) break;
+    done = {done.codes + read, done.bytes + more};
+  }
+  return done;
+}
+
 #endif
 
 }  // namespace
@@ -136,6 +179,12 @@ HWY_AFTER_NAMESPACE();
 namespace circa {
 
 HWY_EXPORT(ExpandOn);
+HWY_EXPORT(SkipOn);
+
+ExpandedPrefix SkipSymbols(std::span<const uint8_t, 256> lengths, std::span<const uint8_t> codes,
+                           size_t bytes) {
+  return HWY_DYNAMIC_DISPATCH(SkipOn)(lengths.data(), codes, bytes);
+}
 
 ExpandedPrefix ExpandSymbols(std::span<const uint64_t, 256> symbols,
                              std::span<const uint8_t, 256> lengths, std::span<const uint8_t> codes,

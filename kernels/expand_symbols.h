@@ -18,4 +18,8 @@ ExpandedPrefix ExpandSymbols(std::span<const uint64_t, 256> symbols,
                              std::span<const uint8_t, 256> lengths, std::span<const uint8_t> codes,
                              std::span<char> out);
 
+// Passes over leading codes that stand for at most `bytes`. It may stop some dozens of codes short.
+ExpandedPrefix SkipSymbols(std::span<const uint8_t, 256> lengths, std::span<const uint8_t> codes,
+                           size_t bytes);
+
 }  // namespace circa

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/sanitizer.h"
+#include "base/text_order.h"
 #include "circa/types.h"
 #include "kernels/hash_texts.h"
 
@@ -24,12 +25,12 @@ namespace {
 constexpr size_t kStride = kTextSlack;
 using Chars = hn::CappedTag<int8_t, kStride>;
 constexpr size_t kChars = hn::MaxLanes(Chars());
+constexpr size_t kLeastPage = 4096;
 using Spare = std::array<int8_t, kStride>;
 
 // A whole stride that starts with the text from `at` on, of which there is some. It is the text
 // itself, unless that would reach into another page, which may not be mapped.
 HWY_INLINE const int8_t* StrideAt(std::string_view text, size_t at, Spare& spare) {
-  constexpr size_t kLeastPage = 4096;
   const auto* bytes = reinterpret_cast<const int8_t*>(text.data() + at);
   if (!kSanitizesAddresses &&
       HWY_LIKELY(reinterpret_cast<uintptr_t>(bytes) % kLeastPage <= kLeastPage - kStride)) {
@@ -71,13 +72,54 @@ size_t FindIn(std::string_view text, std::string_view sought) {
     });
     for (; hits != 0; hits &= hits - 1) {
       const size_t start = first + std::countr_zero(hits);
-      if (size <= 3 || std::memcmp(&text[start], sought.data(), size) == 0) return start;
+      if (size <= 3 || SameBytes(&text[start], sought.data(), size)) return start;
     }
   }
   return std::string_view::npos;
 }
 
-int64_t CountIn(std::string_view text) {
+// The first pass settles the texts of one stride in which no place is likely, and a short `sought`.
+void FindEachOn(const std::string_view* texts, size_t count, std::string_view sought,
+                int64_t* places) {
+  constexpr size_t kRun = 256;
+  static constexpr std::array<int8_t, 2 * kStride> kNothing{};
+  const Chars d;
+  const size_t size = sought.size();
+  if (kSanitizesAddresses || size == 0 || size > kStride) {
+    for (size_t i = 0; i < count; ++i) places[i] = static_cast<int64_t>(FindIn(texts[i], sought));
+    return;
+  }
+  const auto byte = [&](size_t i) HWY_ATTR { return hn::Set(d, static_cast<int8_t>(sought[i])); };
+  const auto front = byte(0);
+  const auto middle = byte(size / 2);
+  const auto back = byte(size - 1);
+  for (size_t first = 0; first < count; first += kRun) {
+    std::array<size_t, kRun> open;
+    size_t opened = 0;
+    for (size_t i = first; i < std::min(count, first + kRun); ++i) {
+      const std::string_view text = texts[i];
+      const size_t starts = std::max(text.size() + 1, size) - size;
+      const bool is_near_end =
+          reinterpret_cast<uintptr_t>(text.data()) % kLeastPage > kLeastPage - kStride - size;
+      const std::array choices = {reinterpret_cast<const int8_t*>(text.data()), kNothing.data()};
+      const int8_t* bytes = choices[size_t{is_near_end} | size_t{starts == 0}];
+      uint64_t hits = BitsWhere(std::max<size_t>(starts, 1), [&](size_t offset) HWY_ATTR {
+        const auto is = [&](size_t at, auto wanted)
+                            HWY_ATTR { return hn::Eq(hn::LoadU(d, bytes + offset + at), wanted); };
+        return hn::And(hn::And(is(0, front), is(size / 2, middle)), is(size - 1, back));
+      });
+      hits &= -uint64_t{starts > 0};
+      places[i] = int64_t{std::countr_zero(hits)} | -int64_t{hits == 0};
+      open[opened] = i;
+      opened += size_t{is_near_end} | (size_t{hits == 0} & size_t{starts > kStride}) |
+                (size_t{hits != 0} & size_t{size > 3});
+    }
+    for (const size_t i : std::span(open).first(opened))
+      places[i] = static_cast<int64_t>(FindIn(texts[i], sought));
+  }
+}
+
+HWY_INLINE int64_t CountIn(std::string_view text) {
   const Chars d;
   size_t count = text.size();
   for (size_t at = 0; at < text.size(); at += kStride) {
@@ -90,7 +132,14 @@ int64_t CountIn(std::string_view text) {
   return static_cast<int64_t>(count);
 }
 
-bool ChangeCaseOf(std::string_view text, char first, char* out) {
+int64_t CountOne(std::string_view text) { return CountIn(text); }
+
+void CountEachOn(const std::string_view* texts, size_t count, int64_t* counts) {
+  for (size_t i = 0; i < count; ++i) counts[i] = CountIn(texts[i]);
+}
+
+// Returns whether all of it is ASCII.
+HWY_INLINE bool ChangeCaseOf(std::string_view text, char first, char* out) {
   const Chars d;
   const auto before = hn::Set(d, static_cast<int8_t>(first - 1));
   const auto after = hn::Set(d, static_cast<int8_t>(first + 26));
@@ -107,6 +156,17 @@ bool ChangeCaseOf(std::string_view text, char first, char* out) {
     });
   }
   return others == 0;
+}
+
+char* ChangeCasesOn(std::string_view* texts, size_t count, char first, char* out,
+                    bool* beyond_ascii) {
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view text = texts[i];
+    beyond_ascii[i] = !ChangeCaseOf(text, first, out);
+    texts[i] = {out, text.size()};
+    out += text.size();
+  }
+  return out;
 }
 
 HWY_INLINE void CopyOne(std::string_view text, char* out) {
@@ -155,7 +215,7 @@ void HashOn(const std::string_view* texts, size_t count, uint64_t* hashes) {
   }
 }
 
-TextRoutines RoutinesOn() { return {FindIn, CountIn, ChangeCaseOf, CopyOne}; }
+TextRoutines RoutinesOn() { return {FindIn, CountOne, CopyOne}; }
 
 char* PackOn(std::string_view* texts, size_t count, char* out) {
   // The last few have no later ones to overwrite what a quick copy spills.
@@ -183,6 +243,9 @@ HWY_AFTER_NAMESPACE();
 namespace circa {
 
 HWY_EXPORT(RoutinesOn);
+HWY_EXPORT(FindEachOn);
+HWY_EXPORT(CountEachOn);
+HWY_EXPORT(ChangeCasesOn);
 HWY_EXPORT(PackOn);
 HWY_EXPORT(HashOn);
 
@@ -190,6 +253,18 @@ TextRoutines RoutinesOfCurrentTarget() { return HWY_DYNAMIC_DISPATCH(RoutinesOn)
 
 void HashTexts(std::span<const std::string_view> texts, uint64_t* hashes) {
   HWY_DYNAMIC_DISPATCH(HashOn)(texts.data(), texts.size(), hashes);
+}
+
+void FindInEach(std::span<const std::string_view> texts, std::string_view sought, int64_t* places) {
+  HWY_DYNAMIC_DISPATCH(FindEachOn)(texts.data(), texts.size(), sought, places);
+}
+
+void CountInEach(std::span<const std::string_view> texts, int64_t* counts) {
+  HWY_DYNAMIC_DISPATCH(CountEachOn)(texts.data(), texts.size(), counts);
+}
+
+char* ChangeCases(std::span<std::string_view> texts, char first, char* out, bool* beyond_ascii) {
+  return HWY_DYNAMIC_DISPATCH(ChangeCasesOn)(texts.data(), texts.size(), first, out, beyond_ascii);
 }
 
 char* PackTexts(std::span<std::string_view> texts, char* out) {

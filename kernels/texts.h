@@ -9,7 +9,7 @@
 
 namespace circa {
 
-// `change_case` and `copy` may overwrite this many bytes after their output.
+// ChangeCases and `copy` may overwrite this many bytes after their output.
 inline constexpr size_t kTextSlack = 64;
 
 // These run once for each text, which is too often to look up the target each time.
@@ -18,9 +18,6 @@ struct TextRoutines {
   size_t (*find)(std::string_view text, std::string_view sought);
   // The bytes that do not continue a UTF-8 character.
   int64_t (*count_characters)(std::string_view text);
-  // Copies the text, with the 26 letters from `first` on in their other case. Returns whether all
-  // of it is ASCII.
-  bool (*change_case)(std::string_view text, char first, char* out);
   void (*copy)(std::string_view text, char* out);
 };
 
@@ -31,6 +28,13 @@ inline TextRoutines& ForTexts() {
   static TextRoutines routines = RoutinesOfCurrentTarget();
   return routines;
 }
+
+// As `find` and `count_characters`, for each text. A place is -1 where there is none.
+void FindInEach(std::span<const std::string_view> texts, std::string_view sought, int64_t* places);
+void CountInEach(std::span<const std::string_view> texts, int64_t* counts);
+// As PackTexts, with the 26 letters from `first` on in their other case. It flags those that are
+// not all ASCII.
+char* ChangeCases(std::span<std::string_view> texts, char first, char* out, bool* beyond_ascii);
 
 // Copies the texts back to back, and points them at their copies. Returns the end of the last.
 char* PackTexts(std::span<std::string_view> texts, char* out);

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "base/paced.h"
+#include "base/parallel_copy.h"
 #include "kernels/texts.h"
 #include "runtime/scan/batch.h"
 #include "runtime/scan/stripes.h"
@@ -72,9 +73,9 @@ void ForParts(size_t count, size_t parts, const Visit& visit) {
   ForEachInParallel(parts, [&](size_t i) { visit(i, count * i / parts, count * (i + 1) / parts); });
 }
 
-size_t PartsFor(size_t rows) {
+size_t PartsFor(size_t stripes) {
   const size_t threads = tbb::this_task_arena::max_concurrency();
-  return std::min(StripesForRows(rows), threads == 1 ? 1 : 2 * threads);
+  return std::min(stripes, threads == 1 ? 1 : 2 * threads);
 }
 
 class StretchFetcher {
@@ -98,7 +99,7 @@ class StretchFetcher {
     for (const Vector& column : out)
       staged.emplace_back(column.type, sources_.size())
           .valid.resize(column.valid.empty() ? 0 : sources_.size());
-    std::vector<TextArena> arenas(PartsFor(order_.size() * kTileRows));
+    std::vector<TextArena> arenas(PartsFor(program_.StripesFor(order_.size() * kTileRows)));
     std::atomic<uint64_t> bytes = 0;
     ForParts(order_.size(), arenas.size(), [&](size_t i, size_t begin, size_t end) {
       bytes += Decode(nodes, std::span(order_).subspan(begin, end - begin), arenas[i], staged);
@@ -137,11 +138,13 @@ class StretchFetcher {
       }
       tile->before.back() = count;
     }
-    PacedFor(rows.size(), [&](size_t i) {
-      const WantedTile& tile = tiles_[sources_[i]];
-      const size_t row = rows[i].position % kTileRows;
-      const uint64_t earlier = tile.rows.words[row / 64] & ((uint64_t{1} << (row % 64)) - 1);
-      sources_[i] = tile.before[row / 64] + CountBits(earlier);
+    ParallelRuns<RowId>(rows.size(), [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i) {
+        const WantedTile& tile = tiles_[sources_[i]];
+        const size_t row = rows[i].position % kTileRows;
+        const uint64_t earlier = tile.rows.words[row / 64] & ((uint64_t{1} << (row % 64)) - 1);
+        sources_[i] = tile.before[row / 64] + CountBits(earlier);
+      }
     });
   }
 
@@ -212,7 +215,7 @@ class StretchFetcher {
 
   // Texts end up back to back, as Arrow wants them.
   void Gather(const Vector& staged, Vector& out, Buffer<char>& texts) const {
-    const size_t parts = PartsFor(sources_.size());
+    const size_t parts = PartsFor(StripesForRows(sources_.size() * (IsText(out.type) ? 4 : 1)));
     const auto for_parts = [&](const auto& visit) {
       parts == 1 ? visit(0, 0, sources_.size()) : ForParts(sources_.size(), parts, visit);
     };

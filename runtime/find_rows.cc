@@ -201,8 +201,8 @@ Found FindInOrder(const SelectionPlan& plan, std::span<const Piece> pieces, uint
   for (const Piece& piece : pieces) rows += RowsIn(plan.program.table(), piece);
   // Ties go to the row that is stored first, so the result does not depend on the stripes.
   const size_t threads = tbb::this_task_arena::max_concurrency();
-  const auto stripes =
-      CutIntoStripes(pieces, std::min(StripesForRows(rows), threads == 1 ? 1 : 2 * threads));
+  const auto stripes = CutIntoStripes(
+      pieces, std::min(plan.program.StripesFor(rows), threads == 1 ? 1 : 2 * threads));
   std::vector<Found> parts(stripes.size());
   ForEachStripe(plan.program.table(), stripes,
                 [&](size_t i) { parts[i] = FindLeading(plan, stripes[i], limit); });

@@ -19,9 +19,11 @@ void DecodeWide(Tile& tile, int column, RowChoice rows, Int128* out) {
   Codes high;
   DecodeIntegers(tile.Codes(column, rows), rows, {}, low.data());
   DecodeIntegers(tile.Codes(column, rows), rows, {}, high.data(), 64 / kBandPlanes);
+  const Int128 base = chunk.base;
+  const uint64_t step = chunk.step;
   for (size_t row = 0; row < rows.count; ++row) {
     const UInt128 code = static_cast<UInt128>(high[row]) << 64 | static_cast<uint64_t>(low[row]);
-    out[row] = static_cast<Int128>(chunk.base + code * chunk.step);
+    out[row] = static_cast<Int128>(base + code * step);
   }
 }
 
@@ -46,7 +48,7 @@ void DecodeReals(Tile& tile, int column, RowChoice rows, bool is_float, double* 
 void DecodeTexts(Tile& tile, int column, RowChoice rows, std::string_view* out) {
   const ColumnChunk& chunk = tile.chunk(column);
   if (chunk.encoding == Encoding::kText) {
-    const auto [bytes, offsets] = tile.TextsOf(column);
+    const auto [bytes, offsets] = tile.TextsOf(column, rows);
     ForChosenRows(rows, [&](size_t row) {
       *out++ = {bytes + offsets[row], offsets[row + 1] - offsets[row]};
     });

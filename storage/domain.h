@@ -31,6 +31,8 @@ class Domain {
 
   uint64_t size() const { return size_; }
   bool has_nulls() const { return has_nulls_; }
+  // Those of the values, and that of NULL if it occurs. Only if countable.
+  uint64_t ordinals() const { return size_ + (has_nulls_ ? 1 : 0); }
   bool is_text() const { return encoding_ == Encoding::kDictionary; }
   // Whether MapOf applies. If so, distinct ordinals are distinct values.
   bool countable() const { return encoding_ != Encoding::kFloatBits; }

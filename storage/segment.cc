@@ -101,14 +101,15 @@ size_t Segment::TextBytes(size_t column, size_t tile) const {
   return EntryOf(*image, column, tile).stored_bytes;
 }
 
-size_t Segment::ReadText(size_t column, size_t tile, TextTile& out) const {
+size_t Segment::ReadText(size_t column, size_t tile, TextTile& out,
+                         std::span<const RowSpan> wanted) const {
   const size_t start = image->columns[column].strings;
   const TextTileEntry entry = EntryOf(*image, column, tile);
   const uint8_t* symbols =
       entry.symbols == 0 ? nullptr : image->Read(start + entry.symbols, sizeof(SymbolTable));
   if (!UnpackTextTile(entry, reinterpret_cast<const SymbolTable*>(symbols),
                       image->Read(start + entry.offset, entry.stored_bytes),
-                      std::min(kTileRows, rows - tile * kTileRows), out))
+                      std::min(kTileRows, rows - tile * kTileRows), out, wanted))
     throw std::logic_error("a tile of text does not decompress to its recorded size");
   return entry.stored_bytes;
 }

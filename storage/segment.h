@@ -50,6 +50,12 @@ struct TextTile {
   }
 };
 
+// Consecutive rows of a tile.
+struct RowSpan {
+  uint32_t first;
+  uint32_t end;
+};
+
 // Owns the planes of a derived column, and writes each block when it is first read. Thread-safe.
 class ChunkFiller {
  public:
@@ -114,7 +120,9 @@ struct Segment {
   void TouchDictionary(size_t column) const;
 
   // Unpacks the rows from tile × kTileRows on, of a kText column. Returns the stored bytes read.
-  size_t ReadText(size_t column, size_t tile, TextTile& out) const;
+  // If some rows are `wanted`, in ascending order, the bytes of the others may be arbitrary.
+  size_t ReadText(size_t column, size_t tile, TextTile& out,
+                  std::span<const RowSpan> wanted = {}) const;
   // What ReadText would return.
   size_t TextBytes(size_t column, size_t tile) const;
 

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cstring>
 
-#include "kernels/expand_symbols.h"
-
 namespace circa {
 namespace {
 
@@ -28,11 +26,24 @@ size_t SlotOf(uint64_t word) {
 }  // namespace
 
 bool SymbolTable::Expand(std::span<const uint8_t> codes, char* out, size_t size) const {
-  const char* const end = out + size;
+  ExpandedPrefix done;
+  return ExpandPart(codes, out, 0, size, done) && done.codes == codes.size() && done.bytes == size;
+}
+
+bool SymbolTable::ExpandPart(std::span<const uint8_t> codes, char* text, size_t begin, size_t limit,
+                             ExpandedPrefix& done) const {
+  if (done.bytes >= limit) return true;
+  const auto advance = [&](ExpandedPrefix more) {
+    done = {done.codes + more.codes, done.bytes + more.bytes};
+  };
+  if (begin > done.bytes)
+    advance(SkipSymbols(lengths, codes.subspan(done.codes), begin - done.bytes));
+  advance(
+      ExpandSymbols(bytes, lengths, codes.subspan(done.codes), {text + done.bytes, text + limit}));
+  const char* const end = text + limit;
   const uint8_t* const last = codes.data() + codes.size();
-  const ExpandedPrefix done = ExpandSymbols(bytes, lengths, codes, {out, size});
   const uint8_t* code = codes.data() + done.codes;
-  out += done.bytes;
+  char* out = text + done.bytes;
   const auto put = [&](uint8_t symbol) {
     const size_t length = lengths[symbol];
     std::memcpy(out, &bytes[symbol], kLongest);
@@ -55,7 +66,8 @@ bool SymbolTable::Expand(std::span<const uint8_t> codes, char* out, size_t size)
       *out++ = static_cast<char>(*code++);
     }
   }
-  return code == last && out == end;
+  done = {static_cast<size_t>(code - codes.data()), static_cast<size_t>(out - text)};
+  return out >= end;
 }
 
 SymbolCoder::SymbolCoder(std::string_view sample) {

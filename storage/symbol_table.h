@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/expand_symbols.h"
+
 namespace circa {
 
 // Stored as it is.
@@ -22,6 +24,10 @@ struct SymbolTable {
 
   // Writes `size` bytes, and may write 8 more. False if the codes give another number.
   bool Expand(std::span<const uint8_t> codes, char* out, size_t size) const;
+  // Writes the bytes from `begin` to `limit` of the same, and may spoil later ones. `done` tells
+  // how far an earlier call got, and the bytes before that stay. False if the codes end too soon.
+  bool ExpandPart(std::span<const uint8_t> codes, char* text, size_t begin, size_t limit,
+                  ExpandedPrefix& done) const;
 };
 
 class SymbolCoder {

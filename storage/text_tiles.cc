@@ -95,7 +95,8 @@ std::optional<SymbolCoder> CoderFor(const Buffer<char>& plain, size_t text_bytes
 template <typename Length>
 void SumLengths(const char* lengths, std::span<uint32_t> offsets) {
   uint32_t end = offsets[0] = 0;
-  for (size_t row = 0; row + 1 < offsets.size(); ++row) {
+#pragma GCC unroll 8
+  for (size_t row = 0; row < offsets.size() - 1; ++row) {
     Length length = 0;
     std::memcpy(&length, lengths + row * sizeof(Length), sizeof(Length));
     offsets[row + 1] = end += length;
@@ -177,22 +178,18 @@ bool AreSoundTextTiles(std::span<const uint8_t> stored, size_t rows) {
 }
 
 bool UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
-                    size_t rows, TextTile& out) {
+                    size_t rows, TextTile& out, std::span<const RowSpan> wanted) {
   const auto size = static_cast<int>(entry.text_bytes + rows * entry.length_bytes);
   out.bytes.clear();
   out.bytes.resize(size + kReadableAfterText);
-  bool is_whole = false;
-  if (symbols == nullptr) {
-    is_whole = LZ4_decompress_safe(reinterpret_cast<const char*>(stored), out.bytes.data(),
-                                   static_cast<int>(entry.stored_bytes), size) == size;
-  } else {
-    const size_t codes = entry.stored_bytes - rows * entry.length_bytes;
-    is_whole = symbols->Expand({stored, codes}, out.bytes.data(), entry.text_bytes);
-    std::copy(stored + codes, stored + entry.stored_bytes, out.bytes.data() + entry.text_bytes);
-  }
-  if (!is_whole) return false;
+  char* text = out.bytes.data();
+  const auto* packed = reinterpret_cast<const char*>(stored);
+  if (symbols == nullptr &&
+      LZ4_decompress_safe(packed, text, static_cast<int>(entry.stored_bytes), size) != size)
+    return false;
+  const size_t codes = symbols == nullptr ? 0 : entry.stored_bytes - rows * entry.length_bytes;
+  const char* lengths = symbols == nullptr ? text + entry.text_bytes : packed + codes;
   out.offsets.resize(rows + 1);
-  char* lengths = out.bytes.data() + entry.text_bytes;
   switch (entry.length_bytes) {
     case 1:
       SumLengths<uint8_t>(lengths, out.offsets);
@@ -203,7 +200,16 @@ bool UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, cons
     default:
       SumLengths<uint32_t>(lengths, out.offsets);
   }
-  std::fill_n(lengths, kReadableAfterText, 0);
+  if (symbols != nullptr) {
+    if (wanted.empty() && !symbols->Expand({stored, codes}, text, entry.text_bytes)) return false;
+    ExpandedPrefix done;
+    for (const auto [first, end] : wanted) {
+      if (out.offsets[end] > entry.text_bytes ||
+          !symbols->ExpandPart({stored, codes}, text, out.offsets[first], out.offsets[end], done))
+        return false;
+    }
+  }
+  std::fill_n(text + entry.text_bytes, kReadableAfterText, 0);
   out.bytes.resize(entry.text_bytes + kReadableAfterText);
   return true;
 }

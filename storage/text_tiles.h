@@ -31,6 +31,6 @@ bool AreSoundTextTiles(std::span<const uint8_t> stored, size_t rows);
 
 // `symbols` is null for LZ4. False if the tile does not have the size that its entry gives.
 bool UnpackTextTile(const TextTileEntry& entry, const SymbolTable* symbols, const uint8_t* stored,
-                    size_t rows, TextTile& out);
+                    size_t rows, TextTile& out, std::span<const RowSpan> wanted = {});
 
 }  // namespace circa

@@ -1,6 +1,7 @@
 #include "storage/tile.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/paced.h"
 #include "storage/segment_image.h"
@@ -122,14 +123,30 @@ const Dictionary& Tile::DictionaryOf(int column) {
   return chunk(column).dictionary;
 }
 
-Tile::Texts Tile::TextsOf(int column) {
+Tile::Texts Tile::TextsOf(int column, RowChoice rows) {
+  constexpr size_t kMostSpans = kTileRows / 48;
   Unpacked& unpacked = unpacked_[column];
   const size_t tile = at_.first / kTileBlocks;
-  if (unpacked.segment != segment_ || unpacked.tile != tile) {
+  const bool is_new = unpacked.segment != segment_ || unpacked.tile != tile;
+  if (is_new || !unpacked.is_whole) {
+    // A second call unpacks all rows, which leaves the first one's as they are.
+    std::array<RowSpan, kMostSpans> wanted;
+    size_t spans = 0;
+    const auto want = [&, skipped = first_row() % kTileRows](size_t first, size_t end) {
+      wanted[spans++] = {static_cast<uint32_t>(skipped + first),
+                         static_cast<uint32_t>(skipped + end)};
+    };
+    if (is_new && rows.count <= kMostSpans) {
+      ForChosenRows(rows, [&](size_t row) { want(row, row + 1); });
+    } else if (is_new && opened_at_.blocks <= kTileBlocks / 2 && at_.blocks == opened_at_.blocks) {
+      want(0, rows_);
+    }
     unpacked.segment = nullptr;
-    bytes_read_ += segment_->ReadText(column, tile, unpacked.texts);
+    const size_t bytes = segment_->ReadText(column, tile, unpacked.texts, {wanted.data(), spans});
+    bytes_read_ += is_new ? bytes : 0;
     unpacked.segment = segment_;
     unpacked.tile = tile;
+    unpacked.is_whole = spans == 0;
   }
   return {unpacked.texts.bytes.data(), unpacked.texts.offsets.data() + first_row() % kTileRows};
 }

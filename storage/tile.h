@@ -103,7 +103,9 @@ class Tile {
     const uint32_t* offsets;  // from this tile's first row
   };
   // For a kText column. They last until another tile is opened.
-  Texts TextsOf(int column);
+  Texts TextsOf(int column) { return TextsOf(column, {nullptr, rows_}); }
+  // The same, but the bytes of other rows may be arbitrary.
+  Texts TextsOf(int column, RowChoice rows);
 
   // Sets `out` to the candidates that are in `set`. It may not be `candidates`.
   void Select(int column, const CodeSet& set, const Mask& candidates, Mask& out,
@@ -120,6 +122,7 @@ class Tile {
   struct Unpacked {
     const Segment* segment = nullptr;
     size_t tile = 0;
+    bool is_whole = false;
     TextTile texts;
   };
 

@@ -15,7 +15,7 @@ namespace circa {
 // show in the result may their number follow the threads.
 size_t StripesFor(const AggregatePlan& plan, uint64_t rows, size_t threads) {
   const Layout& layout = plan.measures.exact;
-  const size_t by_rows = StripesForRows(rows);
+  const size_t by_rows = plan.program.StripesFor(rows);
   constexpr size_t kRowsPerSlot = 8;
   constexpr size_t kHashedStripes = 8;
   size_t by_state = kHashedStripes;

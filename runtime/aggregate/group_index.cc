@@ -177,7 +177,8 @@ void GroupIndex::Find(const std::string_view* keys, size_t count, int64_t* slots
   TextArena& arena = *arenas_.front();
   const Hashes hashes = HashesOf(keys, count);
   Probe(
-      hashes.data(), count, slots, [&](size_t i, size_t slot) { return keys[i] == texts_[slot]; },
+      hashes.data(), count, slots,
+      [&](size_t i, size_t slot) { return SameText(keys[i], texts_[slot]); },
       [&](size_t i, size_t place, uint32_t check) {
         texts_.push_back(arena.Copy(keys[i]));
         return Insert(hashes[i], place, check);
@@ -191,7 +192,7 @@ void GroupIndex::Locate(const int64_t* keys, size_t count, uint32_t* slots) cons
 void GroupIndex::Locate(const std::string_view* keys, size_t count, uint32_t* slots) const {
   Probe(
       HashesOf(keys, count).data(), count, slots,
-      [&](size_t i, size_t slot) { return keys[i] == texts_[slot]; },
+      [&](size_t i, size_t slot) { return SameText(keys[i], texts_[slot]); },
       [&](size_t, size_t, uint32_t) { return size(); });
 }
 
@@ -212,7 +213,7 @@ Buffer<uint32_t> GroupIndex::Absorb(const GroupIndex& other) {
     const size_t first = batch * kTileRows;
     const auto* words = reinterpret_cast<const int64_t*>(&other.words_[first]);
     const auto same = [&](size_t i, size_t slot) {
-      return other.texts_[first + i] == texts_[slot];
+      return SameText(other.texts_[first + i], texts_[slot]);
     };
     const auto absent = [&](size_t, size_t, uint32_t) { return known; };
     has_texts ? Probe(words, found.size(), found.data(), same, absent)

@@ -62,6 +62,17 @@ bool NumberLabels(GroupKey& key, Program& program) {
   return true;
 }
 
+// So can a function of several small domains that gives a text.
+bool NumberCombinations(GroupKey& key, Program& program) {
+  std::optional<Vector> values;
+  if (IsText(key.expression->type)) values = TabulateJointly(*key.expression, program.table());
+  if (!values) return false;
+  Vector ids(kLaneType, values->size);
+  std::ranges::copy(ListValues(*values, key), ids.integers.begin());
+  key.node = program.AddJointLookup(*key.expression, std::move(ids));
+  return true;
+}
+
 bool ComputesDenseIds(const Node& node, uint64_t listed_ids) {
   const bool computes = node.kind == NodeKind::kScale || node.kind == NodeKind::kCompute;
   return computes && node.is_integer() && node.range.hi - node.range.lo < listed_ids;
@@ -152,7 +163,8 @@ GroupKey MakeKey(const ExpressionPtr& expression, Program& program) {
   }
   GroupKey key{expression};
   program.zones().Include(*expression);
-  if (NumberByDomain(key, program) || NumberLabels(key, program) || NumberWholeReals(key, program))
+  if (NumberByDomain(key, program) || NumberLabels(key, program) ||
+      NumberCombinations(key, program) || NumberWholeReals(key, program))
     return key;
   key.node = program.Add(expression);
   const Node node = program[key.node];

@@ -91,12 +91,7 @@ Cell AddExtreme(Measure& measure, uint64_t flip, Program& program, Layout& layou
 
 }  // namespace
 
-void AddToWideCell(uint64_t* word, Int128 value) {
-  if (__builtin_add_overflow(LoadCell<Int128>(word), value, &value)) {
-    throw Error("a sum overflows 128 bits. Cast its argument to DOUBLE");
-  }
-  StoreCell(word, value);
-}
+void RefuseWideSum() { throw Error("a sum overflows 128 bits. Cast its argument to DOUBLE"); }
 
 void Measure::AddInteger(uint64_t* group, Int128 value) const {
   if (sum->kind == CellKind::kWideSum) return AddToWideCell(group + sum->place, value);

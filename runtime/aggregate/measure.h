@@ -71,8 +71,12 @@ inline void MergeMomentsCell(uint64_t* word, const Moments& other) {
   moments.Merge(other);
   StoreCell(word, moments);
 }
+[[noreturn]] void RefuseWideSum();
 // Throws Error on overflow.
-void AddToWideCell(uint64_t* word, Int128 value);
+inline void AddToWideCell(uint64_t* word, Int128 value) {
+  if (__builtin_add_overflow(LoadCell<Int128>(word), value, &value)) RefuseWideSum();
+  StoreCell(word, value);
+}
 
 // A quantile lists its values in the partial, but counts those below its bracket and at each end.
 struct QuantileCells {

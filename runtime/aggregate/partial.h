@@ -67,7 +67,8 @@ class Partial {
   void OfferStored(size_t slot, const Cell& cell, T value) {
     Boxed& box = boxes_[slot * layout_->boxes + cell.place];
     const T* held = std::get_if<T>(&box);
-    if (held != nullptr && (cell.flip != 0 ? *held <= value : *held >= value)) return;
+    if (held != nullptr && !(cell.flip != 0 ? SqlLess(value, *held) : SqlLess(*held, value)))
+      return;
     if constexpr (std::is_same_v<T, std::string_view>) value = Arena()->Copy(value);
     box = value;
   }

@@ -103,11 +103,29 @@ class GroupedKeys {
       starts_[1] = all_.size();
       return;
     }
-    PacedForEach(list.slots, [&](uint32_t slot) { ++starts_[slot]; });
-    PacedFor(slots, [&](size_t slot) { starts_[slot + 1] += starts_[slot]; });
-    sorted_.resize(all_.size());
+    // A counting sort, in which each part of the list has counts of its own.
+    const size_t size = all_.size();
+    const size_t parts = std::min({StripesForRows(size), 1 + size / (2 * slots),
+                                   static_cast<size_t>(tbb::this_task_arena::max_concurrency())});
+    std::vector<Buffer<size_t>> places(parts);
+    const auto for_items = [&](const auto& visit) {
+      ForEachInParallel(parts, [&](size_t part) {
+        PacedGrow(places[part], slots, 0);
+        const size_t first = size * part / parts;
+        PacedFor(size * (part + 1) / parts - first, [&, own = places[part].data()](size_t i) {
+          visit(first + i, own[list.slots[first + i]]);
+        });
+      });
+    };
+    for_items([](size_t /*item*/, size_t& count) { ++count; });
+    size_t total = 0;
+    PacedFor(slots, [&](size_t slot) {
+      for (Buffer<size_t>& part : places) total += std::exchange(part[slot], total);
+      starts_[slot + 1] = total;
+    });
+    sorted_.resize(size);
     PacedTouch(std::span(sorted_));
-    PacedFor(all_.size(), [&](size_t i) { sorted_[--starts_[list.slots[i]]] = all_[i]; });
+    for_items([&](size_t item, size_t& place) { sorted_[place++] = all_[item]; });
     all_ = sorted_;
   }
 

@@ -62,7 +62,7 @@ void AddSum(const Targets& to, const Measure& measure, const T* values) {
   if constexpr (std::is_same_v<T, double>) {
     run([](uint64_t* cell, double value) { StoreCell(cell, LoadCell<double>(cell) + value); });
   } else if constexpr (std::is_same_v<T, Int128>) {
-    run(AddToWideCell);
+    run([](uint64_t* cell, Int128 value) { AddToWideCell(cell, value); });
   } else if (measure.sum->kind == CellKind::kWideSum) {
     run([](uint64_t* cell, int64_t value) { StoreCell(cell, LoadCell<Int128>(cell) + value); });
   } else {

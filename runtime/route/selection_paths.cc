@@ -3,20 +3,21 @@
 
 #include "runtime/find_rows.h"
 #include "runtime/route/path.h"
-#include "runtime/scan/stripes.h"
 
 namespace circa {
 namespace {
 
 Job JobFor(const QueryPlan& plan, double rows) {
   const SelectionWork& work = plan.selection_work();
-  Job job{&work.rates, rows, work.outlook.density, StripesForRows(static_cast<uint64_t>(rows))};
+  Job job{&work.rates, rows, work.outlook.density,
+          plan.selection()->program.StripesFor(static_cast<uint64_t>(rows))};
   job.upkeep[Step::kRound] = job.upkeep[Step::kWake] = 1;
   job.upkeep.Add(work.start,
                  std::min(rows / kTileRows, static_cast<double>(std::min<size_t>(job.stripes, 4))));
-  // The rows of a run are put in order by one thread.
+  // The rows of a run are put in order by one thread, but several decode them.
   if (plan.query().order.empty() && !plan.query().limit)
-    job.stripes = static_cast<size_t>(rows) / kSegmentRows + 1;
+    job.stripes =
+        std::max(static_cast<size_t>(rows) / kSegmentRows + 1, std::min<size_t>(job.stripes, 2));
   return job;
 }
 

@@ -8,15 +8,15 @@
 
 namespace circa {
 
-Lookup::Lookup(Steps steps, const Domain& domain) {
+Lookup::Lookup(Steps steps, uint64_t last_ordinal) {
   constexpr uint64_t kBucketsPerStep = 16;
   constexpr uint64_t kFewestBuckets = 4096;
   const uint64_t wanted = std::max(kFewestBuckets, steps.starts.size() * kBucketsPerStep);
-  while (domain.size() >> shift_ > wanted) ++shift_;
+  while (last_ordinal >> shift_ > wanted) ++shift_;
   PacedReserve(ends_, steps.starts.size());
   PacedAppend(ends_, std::span(steps.starts).subspan(1));
   ends_.push_back(std::numeric_limits<uint64_t>::max());
-  PacedGrow(buckets_, (domain.size() >> shift_) + 1);
+  PacedGrow(buckets_, (last_ordinal >> shift_) + 1);
   uint32_t step = 0;
   PacedFor(buckets_.size(), [&](size_t bucket) {
     while (bucket << shift_ >= ends_[step]) ++step;

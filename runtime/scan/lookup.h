@@ -12,7 +12,7 @@ namespace circa {
 // A tabulated expression, laid out for one look-up per row.
 class Lookup {
  public:
-  Lookup(Steps steps, const Domain& domain);
+  Lookup(Steps steps, uint64_t last_ordinal);
 
   // Fills `out`, which has the steps' type and one row for each ordinal.
   void Apply(const int64_t* ordinals, Vector& out) const;

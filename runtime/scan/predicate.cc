@@ -234,7 +234,9 @@ size_t Predicate::Apply(Tile& tile, Batch& batch, Mask& rows, size_t count,
     tile.Select(column_, codes_[tile.segment()], rows, passed, certainty);
     return CombineMasks(MaskOp::kAnd, rows, passed, tile.blocks(), rows);
   }
-  if (!needle_.empty() && tile.chunk(column_).encoding == Encoding::kText) {
+  // A search reads every row.
+  if (!needle_.empty() && tile.chunk(column_).encoding == Encoding::kText &&
+      count * 64 > tile.rows()) {
     return ApplySearch(tile, batch, rows);
   }
   return ApplyComputed(tile, batch, rows, count, wanted_);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "runtime/scan/predicate.h"
+#include "runtime/scan/stripes.h"
 
 namespace circa {
 namespace {
@@ -123,7 +125,10 @@ int Program::Compile(const ExpressionPtr& expression) {
     }
   }
   if (op == Op::kCase || op == Op::kCoalesce) node = TryBranches(*expression);
-  return node ? *node : AddEvaluated(*expression);
+  if (node) return *node;
+  if (auto values = TabulateJointly(*expression, table_))
+    return AddJointLookup(*expression, std::move(*values));
+  return AddEvaluated(*expression);
 }
 
 int Program::AddConstant(const Value& value) {
@@ -140,6 +145,17 @@ bool Program::IsSearchable(int node) const {
   const Node& found = nodes_[node];
   return found.is_plain_column() && (found.is_integer() || IsReal(found.type)) &&
          DomainOf(table_, found.column) != nullptr;
+}
+
+size_t Program::StripesFor(uint64_t rows) const {
+  constexpr uint64_t kSlowRow = 4;
+  constexpr size_t kMostAdded = 4;
+  const bool is_slow = std::ranges::any_of(nodes_, [](const Node& node) {
+    return node.kind == NodeKind::kEvaluated ||
+           (node.kind == NodeKind::kColumn && IsText(node.type));
+  });
+  return std::max(StripesForRows(rows),
+                  is_slow ? std::min(StripesForRows(rows * kSlowRow), kMostAdded) : 1);
 }
 
 int Program::AddInteger(int64_t value) { return AddConstant(Value::Integer(value)); }
@@ -167,8 +183,24 @@ int Program::AddOrdinal(int column) {
 }
 
 int Program::AddLookup(int column, Steps steps) {
+  return AddLookupAt(AddOrdinal(column), DomainOf(table_, column)->size(), std::move(steps));
+}
+
+int Program::AddJointLookup(const Expression& expression, Vector values) {
+  int joint = -1;
+  for (const int column : InputsOf(expression)) {
+    const auto base = static_cast<int64_t>(DomainOf(table_, column)->ordinals());
+    joint = joint < 0 ? AddOrdinal(column) : AddScale(joint, base, AddOrdinal(column));
+  }
+  std::vector<uint64_t> starts(values.size);
+  std::iota(starts.begin(), starts.end(), 0);
+  const uint64_t last = starts.back();
+  return AddLookupAt(joint, last, {std::move(starts), std::move(values)});
+}
+
+int Program::AddLookupAt(int ordinals, uint64_t last_ordinal, Steps steps) {
   Vector& values = steps.values;
-  Node node{NodeKind::kLookup, values.type, {AddOrdinal(column)}};
+  Node node{NodeKind::kLookup, values.type, {ordinals}};
   IntegerRange range = kNoIntegers;
   for (size_t row = 0; row < values.size; ++row) {
     node.nullable |= values.IsNull(row);
@@ -181,7 +213,7 @@ int Program::AddLookup(int column, Steps steps) {
     values.integers.assign(values.wide.begin(), values.wide.end());
     values.type = node.type;
   }
-  node.lookup = std::make_shared<Lookup>(std::move(steps), *DomainOf(table_, column));
+  node.lookup = std::make_shared<Lookup>(std::move(steps), last_ordinal);
   return Push(std::move(node));
 }
 

@@ -83,6 +83,8 @@ class Program {
   // Building blocks for group keys. Their integers wrap modulo 2^64.
   int AddOrdinal(int column);
   int AddLookup(int column, Steps steps);
+  // `values` are laid out as TabulateJointly gives those of the expression.
+  int AddJointLookup(const Expression& expression, Vector values);
   int AddInteger(int64_t value);
   int AddScale(int input, int64_t multiplier, int addend);
   int AddFillNull(int input, Value value);
@@ -90,6 +92,9 @@ class Program {
 
   // Whether a node is a column of numbers that Tile::SelectBeyond can search in every segment.
   bool IsSearchable(int node) const;
+
+  // As StripesForRows, but more for a small table if a row takes long, as one of text does.
+  size_t StripesFor(uint64_t rows) const;
 
   const Table& table() const { return table_; }
   Zones& zones() { return zones_; }
@@ -101,6 +106,7 @@ class Program {
   int Push(Node node);
   int Compile(const ExpressionPtr& expression);
   int AddConstant(const Value& value);
+  int AddLookupAt(int ordinals, uint64_t last_ordinal, Steps steps);
   int AddColumn(const Expression& input);
   std::optional<int> TryCast(const Expression& cast);
   std::optional<int> TryIntegerArithmetic(const Expression& expression);

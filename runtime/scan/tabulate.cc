@@ -197,6 +197,35 @@ std::optional<Steps> Tabulate(const Expression& expression, const Table& table, 
   }
 }
 
+std::optional<Vector> TabulateJointly(const Expression& expression, const Table& table) {
+  const std::vector<int> columns = InputsOf(expression);
+  const uint64_t affordable = std::clamp(table.rows / 8, kTinyDomain, kLargestListedDomain);
+  const auto is_text = [&](int column) { return IsText(table.fields[column].type); };
+  if (columns.size() < 2 || std::ranges::none_of(columns, is_text)) return std::nullopt;
+  uint64_t count = 1;
+  for (const int column : columns) {
+    const Domain* domain = DomainOf(table, column);
+    if (domain == nullptr || !domain->countable() || domain->size() > affordable ||
+        (count *= domain->ordinals()) > affordable)
+      return std::nullopt;
+  }
+  std::vector<Vector> values(columns.size());
+  std::vector<const Vector*> inputs(columns.back() + 1);
+  std::vector<uint64_t> ordinals(count);
+  for (size_t i = 0, stride = count; i < columns.size(); ++i) {
+    const Domain& domain = *DomainOf(table, columns[i]);
+    stride /= domain.ordinals();
+    PacedFor(count, [&](size_t row) { ordinals[row] = row / stride % domain.ordinals(); });
+    values[i] = domain.Values(ordinals);
+    inputs[columns[i]] = &values[i];
+  }
+  try {
+    return Evaluate(expression, inputs, count);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted,
                                         const Table& table, int column) {
   const Domain& domain = *DomainOf(table, column);

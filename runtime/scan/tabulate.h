@@ -25,6 +25,11 @@ std::optional<int> SoleColumn(const Expression& expression, const Table& table);
 // Nothing if that would cost about as much as a scan, or if some value of the domain fails.
 std::optional<Steps> Tabulate(const Expression& expression, const Table& table, int column);
 
+// A function of several columns with few values, at least one of them text, for each combination of
+// their ordinals. The first column of InputsOf counts most, and each has an ordinal for NULL if it
+// has NULLs. Nothing for other expressions, and where Tabulate would give nothing.
+std::optional<Vector> TabulateJointly(const Expression& expression, const Table& table);
+
 // The ordinals, NULL's included, at which a condition has the value `wanted`.
 std::optional<OrdinalSet> OrdinalsWhere(const Expression& condition, bool wanted,
                                         const Table& table, int column);

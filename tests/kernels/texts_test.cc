@@ -33,12 +33,41 @@ std::string RandomText(uint64_t seed, size_t size, std::string_view letters) {
   return text;
 }
 
+size_t FindInOne(std::string_view text, std::string_view sought) {
+  int64_t place = 0;
+  FindInEach({&text, 1}, sought, &place);
+  return place;
+}
+
+// Returns whether the text is ASCII.
+bool LowerOne(std::string_view text, std::string& out) {
+  bool beyond_ascii = false;
+  EXPECT_EQ(ChangeCases({&text, 1}, 'A', out.data(), &beyond_ascii), out.data() + text.size());
+  return !beyond_ascii;
+}
+
+TEST(TextOrder, AgreesWithTheStandardLibrary) {
+  for (size_t size = 0; size < 40; ++size) {
+    const std::string text = RandomText(size, size, "a\xe0");
+    for (size_t place = 0; place <= size; ++place) {
+      std::string other = text;
+      other.replace(place, 1, "b");
+      for (const std::string& b : {other, text, text.substr(0, place)}) {
+        ASSERT_EQ(SameText(text, b), text == b);
+        ASSERT_EQ(TextLess(text, b), text < b);
+        ASSERT_EQ(TextLess(b, text), b < text);
+      }
+    }
+  }
+}
+
 TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
   for (size_t size = 0; size < 300; ++size) {
     const std::string text = RandomText(size, size, size % 2 == 0 ? "@AZ[az" : "aZ\x80\xbf\xc0");
     for (size_t length = 0; length < 7; ++length) {
       const std::string sought = RandomText(length + 1000, length, "aZ");
       ASSERT_EQ(ForTexts().find(text, sought), text.find(sought));
+      ASSERT_EQ(FindInOne(text, sought), text.find(sought));
     }
     const auto starts = [](char byte) { return (byte & 0xc0) != 0x80; };
     ASSERT_EQ(ForTexts().count_characters(text), std::ranges::count_if(text, starts));
@@ -46,7 +75,7 @@ TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
     for (char& byte : lower) byte = byte == 'A' ? 'a' : byte == 'Z' ? 'z' : byte;
     std::string out(size + kTextSlack + 1, '?');
     // Clang 19 miscompiles find_first_of for a constant set of bytes beyond ASCII.
-    ASSERT_EQ(ForTexts().change_case(text, 'A', out.data()),
+    ASSERT_EQ(LowerOne(text, out),
               std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; }));
     ASSERT_EQ(out.substr(0, size) + out.back(), lower + '?');
     ForTexts().copy(text, out.data());
@@ -66,9 +95,14 @@ TEST_P(ScalarKernels, IgnoreWhatFollowsATextAndStayInItsPage) {
       const std::string_view text(memory + page - gap - size, size);
       std::fill_n(memory + page - gap - size, size, 'a');
       ASSERT_EQ(ForTexts().find(text, "a\x80"), std::string_view::npos);
-      ASSERT_EQ(ForTexts().count_characters(text), size);
+      ASSERT_EQ(FindInOne(text, "a\x80"), std::string_view::npos);
+      ASSERT_EQ(FindInOne(text, "aaaaa"), text.find("aaaaa"));
+      ASSERT_EQ(FindInOne(text, {"\0", 1}), std::string_view::npos);
+      int64_t count = -1;
+      CountInEach({&text, 1}, &count);
+      ASSERT_EQ(count, size);
       std::string out(size + kTextSlack, '?');
-      ASSERT_TRUE(ForTexts().change_case(text, 'A', out.data()));
+      ASSERT_TRUE(LowerOne(text, out));
       std::array<std::string_view, 2> texts = {text, {clean.data(), size}};
       std::array<uint64_t, 2> hashes{};
       HashTexts(texts, hashes.data());

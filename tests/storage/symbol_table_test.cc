@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/random.h"
+#include "kernels/dispatch.h"
 
 namespace circa {
 namespace {
@@ -60,6 +61,21 @@ TEST(SymbolTable, ExpandsLongTextsAmidEscapes) {
     std::string back(size + 8, '?');
     ASSERT_TRUE(coder.table().Expand(codes, back.data(), size));
     ASSERT_EQ(back.substr(0, size), text.substr(0, size));
+
+    for (const std::string_view target : SupportedTargets()) {
+      ForceTarget(target);
+      for (const size_t length : {1, 30, 3000}) {
+        std::string parts(size + 8, '?');
+        ExpandedPrefix done;
+        std::vector<size_t> starts;
+        for (size_t at = 0; at + length <= size; at += length + RandomAt(length, at) % 900) {
+          ASSERT_TRUE(coder.table().ExpandPart(codes, parts.data(), at, at + length, done));
+          starts.push_back(at);
+        }
+        for (const size_t at : starts) ASSERT_EQ(parts.substr(at, length), text.substr(at, length));
+      }
+    }
+    ForceTarget(SupportedTargets().front());
   }
 }
 

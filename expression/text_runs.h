@@ -1,0 +1,114 @@
+// For kernels that take each step on many texts at once, without a branch on each.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "expression/kernel.h"
+#include "kernels/texts.h"
+
+namespace circa::scalar {
+
+// The texts of some rows that are still of interest, in the order of their rows.
+class TextRun {
+ public:
+  static constexpr size_t kMost = 256;
+
+  TextRun() = default;
+  // Takes the live rows from `first` on. It ends early after long texts, for a checkpoint.
+  TextRun(const Call& call, size_t first) : end_(std::min(call.rows, first + kMost)) {
+    const detail::Reader<Text> given(call.arguments[0]);
+    const uint8_t* live = call.all_live ? nullptr : call.live;
+    size_t size = 0;
+    size_t bytes = 0;
+    for (size_t row = first, end = end_; row < end; ++row) {
+      const size_t is_live = live == nullptr ? 1 : live[row];
+      texts_[size] = given[row];
+      rows_[size] = static_cast<uint32_t>(row);
+      size += is_live;
+      if ((bytes += given[row].size() * is_live) > kMostBytes) [[unlikely]]
+        end_ = end = row + 1;
+    }
+    size_ = size;
+    Spend(bytes / 8);
+  }
+
+  // Replaces them by one text.
+  void Hold(Text text) {
+    texts_[0] = text;
+    rows_[0] = 0;
+    size_ = 1;
+  }
+
+  size_t end() const { return end_; }
+  size_t size() const { return size_; }
+  size_t row(size_t i) const { return rows_[i]; }
+  std::span<Text> texts() { return std::span(texts_).first(size_); }
+
+  // Keeps those for which `passes(text, i)` is true. It may shorten the text.
+  template <typename Test>
+  void KeepIf(const Test& passes) {
+    size_t kept = 0;
+    for (size_t i = 0, size = size_; i < size; ++i) {
+      Text text = texts_[i];
+      const bool is_kept = passes(text, i);
+      texts_[kept] = text;
+      rows_[kept] = rows_[i];
+      kept += is_kept ? 1 : 0;
+    }
+    size_ = kept;
+  }
+
+  // Where `sought` first occurs in each, or -1.
+  std::array<int64_t, kMost> Find(Text sought) {
+    std::array<int64_t, kMost> places;
+    FindInEach(texts(), sought, places.data());
+    return places;
+  }
+
+  void KeepContaining(Text sought) {
+    KeepIf([places = Find(sought)](Text /*text*/, size_t i) { return places[i] >= 0; });
+  }
+
+  // The same, and leaves what follows its first occurrence.
+  void SkipPast(Text sought) {
+    KeepIf([places = Find(sought), size = sought.size()](Text& text, size_t i) {
+      text.remove_prefix((places[i] + size) & -size_t{places[i] >= 0});
+      return places[i] >= 0;
+    });
+  }
+
+ private:
+  static constexpr size_t kMostBytes = size_t{1} << 16;
+
+  size_t end_ = 0;
+  size_t size_ = 0;
+  std::array<Text, kMost> texts_;
+  std::array<uint32_t, kMost> rows_;
+};
+
+// Sets all results to 0 or the empty text, and calls `visit(run, results)` until the runs have
+// covered the live rows of the first argument.
+template <typename Out, typename Visit>
+void ForTextRuns(const Call& call, const Visit& visit) {
+  std::fill_n(call.results<Out>(), call.rows, Out{});
+  for (size_t first = 0; first < call.rows;) {
+    TextRun run(call, first);
+    visit(run, call.results<Out>());
+    first = run.end();
+  }
+}
+
+// The result is whether `filter(run)` keeps the row.
+template <typename Filter>
+void FilterTexts(const Call& call, const Filter& filter) {
+  ForTextRuns<int64_t>(call, [&](TextRun& run, int64_t* results) {
+    filter(run);
+    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = 1;
+  });
+}
+
+}  // namespace circa::scalar
