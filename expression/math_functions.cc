@@ -6,6 +6,7 @@
 #include "expression/coercion.h"
 #include "expression/node.h"
 #include "kernels/real_functions.h"
+#include "kernels/waves.h"
 
 namespace circa::scalar {
 namespace {
@@ -84,6 +85,11 @@ void Sqrt(Call& call) {
   SquareRoots(call.arguments[0].values<double>(), call.rows, call.results<double>());
 }
 
+template <Wave kWave>
+void WaveKernel(Call& call) {
+  ComputeWave(kWave, {call.arguments[0].values<double>(), call.rows}, call.results<double>());
+}
+
 void Abs(Call& call) {
   const Type type = call.expression.type;
   if (IsReal(type)) return MapRows<double, double>(call, [](double x) { return std::abs(x); });
@@ -138,8 +144,8 @@ constexpr Function kOverloads[] = {
     Real<Log10>("log", NearlyRising),
     Real<Log10>("log10", NearlyRising),
     Real<std::log2>("log2", NearlyRising),
-    Real<std::sin>("sin", nullptr, WaveRange),
-    Real<std::cos>("cos", nullptr, WaveRange),
+    {"sin", {kDouble}, kDouble, WaveKernel<Wave::kSine>, nullptr, WaveRange},
+    {"cos", {kDouble}, kDouble, WaveKernel<Wave::kCosine>, nullptr, WaveRange},
     Real<std::tan>("tan"),
     Real<Cot>("cot"),
     Real<std::asin>("asin", NearlyRising),

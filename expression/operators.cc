@@ -1,7 +1,6 @@
 #include "expression/operators.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -84,38 +83,6 @@ bool TryNarrowArithmetic(const Call& call) {
       map([&](uint64_t a, uint64_t /*same*/) { return check(-a, 0); });
   }
   return trouble >> 63 == 0;
-}
-
-// The same for results of 128 bits. Operands whose magnitudes add up to few bits cannot overflow.
-template <typename Left, typename Right>
-bool TryWideArithmetic(const Call& call) {
-  UInt128 left_bits = 0;
-  UInt128 right_bits = 0;
-  const auto map = [&](auto function) {
-    const detail::Reader<Left> left(call.arguments[0]);
-    const detail::Reader<Right> right(call.arguments[1]);
-    auto* results = call.results<UInt128>();
-    for (size_t row = 0, rows = call.rows; row < rows; ++row) {
-      const Left a = left[row];
-      const Right b = right[row];
-      left_bits |= a ^ (a >> (8 * sizeof(Left) - 1));
-      right_bits |= b ^ (b >> (8 * sizeof(Right) - 1));
-      results[row] = function(static_cast<UInt128>(a), static_cast<UInt128>(b));
-    }
-  };
-  const Op op = call.expression.op;
-  op == Op::kMultiply ? map(std::multiplies())
-  : op == Op::kAdd    ? map(std::plus())
-                      : map(std::minus());
-  const auto width = [](UInt128 bits) {
-    const auto high = static_cast<uint64_t>(bits >> 64);
-    return high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(bits));
-  };
-  // No result exceeds 2^needed in magnitude.
-  const auto needed = op == Op::kMultiply ? width(left_bits) + width(right_bits)
-                                          : width(left_bits | right_bits) + 1;
-  const IntegerRange range = RangeOfType(call.expression.type);
-  return range.lo < 0 && needed < width(range.hi);
 }
 
 template <typename Out, typename Left, typename Right>
@@ -217,9 +184,8 @@ void ArithmeticKernel(Call& call) {
   }
   if (is_narrow) return CheckedArithmetic<int64_t, int64_t, int64_t>(call);
   VisitInteger(call.arguments[0].type, [&]<typename Left>(Left) {
-    VisitInteger(call.arguments[1].type, [&]<typename Right>(Right) {
-      if (!TryWideArithmetic<Left, Right>(call)) CheckedArithmetic<Int128, Left, Right>(call);
-    });
+    VisitInteger(call.arguments[1].type,
+                 [&]<typename Right>(Right) { CheckedArithmetic<Int128, Left, Right>(call); });
   });
 }
 

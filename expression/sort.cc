@@ -146,7 +146,9 @@ class Sorter {
   }
 
   // Each step has a loop of its own, so that the cache misses of many rows overlap.
-  static void FetchTexts(Entries entries, const Vector& values, Digit digit) {
+  // GCC drops the call of a function that only prefetches.
+  [[gnu::always_inline]] static void FetchTexts(Entries entries, const Vector& values,
+                                                Digit digit) {
     const size_t offset = (digit.place - 1) * kTextDigitBytes;
     for (const Entry& entry : entries) __builtin_prefetch(&values.texts[entry.row], 0, 2);
     for (const Entry& entry : entries)

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <span>
 
 #include "expression/kernel.h"
@@ -24,6 +26,18 @@ class TextRun {
     const uint8_t* live = call.all_live ? nullptr : call.live;
     size_t size = 0;
     size_t bytes = 0;
+    if (live == nullptr && given.mask != 0) {
+      const std::span all(given.values + first, end_ - first);
+      const size_t total = std::transform_reduce(all.begin(), all.end(), size_t{0}, std::plus(),
+                                                 [](Text text) { return text.size(); });
+      if (total <= kMostBytes) {
+        std::ranges::copy(all, texts_.begin());
+        std::iota(rows_.begin(), rows_.end(), static_cast<uint32_t>(first));
+        size_ = all.size();
+        Spend(total / 8);
+        return;
+      }
+    }
     for (size_t row = first, end = end_; row < end; ++row) {
       const size_t is_live = live == nullptr ? 1 : live[row];
       texts_[size] = given[row];

@@ -85,6 +85,7 @@ class StretchFetcher {
       : program_(program), columns_(columns), first_(stretch.first) {
     rows = rows.subspan(stretch.first, stretch.end - stretch.first);
     const size_t tiles = (stretch.greatest_segment - stretch.least_segment + 1) * kSegmentTiles;
+    if (LocateAll(rows, stretch)) return;
     // The time for few rows must not follow the size of the table.
     if (tiles > 64 * rows.size()) {
       Locate(rows, stretch.least_segment, std::unordered_map<size_t, uint32_t>());
@@ -109,6 +110,37 @@ class StretchFetcher {
   }
 
  private:
+  // False unless the rows are all those of their segments.
+  bool LocateAll(std::span<const RowId> rows, const Stretch& stretch) {
+    const Table& table = program_.table();
+    std::vector<size_t> starts = {0};
+    for (size_t i = stretch.least_segment; i <= stretch.greatest_segment; ++i) {
+      starts.push_back(starts.back() + table.segments[i]->rows);
+      if (starts.back() > rows.size()) return false;
+    }
+    for (size_t i = stretch.least_segment; i <= stretch.greatest_segment; ++i) {
+      for (size_t first = 0; first < table.segments[i]->blocks(); first += kTileBlocks) {
+        PacedPush(tiles_, {.piece = TileAt(i, first)});
+        WantedTile& tile = tiles_.back();
+        tile.rows.Fill(RowsIn(table, tile.piece));
+        tile.before.front() = starts[i - stretch.least_segment] + first * kBlockRows;
+        tile.before.back() = tile.before.front() + RowsIn(table, tile.piece);
+      }
+    }
+    for (WantedTile& tile : tiles_) order_.push_back(&tile);
+    sources_.resize(rows.size());
+    ParallelRuns<RowId>(rows.size(), [&, least = stretch.least_segment](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i)
+        sources_[i] = starts[rows[i].segment - least] + rows[i].position;
+    });
+    return true;
+  }
+
+  Piece TileAt(size_t segment, size_t first) const {
+    const size_t blocks = program_.table().segments[segment]->blocks() - first;
+    return {segment, first, std::min(kTileBlocks, blocks)};
+  }
+
   // `numbers` maps each tile of the stretch's segments to 0.
   template <typename Numbers>
   void Locate(std::span<const RowId> rows, uint32_t least_segment, Numbers numbers) {
@@ -117,9 +149,7 @@ class StretchFetcher {
       const auto [segment, position] = rows[i];
       uint32_t& number = numbers[(segment - least_segment) * kSegmentTiles + position / kTileRows];
       if (number == 0) {
-        const size_t first = position / kTileRows * kTileBlocks;
-        const size_t blocks = program_.table().segments[segment]->blocks() - first;
-        PacedPush(tiles_, {.piece = {segment, first, std::min(kTileBlocks, blocks)}});
+        PacedPush(tiles_, {.piece = TileAt(segment, position / kTileRows * kTileBlocks)});
         number = static_cast<uint32_t>(tiles_.size());
       }
       sources_[i] = number - 1;
@@ -156,7 +186,7 @@ class StretchFetcher {
   }
 
   // A lone row waits for a cache line of every plane, so those of a later tile are asked for early.
-  void PrefetchLoneRow(const WantedTile& tile) const {
+  [[gnu::always_inline]] void PrefetchLoneRow(const WantedTile& tile) const {
     if (tile.before.back() - tile.before.front() > 1) return;
     ForChosenRows({&tile.rows, 1}, [&](size_t row) {
       for (const int column : columns_) {

@@ -17,6 +17,7 @@
 #include "kernels/dispatch.h"
 #include "kernels/hash_texts.h"
 #include "kernels/real_functions.h"
+#include "kernels/waves.h"
 
 namespace circa {
 namespace {
@@ -80,6 +81,23 @@ TEST_P(ScalarKernels, WorkOnTextsOfEveryLength) {
     ASSERT_EQ(out.substr(0, size) + out.back(), lower + '?');
     ForTexts().copy(text, out.data());
     ASSERT_EQ(out.substr(0, size) + out.back(), text + '?');
+  }
+}
+
+TEST_P(ScalarKernels, GiveTheSinesAndCosinesOfTheCLibrary) {
+  std::vector<double> x = {0.0, -0.0, 5e-324, 1e300, INFINITY, NAN};
+  for (int turns = -500; turns < 500; ++turns) x.push_back(turns * M_PI / 4);
+  for (uint64_t i = 0; i < 300'000; ++i) {
+    const auto random = static_cast<double>(static_cast<int64_t>(RandomAt(1, i)));
+    x.push_back(std::ldexp(random, static_cast<int>(i % 2 == 0 ? 27 : i % 50) - 88));
+  }
+  std::vector<double> sines(x.size());
+  std::vector<double> cosines(x.size());
+  ComputeWave(Wave::kSine, x, sines.data());
+  ComputeWave(Wave::kCosine, x, cosines.data());
+  for (size_t i = 0; i < x.size(); ++i) {
+    ASSERT_EQ(OrderedBits(sines[i]), OrderedBits(std::sin(x[i]))) << x[i];
+    ASSERT_EQ(OrderedBits(cosines[i]), OrderedBits(std::cos(x[i]))) << x[i];
   }
 }
 

@@ -12,7 +12,7 @@ from bench.suite import read_queries
 
 
 def both(rows, threads=2):
-    db = circa.connect(threads=threads)
+    db = circa.connect(threads=threads, host=False)
     db.load("t", rows)
     oracle = duckdb.connect(config={"threads": 1})
     oracle.register("t", rows)
@@ -75,6 +75,10 @@ def test_many_groups(threads):
         "SELECT k, g % 5 AS h, max(v) AS m FROM t GROUP BY k, h ORDER BY m DESC, k, h LIMIT 20",
         "SELECT k, max(v) AS m FROM t GROUP BY k ORDER BY m NULLS FIRST, k LIMIT 20 OFFSET 3",
         "SELECT k, sum(v) FROM t GROUP BY k HAVING count(*) > 4 AND k % 2 = 0 ORDER BY k",
+        "SELECT k, min(s), max(s) FROM t GROUP BY k ORDER BY k",
+        "SELECT k % 60000 AS h, min(s), max(s) FROM t GROUP BY h ORDER BY h",
+        "SELECT floor(v / 3 - g / 7) * 2 AS h, count(*) FROM t GROUP BY h ORDER BY h",
+        "SELECT -round(g / 9 - v) AS h, trunc(k / 1e14) AS j FROM t GROUP BY ALL ORDER BY h, j",
         "SELECT g, median(v), quantile_disc(k, 0.9) FROM t GROUP BY g ORDER BY g",
         "SELECT CASE WHEN v > g THEN 'b' WHEN v < 9 THEN 'a' WHEN g < 99 THEN 'b' END AS c, "
         "count(*) FROM t GROUP BY c ORDER BY c",
@@ -97,3 +101,58 @@ def test_texts_of_every_length():
         assert_same(db, oracle, f"SELECT {value} FROM t")
     for needle in ("É", "Abc12", "timeout timeout ab", "timeout timeout "):
         assert_same(db, oracle, f"SELECT count(*) FROM t WHERE s LIKE '%{needle}%'")
+
+
+def test_sorts_of_every_size():
+    random = np.random.default_rng(4)
+    rows = 300_000
+    close = 1 + random.integers(5000, size=rows) * 2.0**-52
+    reals = np.where(random.random(rows) < 0.01, random.normal(size=rows) * 1e200, close)
+    stems = np.array(["", "abcdefg", "abcdefgh", "abcdefg" * 2, "x" * 70])
+    texts = np.char.add(random.choice(stems, rows), random.choice(["", "1", "é", "12"], rows))
+    nulls = random.random((2, rows)) < 0.1
+    columns = {"x": pa.array(reals, mask=nulls[0]), "s": pa.array(texts.tolist(), mask=nulls[1])}
+    db, oracle = both(pa.table({"i": np.arange(rows), **columns}))
+    for size in (13, 500, 17_000, rows):
+        for order in ("x", "x DESC NULLS FIRST, s", "s || i % 7 DESC", "s || '' NULLS FIRST, x"):
+            assert_same(db, oracle, f"SELECT i FROM t WHERE i < {size} ORDER BY {order}, i")
+
+
+def test_functions_of_several_columns_with_few_values():
+    random = np.random.default_rng(5)
+    rows = 30_000
+    pick = random.integers(4, size=rows)
+    db, oracle = both(
+        pa.table(
+            {
+                "a": pa.array(["1", "12", "x", None]).take(pick),
+                "b": pa.array(["", "2", "é", None]).take(random.integers(4, size=rows)),
+                "n": pa.array([-3, 0, 9, None]).take(pick),
+            }
+        )
+    )
+    for key in ("a || b", "concat(b, n, a)", "left(a, n)", "a < b", "length(a || b) + n"):
+        assert_same(db, oracle, f"SELECT {key} AS k, count(*) FROM t GROUP BY k ORDER BY k")
+        assert_same(db, oracle, f"SELECT {key} AS k FROM t WHERE contains(a, b)")
+    # Other combinations, which no row has, would fail.
+    assert_same(db, oracle, "SELECT (CASE WHEN n < 9 THEN a END)::INTEGER AS k FROM t")
+
+
+def test_few_rows_of_texts_without_a_dictionary():
+    random = np.random.default_rng(6)
+    rows = 150_000
+    words = np.array(["north ", "south ", "é", "~", "", "harbour/"])
+    numbers = random.integers(10 ** random.integers(1, 19, size=rows)).astype(str)
+    texts = np.char.add(
+        np.char.add(random.choice(words, rows), numbers), random.choice(words, rows)
+    )
+    texts = pa.array(texts.tolist(), mask=random.random(rows) < 0.1)
+    db, oracle = both(pa.table({"i": np.arange(rows), "s": texts}))
+    for step in (7, 60, 3001):
+        for test in ("true", "s LIKE '%1%'", "length(s) % 2 = 0 OR s LIKE 's%/'"):
+            sql = f"SELECT s, upper(s) AS u FROM t WHERE i % {step} = 0 AND ({test})"
+            assert_same(db, oracle, sql)
+    casts = ", ".join(
+        f"TRY_CAST(s AS {to}) AS c{len(to)}" for to in ("INT", "BIGINT", "DECIMAL(12, 2)")
+    )
+    assert_same(db, oracle, f"SELECT {casts} FROM t")
