@@ -105,7 +105,7 @@ class GroupedKeys {
     }
     // A counting sort, in which each part of the list has counts of its own.
     const size_t size = all_.size();
-    const size_t parts = std::min({StripesForRows(size), 1 + size / (2 * slots),
+    const size_t parts = std::min({StripesForRows(size), 1 + size / (2 * slots + 1),
                                    static_cast<size_t>(tbb::this_task_arena::max_concurrency())});
     std::vector<Buffer<size_t>> places(parts);
     const auto for_items = [&](const auto& visit) {
