@@ -252,9 +252,16 @@ class StretchFetcher {
     std::vector<size_t> starts(IsText(out.type) ? parts + 1 : 0);
     for_parts([&](size_t part, size_t begin, size_t end) {
       const auto gather = [&](const auto& from, auto& to) {
-        PacedFor(end - begin,
-                 [sources = &sources_[begin], values = from.data(),
-                  places = &to[first_ + begin]](size_t i) { places[i] = values[sources[i]]; });
+        constexpr size_t kAhead = 96;
+        PacedRuns(end - begin, [sources = &sources_[begin], values = from.data(),
+                                places = &to[first_ + begin]](size_t first, size_t last) {
+          size_t i = first;
+          for (; i + kAhead < last; ++i) {
+            __builtin_prefetch(values + sources[i + kAhead], 0, 2);
+            places[i] = values[sources[i]];
+          }
+          for (; i < last; ++i) places[i] = values[sources[i]];
+        });
       };
       VisitPhysical(out.type, [&]<typename T>(T) { gather(staged.values<T>(), out.values<T>()); });
       if (!out.valid.empty()) gather(staged.valid, out.valid);
