@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/paced.h"
 #include "base/random.h"
 #include "runtime/aggregate/statistics.h"
 #include "runtime/aggregate/table_scan.h"
@@ -23,6 +24,24 @@ size_t RoundUp(size_t blocks, size_t grain) {
 
 void Append(const std::array<Piece, 2>& arc, std::vector<Piece>& pieces) {
   std::ranges::copy_if(arc, std::back_inserter(pieces), &Piece::blocks);
+}
+
+// Makes room in each list of a partial for `more(list)` values, so that it is not copied to grow.
+template <typename More>
+void ReserveLists(Partial& partial, const More& more) {
+  for (size_t i = 0; i < partial.layout().lists; ++i) {
+    ValueList& list = partial.List(i);
+    const size_t size = list.slots.size() + more(i);
+    PacedReserve(list.slots, size);
+    PacedReserve(list.bits, size);
+  }
+}
+
+size_t ValuesIn(const StratumSample& sample, size_t list) {
+  const size_t lists = sample.listed.size() / sample.takes.size();
+  size_t values = 0;
+  for (size_t i = list; i < sample.listed.size(); i += lists) values += sample.listed[i];
+  return values;
 }
 
 }  // namespace
@@ -188,6 +207,11 @@ std::span<const StratumSample> SampleReader::ReadRound(const Draft& draft, Wante
       for (const Take& take : takes_)
         Append(ArcOf(take.stratum, take.first_block, take.blocks), pieces);
     }
+    ReserveLists(total_, [&](size_t list) {
+      size_t values = 0;
+      for (const StratumSample& sample : samples_) values += ValuesIn(sample, list);
+      return values;
+    });
     for (StratumSample& sample : samples_) {
       if (sample.partial) total_.Merge(*sample.partial, &sample.slots);
     }
@@ -268,6 +292,12 @@ void SampleReader::Scan(const Draft& draft, WantedGroups wanted) {
       Partial& partial = share.partial.emplace(
           plan.grouping, plan.measures.sample,
           static_cast<uint64_t>(std::min(share.sample->rows, per_stripe) * density));
+      ReserveLists(partial, [&](size_t /*list*/) {
+        constexpr double kMargin = 1.25;
+        double rows = 0;
+        for (size_t i = share.begin; i < share.end; ++i) rows += share.sample->takes[i].rows;
+        return static_cast<size_t>(rows * std::min(kMargin * density, 1.0));
+      });
       std::vector<size_t> sizes(lists);
       for (size_t take = share.begin; take < share.end; ++take) {
         queue.AddSegment(aggregator, partial);
@@ -284,7 +314,10 @@ void SampleReader::Scan(const Draft& draft, WantedGroups wanted) {
     if (share.sample->partial) {
       share.sample->partial->Merge(*share.partial);
     } else {
-      share.sample->partial = std::move(share.partial);
+      Partial& first = share.sample->partial.emplace(std::move(*share.partial));
+      ReserveLists(first, [&](size_t list) {
+        return ValuesIn(*share.sample, list) - first.List(list).slots.size();
+      });
     }
   }
   for (const ScanCost& cost : costs) cost_ += {0, cost.passed, cost.bytes};

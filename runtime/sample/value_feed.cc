@@ -53,8 +53,10 @@ int ValueFeed::TrackerFor(const StratumSample* sample, uint32_t slot) const {
 
 void ValueFeed::UpdateQuantile(size_t aggregate) const {
   std::vector<QuantileSequence::Rows> rows(tracked.size());
+  const Measure& measure = plan.measures.list[plan.measures.of_aggregate[aggregate]];
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (!tracked[i].is_retired()) rows[i].values.reserve(*total.Group(tracked[i].slot()));
+    if (!tracked[i].is_retired())
+      rows[i].values.reserve(total.Group(tracked[i].slot())[measure.count.place]);
   }
   std::vector<int> fed;
   ForNewValues(aggregate, [&](const StratumSample* sample, double weight, const uint32_t* slots,
