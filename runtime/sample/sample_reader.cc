@@ -238,8 +238,10 @@ size_t SampleReader::StripesFor(double rows, double strata) const {
                                           strata * kBlockRows);
   // Each stripe has its own groups to merge.
   const size_t by_groups = std::max<size_t>(work / (256 * std::max<size_t>(groups_, 1)), 2);
-  return std::min({static_cast<size_t>(std::max(strata, 1.0)), StripesForRows(work),
-                   std::bit_floor(by_groups)});
+  // A sampled row costs more than a scanned one, so a second thread may pay on half as many.
+  const size_t by_work =
+      std::max(StripesForRows(work), std::min<size_t>(StripesForRows(2 * work), 2));
+  return std::min({static_cast<size_t>(std::max(strata, 1.0)), by_work, std::bit_floor(by_groups)});
 }
 
 void SampleReader::Scan(const Draft& draft, WantedGroups wanted) {
