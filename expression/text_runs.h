@@ -20,21 +20,22 @@ class TextRun {
   static constexpr size_t kMost = 256;
 
   TextRun() = default;
-  // Takes the live rows from `first` on. It ends early after long texts, for a checkpoint.
+  // Takes the live rows from `first` on. A search may take as long for each byte as other work for
+  // a row, so long texts end the run early, for a checkpoint.
   TextRun(const Call& call, size_t first) : end_(std::min(call.rows, first + kMost)) {
     const detail::Reader<Text> given(call.arguments[0]);
     const uint8_t* live = call.all_live ? nullptr : call.live;
     size_t size = 0;
     size_t bytes = 0;
-    if (live == nullptr && given.mask != 0) {
+    if (live == nullptr && given.mask != 0 && given[first].size() <= kLongText) {
       const std::span all(given.values + first, end_ - first);
       const size_t total = std::transform_reduce(all.begin(), all.end(), size_t{0}, std::plus(),
                                                  [](Text text) { return text.size(); });
-      if (total <= kMostBytes) {
+      if (total <= kMost * kLongText) {
         std::ranges::copy(all, texts_.begin());
         std::iota(rows_.begin(), rows_.end(), static_cast<uint32_t>(first));
         size_ = all.size();
-        Spend(total / 8);
+        Spend(total);
         return;
       }
     }
@@ -43,11 +44,12 @@ class TextRun {
       texts_[size] = given[row];
       rows_[size] = static_cast<uint32_t>(row);
       size += is_live;
-      if ((bytes += given[row].size() * is_live) > kMostBytes) [[unlikely]]
+      bytes += given[row].size() * is_live;
+      if (given[row].size() * is_live > kLongText) [[unlikely]]
         end_ = end = row + 1;
     }
     size_ = size;
-    Spend(bytes / 8);
+    Spend(bytes);
   }
 
   // Replaces them by one text.
@@ -96,7 +98,7 @@ class TextRun {
   }
 
  private:
-  static constexpr size_t kMostBytes = size_t{1} << 16;
+  static constexpr size_t kLongText = 256;
 
   size_t end_ = 0;
   size_t size_ = 0;
