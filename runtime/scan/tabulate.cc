@@ -9,6 +9,7 @@
 #include "expression/cast.h"
 #include "expression/evaluate.h"
 #include "expression/range.h"
+#include "runtime/scan/zones.h"
 
 namespace circa {
 namespace {
@@ -17,6 +18,29 @@ namespace {
 constexpr uint64_t kTinyDomain = 256;
 constexpr uint64_t kLargestListedDomain = uint64_t{1} << 17;
 constexpr uint64_t kMostTimes = uint64_t{1} << 15;
+constexpr double kMostTextBytes = 16 << 20;
+
+// Roughly the longest text in the making of one value, if those of columns have `column_bytes`.
+// A domain has values and combinations that no chosen row has, and they may be of any length.
+double TextBytesOf(const Expression& expression, const Table& table, double column_bytes) {
+  const bool is_text = IsText(expression.type);
+  if (expression.op == Op::kInput) return is_text ? column_bytes : 0;
+  if (expression.op == Op::kConstant) {
+    const Value& value = expression.value;
+    return is_text && !value.is_null() ? static_cast<double>(value.text().size()) : 0;
+  }
+  double bytes = 1;
+  for (const ExpressionPtr& child : expression.children) {
+    if (is_text || child->op != Op::kConstant)
+      bytes = std::max(bytes, TextBytesOf(*child, table, column_bytes));
+  }
+  const std::string_view call = expression.op == Op::kCall ? FunctionName(expression) : "";
+  if (call != "repeat" && call != "lpad" && call != "rpad") return bytes;
+  Zones zones(table);
+  zones.Include(*expression.children[1]);
+  const double count = std::max(RangeOf(*expression.children[1], zones.OfTable()).bounds.hi, 1.0);
+  return call == "repeat" ? bytes * count : std::max(bytes, count);
+}
 
 Vector EvaluateAt(const Expression& expression, const Domain& domain, int column,
                   std::span<const uint64_t> ordinals) {
@@ -115,6 +139,11 @@ std::optional<Steps> FindSteps(const Expression& expression, const Table& table,
   }
   if (!starts) return std::nullopt;
   if (domain.has_nulls()) starts->push_back(domain.size());
+  // The texts of a dictionary are in memory already, so only their growth counts.
+  constexpr double kMostGrowth = 1024;
+  const double bytes = TextBytesOf(expression, table, 1);
+  if (bytes > kMostGrowth && bytes * static_cast<double>(starts->size()) > kMostTextBytes)
+    return std::nullopt;
 
   const Vector values = EvaluateAt(expression, domain, column, *starts);
   Steps steps;
@@ -212,13 +241,19 @@ std::optional<Vector> TabulateJointly(const Expression& expression, const Table&
   std::vector<Vector> values(columns.size());
   std::vector<const Vector*> inputs(columns.back() + 1);
   std::vector<uint64_t> ordinals(count);
+  size_t column_bytes = 0;
   for (size_t i = 0, stride = count; i < columns.size(); ++i) {
     const Domain& domain = *DomainOf(table, columns[i]);
     stride /= domain.ordinals();
     PacedFor(count, [&](size_t row) { ordinals[row] = row / stride % domain.ordinals(); });
     values[i] = domain.Values(ordinals);
     inputs[columns[i]] = &values[i];
+    PacedForEach(values[i].texts, [&](std::string_view text) { column_bytes += text.size(); });
   }
+  const auto size = static_cast<double>(count);
+  if (TextBytesOf(expression, table, static_cast<double>(column_bytes) / size) * size >
+      kMostTextBytes)
+    return std::nullopt;
   try {
     return Evaluate(expression, inputs, count);
   } catch (const Error&) {

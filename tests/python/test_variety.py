@@ -1,5 +1,7 @@
 """The paths that only large results, many groups and long texts take, against DuckDB."""
 
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -136,6 +138,27 @@ def test_functions_of_several_columns_with_few_values():
         assert_same(db, oracle, f"SELECT {key} AS k FROM t WHERE contains(a, b)")
     # Other combinations, which no row has, would fail.
     assert_same(db, oracle, "SELECT (CASE WHEN n < 9 THEN a END)::INTEGER AS k FROM t")
+
+
+def peak_bytes():
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) << 10
+
+
+@pytest.mark.parametrize(
+    "value", ["s || n", "repeat(b, n)", "lpad('x', (8 * n)::INT, '0')", "repeat('ab', 4 * n)"]
+)
+def test_long_texts_that_no_chosen_row_has_are_not_made(value):
+    """For every value of their columns, each of these would take over 500 MB."""
+    rows = np.arange(260_000)
+    texts = {"s": ["x" * 40_000] + ["ab"] * (len(rows) - 1), "b": np.where(rows % 3, "abcd", "ef")}
+    db, oracle = both(pa.table({**texts, "n": rows % 16_000}))
+    sql = f"SELECT {value} AS k, count(*) FROM t WHERE n < 5 GROUP BY k ORDER BY k"
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = peak_bytes()
+    db.sql(sql)
+    assert peak_bytes() - before < 100 << 20
+    assert_same(db, oracle, sql)
 
 
 def test_few_rows_of_texts_without_a_dictionary():
