@@ -79,6 +79,11 @@ class SpareMappings {
     Trim();
   }
 
+  void DropAll() {
+    const std::scoped_lock lock(mutex_);
+    KeepAtMost(0);
+  }
+
  private:
   struct Mapping {
     char* memory = nullptr;
@@ -101,9 +106,12 @@ class SpareMappings {
     return removed;
   }
 
-  // Drops the oldest, so that the spares add little to the peak of what is in use.
+  // So that the spares add little to the peak of what is in use.
   void Trim() {
-    const size_t most = std::min(kMostBytes, peak_ - used_ + std::max(kAlwaysAllowed, peak_ / 4));
+    KeepAtMost(std::min(kMostBytes, peak_ - used_ + std::max(kAlwaysAllowed, peak_ / 4)));
+  }
+
+  void KeepAtMost(size_t most) {
     while (bytes_ > most || count_ == spares_.size()) {
       const Mapping oldest = Remove(spares_.data());
       munmap(oldest.memory, oldest.size);
@@ -130,8 +138,16 @@ void* AllocateBulk(size_t bytes) {
   if (IsOnHeap(bytes)) return ::operator new(bytes, std::align_val_t{kCacheLine});
   const size_t size = MappedSize(bytes);
   if (void* spare = spare_mappings.Take(size)) return spare;
-  void* mapped =
-      mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto map = [&] {
+    return mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                0);
+  };
+  void* mapped = map();
+  if (mapped == MAP_FAILED) {
+    // The spares count against a limit on the address space.
+    spare_mappings.DropAll();
+    mapped = map();
+  }
   if (mapped == MAP_FAILED) {
     spare_mappings.Give(nullptr, size);
     throw std::bad_alloc();
