@@ -16,6 +16,7 @@
 #include "base/vector.h"
 #include "kernels/dispatch.h"
 #include "kernels/hash_texts.h"
+#include "kernels/planes.h"
 #include "kernels/real_functions.h"
 #include "kernels/waves.h"
 
