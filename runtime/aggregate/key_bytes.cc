@@ -86,7 +86,7 @@ const std::string_view* KeyWriter::Write(std::span<const Vector* const> columns,
     const size_t size = columns.size() * kPart;
     bytes_.resize(rows * size);
     std::ranges::fill(bytes_, 1);
-    for (size_t i = 0; i < columns.size(); ++i) {
+    for (size_t i = 0; rows > 0 && i < columns.size(); ++i) {
       const int64_t* values = columns[i]->integers.data();
       char* out = bytes_.data() + i * kPart + 1;
       for (size_t row = 0; row < rows; ++row) Put(values[row], out + row * size);
