@@ -95,7 +95,9 @@ def bytes_from_disk():
 
 
 def test_a_table_beyond_the_memory_limit_loads_and_a_cold_sample_reads_its_share(tmp_path, python):
-    small_peak, peak, size, even = map(int, python("-c", LOAD, tmp_path).split())
+    # AddressSanitizer would hold on to freed memory.
+    env = {**os.environ, "ASAN_OPTIONS": os.getenv("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+    small_peak, peak, size, even = map(int, python("-c", LOAD, tmp_path, env=env).split())
     assert size > 200 << 20
     assert peak - small_peak < size / 4
 

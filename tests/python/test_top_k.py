@@ -191,11 +191,11 @@ def test_a_tie_at_the_end_of_a_list_is_counted_exactly(large, keys):
 
 def test_a_stream_ends_on_the_list_and_explain_names_the_parts(large):
     db, oracle = large
-    sql = "SELECT k, approx_top_k(few, 2) FROM t GROUP BY k ORDER BY k ERROR WITHIN 5%"
+    sql = "SELECT k, approx_top_k(few, 2) FROM t GROUP BY k ORDER BY k ERROR WITHIN 2%"
     *early, last = db.stream(f"{sql} INTERVAL 0 ms")
     assert early
     assert not any(result.info["is_final"] for result in early)
-    assert holds(last, true_lists(oracle, "few", 2, "t", "k").fetchall(), 0.05)
+    assert holds(last, true_lists(oracle, "few", 2, "t", "k").fetchall(), 0.02)
     assert {row[0].split(":")[0] for row in db.sql(f"EXPLAIN {sql}")} == {"rows", "list 1"}
 
 
