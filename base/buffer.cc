@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <mutex>
 #include <span>
@@ -128,6 +129,56 @@ class SpareMappings {
 
 constinit SpareMappings spare_mappings;
 
+// Keeps the last few blocks of middling size that were freed. The heap would return their pages to
+// the system, and faulting them in again can take half of a small query's time.
+class SpareBlocks {
+ public:
+  // Rounds up by less than an eighth, so that similar requests share blocks. It is 0 for a block
+  // that is not kept.
+  static size_t SizeFor(size_t bytes) {
+    constexpr size_t kLeast = size_t{128} << 10;
+    return kSanitizesAddresses || bytes < kLeast ? 0 : RoundUp(bytes, std::bit_floor(bytes) / 8);
+  }
+
+  void* Take(size_t size) {
+    const std::scoped_lock lock(mutex_);
+    for (size_t age = 1; age <= blocks_.size(); ++age) {
+      Block& block = blocks_[(next_ - age) % blocks_.size()];
+      if (block.size == size) return Remove(block);
+    }
+    return nullptr;
+  }
+
+  void Give(void* memory, size_t size) {
+    const std::scoped_lock lock(mutex_);
+    // The newest place is often free again.
+    if (blocks_[(next_ - 1) % blocks_.size()].size == 0) --next_;
+    for (size_t i = next_; i == next_ || bytes_ + size > kMostBytes; ++i)
+      ::operator delete(Remove(blocks_[i % blocks_.size()]), std::align_val_t{kCacheLine});
+    blocks_[next_++ % blocks_.size()] = {memory, size};
+    bytes_ += size;
+  }
+
+ private:
+  struct Block {
+    void* memory = nullptr;
+    size_t size = 0;
+  };
+  static constexpr size_t kMostBytes = size_t{32} << 20;
+
+  void* Remove(Block& block) {
+    bytes_ -= block.size;
+    return std::exchange(block, {}).memory;
+  }
+
+  std::mutex mutex_;
+  std::array<Block, 128> blocks_;  // a ring, whose oldest is at `next_`
+  size_t next_ = 0;
+  size_t bytes_ = 0;
+};
+
+constinit SpareBlocks spare_blocks;
+
 // AddressSanitizer guards only what comes from the heap.
 bool IsOnHeap(size_t bytes) { return kSanitizesAddresses || bytes < kHugePage; }
 
@@ -135,7 +186,12 @@ bool IsOnHeap(size_t bytes) { return kSanitizesAddresses || bytes < kHugePage; }
 
 void* AllocateBulk(size_t bytes) {
   if (bytes >= kHugePage) MemoryCap::Take(bytes);
-  if (IsOnHeap(bytes)) return ::operator new(bytes, std::align_val_t{kCacheLine});
+  if (IsOnHeap(bytes)) {
+    const size_t kept = SpareBlocks::SizeFor(bytes);
+    void* spare = kept > 0 ? spare_blocks.Take(kept) : nullptr;
+    return spare != nullptr ? spare
+                            : ::operator new(std::max(bytes, kept), std::align_val_t{kCacheLine});
+  }
   const size_t size = MappedSize(bytes);
   if (void* spare = spare_mappings.Take(size)) return spare;
   const auto map = [&] {
@@ -176,7 +232,9 @@ void AdviseHugePages(void* memory, size_t bytes) {
 void FreeBulk(void* memory, size_t bytes) noexcept {
   if (bytes >= kHugePage) MemoryCap::Give(bytes);
   if (IsOnHeap(bytes)) {
-    ::operator delete(memory, std::align_val_t{kCacheLine});
+    const size_t kept = SpareBlocks::SizeFor(bytes);
+    kept > 0 ? spare_blocks.Give(memory, kept)
+             : ::operator delete(memory, std::align_val_t{kCacheLine});
   } else {
     spare_mappings.Give(static_cast<char*>(memory), MappedSize(bytes));
   }

@@ -49,14 +49,16 @@ template <typename Update>
   for (; row < to.rows; ++row) update(group(row, row % kCopies), row);
 }
 
-template <bool kCounts, typename T>
-void AddSum(const Targets& to, const Measure& measure, const T* values) {
+// `also` is one more update, which shares the pass.
+template <bool kCounts, typename T, typename Update>
+void AddSum(const Targets& to, const Measure& measure, const T* values, Update also) {
   const size_t count = measure.count.place;
   const size_t sum = measure.sum->place;
   const auto run = [&](auto add) {
     Scatter(to, [=](uint64_t* group, size_t row) {
       if constexpr (kCounts) ++group[count];
       add(group + sum, values[row]);
+      also(group, row);
     });
   };
   if constexpr (std::is_same_v<T, double>) {
@@ -71,10 +73,10 @@ void AddSum(const Targets& to, const Measure& measure, const T* values) {
 }
 
 template <int kPowers, typename T>
-void AddMoments(const Targets& to, size_t place, const T* values) {
+auto MomentsUpdate(size_t place, const T* values) {
   constexpr size_t kPivot = offsetof(Moments, pivot) / sizeof(double);
   constexpr size_t kSums = offsetof(Moments, sums) / sizeof(double);
-  Scatter(to, [=](uint64_t* group, size_t row) {
+  return [=](uint64_t* group, size_t row) {
     uint64_t* cell = group + place;
     const auto value = static_cast<double>(values[row]);
     const auto count = LoadCell<double>(cell);
@@ -85,7 +87,7 @@ void AddMoments(const Targets& to, size_t place, const T* values) {
     for (size_t k = kSums; k < kSums + kPowers; ++k, power *= offset) {
       StoreCell(cell + k, LoadCell<double>(cell + k) + power);
     }
-  });
+  };
 }
 
 template <typename T>
@@ -108,11 +110,17 @@ void AddValues(const Targets& to, const Measure& measure, bool counts, const Vec
                Partial& partial) {
   if constexpr (!std::is_same_v<T, std::string_view>) {
     const T* values = vector.values<T>().data();
-    if (measure.sum)
-      counts ? AddSum<true>(to, measure, values) : AddSum<false>(to, measure, values);
+    const auto add = [&](auto also) {
+      if (!measure.sum) return Scatter(to, also);
+      counts ? AddSum<true>(to, measure, values, also) : AddSum<false>(to, measure, values, also);
+    };
     const int powers = measure.Powers(partial.layout().is_sample);
-    if (powers == 2) AddMoments<2>(to, measure.moments->place, values);
-    if (powers == 4) AddMoments<4>(to, measure.moments->place, values);
+    if (powers == 2) {
+      add(MomentsUpdate<2>(measure.moments->place, values));
+    } else if (measure.sum) {
+      add([](uint64_t* /*group*/, size_t /*row*/) {});
+    }
+    if (powers == 4) Scatter(to, MomentsUpdate<4>(measure.moments->place, values));
   }
   if (measure.min) AddExtreme<T>(to, *measure.min, vector, partial);
   if (measure.max) AddExtreme<T>(to, *measure.max, vector, partial);
