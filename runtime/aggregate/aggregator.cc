@@ -167,11 +167,12 @@ Scanned AggregatePieces(const AggregatePlan& plan, std::span<const Piece> pieces
     Aggregator aggregator(plan, limits, part.undecided ? &*part.undecided : nullptr);
     std::vector<Piece> own = stripes[i];
     // The first rows of a large stripe tell how many groups to expect.
-    constexpr size_t kTellingBlocks = 16 * kTileBlocks;
-    if (!part.passed.index().is_dense() && !own.empty() && own[0].blocks > 2 * kTellingBlocks) {
-      aggregator.Add({own[0].segment, own[0].first, kTellingBlocks}, part.passed);
-      own[0] = {own[0].segment, own[0].first + kTellingBlocks, own[0].blocks - kTellingBlocks};
-      const double all = static_cast<double>(rows) / (kTellingBlocks * kBlockRows);
+    const size_t telling =
+        own.empty() ? 0 : std::min<size_t>(own[0].blocks / kTileBlocks / 6, 16) * kTileBlocks;
+    if (!part.passed.index().is_dense() && telling > 0) {
+      aggregator.Add({own[0].segment, own[0].first, telling}, part.passed);
+      own[0] = {own[0].segment, own[0].first + telling, own[0].blocks - telling};
+      const double all = static_cast<double>(rows) / static_cast<double>(telling * kBlockRows);
       const double share = all / static_cast<double>(stripes.size());
       part.passed.ExpectMore(share, i == 0 ? all : share);
     }

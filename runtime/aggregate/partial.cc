@@ -80,7 +80,7 @@ void Partial::DensifyIfDue(size_t added) {
 }
 
 void Partial::ExpectMore(double own, double merged) {
-  constexpr size_t kFewGroups = 1 << 14;
+  constexpr size_t kFewGroups = 1 << 12;
   if (dense_slots_ > 0 || slots() < kFewGroups) return;
   double rows = 0;
   PacedFor(slots(), [&](size_t slot) { rows += static_cast<double>(*Group(slot)); });
