@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from circa import Error
 from circa.cli.arguments import parse
-from circa.cli.commands import check, load, query
+from circa.cli.commands import check, connected, load, query
 from circa.cli.output import say
 
 
@@ -53,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 sys.meta_path.insert(0, _SparedImports())
             {"query": query, "load": load, "check": check}[arguments.command](arguments)
         sys.stdout.flush()
+        if argv is None and connected and "duckdb" not in sys.modules:  # which may have files
+            os._exit(0)  # the system unmaps a large table sooner than the database would
         if argv is None:
             gc.freeze()  # spares the search for garbage at exit
     except BrokenPipeError:  # the reader has seen enough
@@ -65,4 +67,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("error", "out of memory. Put large tables in a folder with `circa load`")
         return 1
+    finally:
+        connected.clear()
     return 0

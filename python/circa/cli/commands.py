@@ -16,6 +16,9 @@ from circa.sources.options import ReadOptions
 from circa.sources.paths import expand, saved_pipes, table_name
 from circa.text import duration, printable, summary
 
+# Holds the databases of a query, so that the process can end without closing them.
+connected: list[Database] = []
+
 
 def load(arguments: argparse.Namespace) -> None:
     if not arguments.db:
@@ -74,13 +77,15 @@ def query(arguments: argparse.Namespace) -> None:
 
 def _connect(folder: str | None, arguments: argparse.Namespace) -> Database:
     """The command decides by itself when to ask the host, since it loads only what Circa needs."""
-    return circa.connect(
+    db = circa.connect(
         folder,
         threads=arguments.threads,
         energy_profile=arguments.energy_profile,
         memory_limit=arguments.memory_limit,
         host=False,
     )
+    connected.append(db)
+    return db
 
 
 def _answer(
