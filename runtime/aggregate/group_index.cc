@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <numeric>
 #include <span>
 #include <type_traits>
@@ -19,14 +18,25 @@ namespace circa {
 namespace {
 
 constexpr size_t kMostGroups = size_t{1} << 30;
-// How many keys ahead of the probe their entries are fetched.
-constexpr size_t kLookAhead = 32;
+// How many keys ahead their buckets are fetched. Memory answers after about as many.
+constexpr size_t kLookAhead = 96;
 
 void CheckGroupCount(size_t groups) {
   if (groups > kMostGroups) throw Error("the query has more than 2^30 groups. Group more coarsely");
 }
 
-uint32_t CheckOf(uint64_t word) { return static_cast<uint32_t>(Mix(word) >> 32); }
+struct Address {
+  uint32_t bucket;  // where the search starts
+  uint32_t check;
+};
+
+Address AddressOf(uint64_t word, size_t buckets) {
+  const uint64_t hash = Mix(word);
+  return {static_cast<uint32_t>(Below(hash, buckets)), static_cast<uint32_t>(hash) | 1};
+}
+
+// The address of each of at most a tile of words, and some more to look ahead at.
+using Addresses = std::array<Address, kTileRows + kLookAhead>;
 
 // Stands for the comparison of keys that are their own words.
 constexpr auto kAlwaysSame = [](size_t /*key*/, size_t /*slot*/) { return true; };
@@ -41,19 +51,30 @@ Hashes HashesOf(const std::string_view* keys, size_t count) {
 
 }  // namespace
 
+[[gnu::always_inline]] inline uint32_t GroupIndex::Bucket::Guess(uint32_t check) const {
+  Four found = (slots[0] & (checks[0] == check)) | (slots[1] & (checks[1] == check));
+  found |= __builtin_shufflevector(found, found, 2, 3, 0, 1);
+  return (found | __builtin_shufflevector(found, found, 1, 0, 3, 2))[0];
+}
+
+[[gnu::always_inline]] inline bool GroupIndex::Bucket::Has(uint32_t check) const {
+  auto found = (checks[0] == check) | (checks[1] == check);
+  found |= __builtin_shufflevector(found, found, 2, 3, 0, 1);
+  return (found | __builtin_shufflevector(found, found, 1, 0, 3, 2))[0] != 0;
+}
+
+[[gnu::always_inline]] inline size_t GroupIndex::Bucket::Used() const {
+  Four used = (checks[0] & 1) + (checks[1] & 1);
+  used += __builtin_shufflevector(used, used, 2, 3, 0, 1);
+  return (used + __builtin_shufflevector(used, used, 1, 0, 3, 2))[0];
+}
+
 void GroupIndex::MakeRoom(size_t count) {
+  constexpr size_t kMostKeysPerBucket = 5;
   const size_t needed = words_.size() + count;
   PacedReserve(words_, needed);
-  if (needed * 2 > entries_.size()) Enlarge(needed);
-  const size_t first = words_.size() - unentered_;
-  PacedRuns(std::exchange(unentered_, 0), [&](size_t begin, size_t end) {
-    std::array<Entry, kPace> added;
-    for (size_t i = begin; i < end; ++i) {
-      added[i - begin] = {CheckOf(words_[first + i]), static_cast<uint32_t>(first + i + 1)};
-      __builtin_prefetch(&entries_[added[i - begin].check >> shift_], 1, 2);
-    }
-    Enter(std::span(added).first(end - begin));
-  });
+  if (needed > buckets_.size() * kMostKeysPerBucket) Enlarge(needed);
+  EnterRest();
 }
 
 void GroupIndex::Reserve(size_t keys) {
@@ -63,102 +84,111 @@ void GroupIndex::Reserve(size_t keys) {
 
 void GroupIndex::Enlarge(size_t keys) {
   CheckGroupCount(keys);
-  const Buffer<Entry> old = std::exchange(entries_, {});
-  PacedGrow(entries_, std::bit_ceil(std::max<size_t>(keys * 2, 16)), Entry{0, 0});
-  shift_ = 32 - std::countr_zero(entries_.size());
-  // The top of the hash picks the place, so this writes almost in order.
-  PacedRuns(old.size(), [&](size_t begin, size_t end) {
-    std::array<Entry, kPace> used;
-    size_t held = 0;
-    for (size_t i = begin; i < end; ++i) {
-      used[held] = old[i];
-      held += old[i].slot_plus_one != 0 ? 1 : 0;
+  const size_t buckets = std::max(keys * 2 / Bucket::kEntries + 1, buckets_.size() * 2);
+  buckets_ = Buffer<Bucket>();
+  PacedGrow(buckets_, buckets, Bucket{});
+  unentered_ = words_.size();
+}
+
+[[gnu::always_inline]] inline void GroupIndex::Enter(size_t bucket, uint32_t check, size_t slot) {
+  size_t used = 0;
+  while ((used = buckets_[bucket].Used()) == Bucket::kEntries)
+    bucket = bucket + 1 < buckets_.size() ? bucket + 1 : 0;
+  reinterpret_cast<uint32_t*>(buckets_[bucket].checks.data())[used] = check;
+  reinterpret_cast<uint32_t*>(buckets_[bucket].slots.data())[used] = static_cast<uint32_t>(slot);
+}
+
+void GroupIndex::EnterRest() {
+  const size_t first = words_.size() - unentered_;
+  PacedRuns(std::exchange(unentered_, 0), [&](size_t begin, size_t end) {
+    static_assert(kPace <= kTileRows);
+    Addresses addresses;
+    for (size_t i = begin; i < end; ++i)
+      addresses[i - begin] = AddressOf(words_[first + i], buckets_.size());
+    std::fill_n(&addresses[end - begin], kLookAhead, Address{});
+    for (size_t i = 0; i < end - begin; ++i) {
+      __builtin_prefetch(&buckets_[addresses[i + kLookAhead].bucket], 1);
+      Enter(addresses[i].bucket, addresses[i].check, first + begin + i);
     }
-    Enter(std::span(used).first(held));
   });
 }
 
-void GroupIndex::Enter(std::span<const Entry> added) {
-  Entry* entries = entries_.data();
-  const size_t last = entries_.size() - 1;
-  for (const int shift = shift_; const Entry entry : added) {
-    size_t place = entry.check >> shift;
-    place = (place + (entries[place].slot_plus_one != 0 ? 1 : 0)) & last;
-    while (entries[place].slot_plus_one != 0) place = (place + 1) & last;
-    entries[place] = entry;
-  }
-}
-
-// A search is a chain of up to four loads that may miss the cache: the entry, the word, the text's
-// address and its bytes. So in a large index each link has a pass over all keys, with no branch to
-// mispredict. Only the keys that are not in one of their first two entries are then searched for
-// one by one.
+// A search is a chain of up to four loads that may miss the cache: the bucket, the word, the text's
+// address and its bytes. So each link has a pass over all keys, with no branch to mispredict. Only
+// the keys that are not in their first bucket are then searched for one by one.
 template <typename Slot, typename Same, typename Absent>
 void GroupIndex::Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
                        const Absent& absent) const {
   constexpr bool kHasTexts = !std::is_same_v<const Same, decltype(kAlwaysSame)>;
-  if (entries_.empty()) return static_cast<void>(std::fill_n(slots, count, 0));
-  const Entry* entries = entries_.data();
-  const size_t last = entries_.size() - 1;
-  const int shift = shift_;
-  std::array<uint32_t, kTileRows + kLookAhead> checks;
-  for (size_t i = 0; i < count; ++i) checks[i] = CheckOf(words[i]);
+  if (buckets_.empty()) return static_cast<void>(std::fill_n(slots, count, 0));
+  const Bucket* buckets = buckets_.data();
+  const size_t bucket_count = buckets_.size();
+  Addresses addresses;
+  for (size_t i = 0; i < count; ++i) addresses[i] = AddressOf(words[i], bucket_count);
   const auto search = [&](size_t i) __attribute__((always_inline)) -> uint32_t {
-    const auto word = static_cast<uint64_t>(words[i]);
-    for (size_t place = checks[i] >> shift;; place = (place + 1) & last) {
-      const Entry entry = entries[place];
-      if (entry.slot_plus_one == 0) return absent(i, place, checks[i]);
-      const uint32_t slot = entry.slot_plus_one - 1;
-      if (entry.check == checks[i] && words_[slot] == word && same(i, slot)) return slot;
+    const uint32_t check = addresses[i].check;
+    for (size_t at = addresses[i].bucket;; at = at + 1 < bucket_count ? at + 1 : 0) {
+      const Bucket& bucket = buckets[at];
+      for (size_t k = bucket.Has(check) ? 0 : Bucket::kEntries; k < Bucket::kEntries; ++k) {
+        const uint32_t slot = bucket.slots[k / 4][k % 4];
+        if (bucket.checks[k / 4][k % 4] == check &&
+            words_[slot] == static_cast<uint64_t>(words[i]) && same(i, slot))
+          return slot;
+      }
+      if (bucket.checks[1][3] == 0) return absent(i, at, check);
     }
   };
-  if (words_.size() < kTileRows) {
-    for (size_t i = 0; i < count; ++i) slots[i] = search(i);
-    return;
-  }
-  std::fill_n(&checks[count], kLookAhead, 0);
+  std::fill_n(&addresses[count], kLookAhead, Address{});
+  const bool is_large = words_.size() >= kTileRows;
+  for (size_t i = 0; is_large && i < std::min(count, kLookAhead); ++i)
+    __builtin_prefetch(&buckets[addresses[i].bucket]);
 
-  // Few enough keys at a time that their entries stay in the first-level cache.
+  // Few enough keys at a time that their buckets stay in the first-level cache.
   constexpr size_t kRun = 256;
   for (size_t first = 0; first < count; first += kRun) {
+    if (words_.empty()) {
+      // Nothing can be guessed yet.
+      for (size_t i = first; i < std::min(count, first + kRun); ++i) slots[i] = search(i);
+      continue;
+    }
     const size_t size = std::min(kRun, count - first);
     const uint64_t* known = words_.data();
-    std::array<uint32_t, kRun> guesses;  // slots, or 0 without a guess
+    const auto last = static_cast<uint32_t>(words_.size() - 1);
+    std::array<uint32_t, kRun> guesses;
     for (size_t i = 0; i < size; ++i) {
-      __builtin_prefetch(&entries[checks[first + i + kLookAhead] >> shift]);
-      const uint32_t check = checks[first + i];
-      const auto slot_at = [&](size_t place) {
-        const Entry entry = entries[place & last];
-        return entry.slot_plus_one & -static_cast<uint32_t>(entry.check == check);
-      };
-      guesses[i] = std::max({slot_at(check >> shift), slot_at((check >> shift) + 1), 1U}) - 1;
+      const Address address = addresses[first + i];
+      guesses[i] = std::min(buckets[address.bucket].Guess(address.check), last);
+      if (!is_large) continue;
+      __builtin_prefetch(&buckets[addresses[first + i + kLookAhead].bucket]);
       __builtin_prefetch(known + guesses[i]);
       if (kHasTexts) __builtin_prefetch(&texts_[guesses[i]]);
     }
 
     std::array<uint16_t, kRun> missed;
+    std::array<uint16_t, kRun> hit;
     size_t misses = 0;
-    for (size_t i = 0; kHasTexts && i < size; ++i) {
+    for (size_t i = 0; i < size; ++i) {
+      missed[misses] = static_cast<uint16_t>(i);
+      if (kHasTexts) hit[i - misses] = static_cast<uint16_t>(i);
+      misses += known[guesses[i]] == static_cast<uint64_t>(words[first + i]) ? 0 : 1;
+      if (!kHasTexts || !is_large) continue;
       const std::string_view coming = texts_[guesses[i]];
       __builtin_prefetch(coming.data());
       __builtin_prefetch(coming.data() + coming.size());
     }
-    for (size_t i = 0; i < size; ++i) {
-      const bool is_found = known[guesses[i]] == static_cast<uint64_t>(words[first + i]) &&
-                            same(first + i, guesses[i]);
-      missed[misses] = static_cast<uint16_t>(i);
-      misses += is_found ? 0 : 1;
-    }
+    const auto is_same = [&](size_t i) { return same(first + i, guesses[i]); };
+    if (kHasTexts && !std::ranges::all_of(std::span(hit).first(size - misses), is_same))
+      std::iota(missed.begin(), missed.begin() + (misses = size), 0);
 
     for (const size_t i : std::span(missed).first(misses)) guesses[i] = search(first + i);
     std::copy_n(guesses.begin(), size, slots + first);  // last, since they may be the words
   }
 }
 
-[[gnu::always_inline]] inline size_t GroupIndex::Insert(uint64_t word, size_t place,
+[[gnu::always_inline]] inline size_t GroupIndex::Insert(uint64_t word, size_t bucket,
                                                         uint32_t check) {
+  Enter(bucket, check, words_.size());
   words_.push_back(word);
-  entries_[place] = {check, static_cast<uint32_t>(words_.size())};
   return words_.size() - 1;
 }
 
@@ -166,7 +196,7 @@ const int64_t* GroupIndex::Find(const int64_t* keys, size_t count, int64_t* slot
   if (is_dense()) return keys;
   MakeRoom(count);
   Probe(keys, count, slots, kAlwaysSame,
-        [&](size_t i, size_t place, uint32_t check) { return Insert(keys[i], place, check); });
+        [&](size_t i, size_t bucket, uint32_t check) { return Insert(keys[i], bucket, check); });
   return slots;
 }
 
@@ -179,9 +209,9 @@ void GroupIndex::Find(const std::string_view* keys, size_t count, int64_t* slots
   Probe(
       hashes.data(), count, slots,
       [&](size_t i, size_t slot) { return SameText(keys[i], texts_[slot]); },
-      [&](size_t i, size_t place, uint32_t check) {
+      [&](size_t i, size_t bucket, uint32_t check) {
         texts_.push_back(arena.Copy(keys[i]));
-        return Insert(hashes[i], place, check);
+        return Insert(hashes[i], bucket, check);
       });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,23 +42,32 @@ class GroupIndex {
   void Reserve(size_t keys);
 
  private:
-  struct Entry {
-    uint32_t check;  // the top of the hash
-    uint32_t slot_plus_one;
+  // The entries of one cache line, which are filled in order and compared all at once.
+  struct alignas(kCacheLine) Bucket {
+    static constexpr size_t kEntries = 8;
+    using Four = uint32_t __attribute__((vector_size(16)));
+
+    // The slot of the entry with that check. It is 0 if there is none, and arbitrary if several.
+    uint32_t Guess(uint32_t check) const;
+    bool Has(uint32_t check) const;
+    size_t Used() const;
+
+    std::array<Four, 2> checks;  // the bottom of the hash, or 0 for a free entry
+    std::array<Four, 2> slots;
   };
 
-  // `absent(i, place, check)` gives the slot of a key whose search ended at that free entry.
+  // `absent(i, bucket, check)` gives the slot of a key whose search ended in a bucket with room.
   template <typename Slot, typename Same, typename Absent>
   void Probe(const int64_t* words, size_t count, Slot* slots, const Same& same,
              const Absent& absent) const;
   void Enlarge(size_t keys);
-  void Enter(std::span<const Entry> added);
-  size_t Insert(uint64_t word, size_t place, uint32_t check);
+  void EnterRest();
+  void Enter(size_t bucket, uint32_t check, size_t slot);
+  size_t Insert(uint64_t word, size_t bucket, uint32_t check);
 
   size_t dense_slots_;
-  Buffer<Entry> entries_;
-  int shift_ = 32;
-  size_t unentered_ = 0;    // the last slots, which Absorb has added and which have no entries yet
+  Buffer<Bucket> buckets_;
+  size_t unentered_ = 0;    // the last slots, which have no entries yet
   Buffer<uint64_t> words_;  // by slot: the packed key, or the hash of the bytes
   Buffer<std::string_view> texts_;
   std::vector<std::shared_ptr<TextArena>> arenas_;  // its own, and then those that it has absorbed
