@@ -31,6 +31,17 @@ void CopyInParallel(std::span<const T> from, T* to) {
   });
 }
 
+// As PacedTouch.
+template <typename T>
+void TouchInParallel(std::span<T> items) {
+  constexpr size_t kShare = 2 * kHugePage / sizeof(T);
+  const size_t shares = items.size() / kShare;
+  if (shares < 2) return PacedTouch(items);
+  ParallelFor(shares, [&](size_t share) {
+    PacedTouch(items.subspan(share * kShare, share + 1 < shares ? kShare : std::dynamic_extent));
+  });
+}
+
 // As PacedGrow without a value. It reserves no more than `count`.
 template <typename T>
 void GrowInParallel(Buffer<T>& items, size_t count) {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "base/paced.h"
-#include "base/parallel.h"
+#include "base/parallel_copy.h"
 #include "expression/quantile.h"
 #include "expression/sort.h"
 #include "runtime/aggregate/group_values.h"
@@ -96,7 +96,7 @@ class GroupedKeys {
     if (!ranks.empty()) {
       const SortColumn column{&list.others};
       order_ = SortRows({&column, 1}, ranks.size(), ranks.size());
-      PacedTouch(std::span(ranks));
+      TouchInParallel(std::span(ranks));
       PacedFor(ranks.size(), [&](size_t rank) { ranks[order_[rank]] = rank; });
       all_ = ranks;
     } else if (slots == 1) {
@@ -124,7 +124,7 @@ class GroupedKeys {
       starts_[slot + 1] = total;
     });
     sorted_.resize(size);
-    PacedTouch(std::span(sorted_));
+    TouchInParallel(std::span(sorted_));
     for_items([&](size_t item, size_t& place) { sorted_[place++] = all_[item]; });
     all_ = sorted_;
   }

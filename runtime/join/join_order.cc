@@ -132,9 +132,10 @@ class Orderer {
     JoinStep& step = known->second;
     if (!is_new) return step;
     const Relation& joined = At(relation);
+    const bool reads_rows = joined.kind != JoinKind::kMark || !terms.mixed.empty();
     const auto index_by = [&](const std::vector<ExpressionPtr>& keys) {
       return KeyIndex::Of(joined.table, Local(relation, keys), OverTable(joined, AllOf(terms.own)),
-                          cache_);
+                          cache_, reads_rows ? KeyIndex::Kind::kRows : KeyIndex::Kind::kKeysAlone);
     };
     step = {relation, index_by(terms.keys), terms.keys, terms.probes, AllOf(terms.own)};
     step.multiplies = joined.kind != JoinKind::kMark && !step.index->is_unique();

@@ -6,7 +6,6 @@
 #include "expression/build.h"
 #include "expression/rewrite.h"
 #include "runtime/answer.h"
-
 #include "runtime/join/join_synopsis.h"
 
 namespace circa {
@@ -55,6 +54,26 @@ size_t JoinTree::ParentFor(const JoinStep& step) const {
   return parent && !step.residual && !nodes_[*parent].condition ? *parent : root_;
 }
 
+bool JoinTree::IsReady(const Expression& condition) const {
+  return std::ranges::all_of(RelationsOf(query_, condition),
+                             [&](size_t relation) { return is_joined_[relation]; });
+}
+
+ExpressionPtr JoinTree::LeadingFilter() {
+  std::vector<ExpressionPtr> parts;
+  for (const ExpressionPtr& condition : conditions_) {
+    if (IsReady(*condition))
+      std::ranges::move(Conjuncts(Lower(condition)), std::back_inserter(parts));
+  }
+  const std::shared_ptr<const Table> table = Snapshot();
+  std::erase_if(parts, [&](const ExpressionPtr& part) {
+    const std::vector<int> columns = InputsOf(*part);
+    Program program(*table);
+    return columns.size() != 1 || Predicate(part, program).OrdinalsOf(columns[0]) == nullptr;
+  });
+  return AllOf(std::move(parts));
+}
+
 PartnerTest JoinTree::TestOf(const JoinStep& step) {
   PartnerTest test;
   if (!step.tests_partners) return test;
@@ -65,6 +84,7 @@ PartnerTest JoinTree::TestOf(const JoinStep& step) {
     test.operands.push_back(Lower(input));
     return MakeInput(static_cast<int>(test.operands.size()), input->type);
   });
+  test.worth_testing = LeadingFilter();
   return test;
 }
 
@@ -89,8 +109,7 @@ void JoinTree::Join(const JoinStep& step) {
 void JoinTree::Multiply(const JoinStep& step, const JoinOrder& order, const Pairing& pairing) {
   std::vector<ExpressionPtr> ready;
   std::erase_if(conditions_, [&](const ExpressionPtr& condition) {
-    const auto is_joined = [&](size_t relation) { return is_joined_[relation]; };
-    if (!std::ranges::all_of(RelationsOf(query_, *condition), is_joined)) return false;
+    if (!IsReady(*condition)) return false;
     ready.push_back(Lower(condition));
     return true;
   });
@@ -275,7 +294,10 @@ ExpressionPtr JoinTree::Place(size_t relation) {
 
 ExpressionPtr JoinTree::AtPlace(const ExpressionPtr& input, size_t relation,
                                 const ExpressionPtr& place) {
-  return ValueAt(Lower(input, relation), relation, place);
+  // A value from further down stays there, and is read through the places that lead to it.
+  return ReplaceInputs(Lower(input, relation), [&](const ExpressionPtr& column) {
+    return ValueAt(column, relation, place);
+  });
 }
 
 uint64_t JoinTree::bytes() const {

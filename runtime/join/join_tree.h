@@ -59,6 +59,9 @@ class JoinTree {
     std::optional<JoinStep> step;
   };
 
+  bool IsReady(const Expression& condition) const;
+  // The part of the filter that is known so far, and that a scan applies first. It cannot fail.
+  ExpressionPtr LeadingFilter();
   PartnerTest TestOf(const JoinStep& step);
   void Join(const JoinStep& step);
   void Multiply(const JoinStep& step, const JoinOrder& order, const Pairing& pairing);

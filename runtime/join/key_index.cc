@@ -26,12 +26,12 @@ std::vector<Piece> AllRows(const Table& table) {
 }
 
 void ForEachTile(const Program& program, std::span<const Piece> pieces, size_t stripes,
-                 const std::function<void(Tile&, Batch&)>& visit) {
+                 const std::function<void(size_t, Tile&, Batch&)>& visit) {
   const auto cut = CutIntoStripes(pieces, stripes);
   ForEachStripe(program.table(), cut, [&](size_t stripe) {
     Tile tile(program.table());
     Batch batch(program, tile);
-    for (const Piece& piece : cut[stripe]) tile.ForEach(piece, [&] { visit(tile, batch); });
+    for (const Piece& piece : cut[stripe]) tile.ForEach(piece, [&] { visit(stripe, tile, batch); });
   });
 }
 
@@ -46,12 +46,12 @@ ExpressionPtr WithoutNullKeys(const std::vector<ExpressionPtr>& keys, const Expr
 
 // Adds the keys of the tile's rows that pass, and lists their numbers. Returns how many there are.
 size_t AddKeys(const KeyReader& reader, const Predicate& filter, Tile& tile, Batch& batch,
-               KeySet& keys, Mask& rows, uint32_t* numbers) {
+               KeySet& keys, size_t part, Mask& rows, uint32_t* numbers) {
   rows.Fill(tile.rows());
   const size_t count = filter.Apply(tile, batch, rows, tile.rows());
   if (count == 0) return 0;
   batch.Choose(rows, count, true);
-  keys.Add(reader.Read(batch), count, numbers);
+  keys.Add(part, reader.Read(batch), count, numbers);
   return count;
 }
 
@@ -69,13 +69,13 @@ bool SampleHasRepeats(const Table& table, const std::vector<ExpressionPtr>& keys
   const Predicate filter(WithoutNullKeys(keys, nullptr), reader.program);
   KeySet seen(reader.Ranges(), 0);
   const Piece sample{0, 0, std::min(kSampledBlocks, table.segments[0]->blocks())};
-  Buffer<uint32_t> numbers(sample.blocks * kBlockRows);
   size_t count = 0;
-  ForEachTile(reader.program, {&sample, 1}, 1, [&](Tile& tile, Batch& batch) {
+  ForEachTile(reader.program, {&sample, 1}, 1, [&](size_t part, Tile& tile, Batch& batch) {
     Mask rows;
-    count += AddKeys(reader, filter, tile, batch, seen, rows, numbers.data() + count);
+    Places numbers;
+    count += AddKeys(reader, filter, tile, batch, seen, part, rows, numbers.data());
   });
-  seen.Seal(std::span(numbers).first(count));
+  seen.Seal({});
   return seen.size() < count;
 }
 
@@ -84,28 +84,28 @@ bool SampleHasRepeats(const Table& table, const std::vector<ExpressionPtr>& keys
 std::shared_ptr<const KeyIndex> KeyIndex::Of(std::shared_ptr<const Table> table,
                                              const std::vector<ExpressionPtr>& keys,
                                              const ExpressionPtr& filter, DerivedCache& cache,
-                                             bool seems_unique) {
-  Lineage lineage = LineageOf("index", table, keys);
+                                             Kind kind) {
+  Lineage lineage = LineageOf(kind == Kind::kKeysAlone ? "keys" : "index", table, keys);
   if (filter != nullptr)
     lineage += LineageOf("where", table, {filter}) + Lineage{.is_lasting = false};
-  return cache.Get<KeyIndex>(
-      lineage, [&] { return Build(table, lineage, keys, filter, cache, seems_unique); });
+  return cache.Get<KeyIndex>(lineage,
+                             [&] { return Build(table, lineage, keys, filter, cache, kind); });
 }
 
 std::unique_ptr<KeyIndex> KeyIndex::Unshared(const std::shared_ptr<const Table>& table,
                                              const std::vector<ExpressionPtr>& keys,
                                              DerivedCache& cache) {
-  return Build(table, {.is_lasting = false}, keys, nullptr, cache, false);
+  return Build(table, {.is_lasting = false}, keys, nullptr, cache, Kind::kRows);
 }
 
 std::unique_ptr<KeyIndex> KeyIndex::Build(const std::shared_ptr<const Table>& table,
                                           Lineage lineage, const std::vector<ExpressionPtr>& keys,
                                           const ExpressionPtr& filter, DerivedCache& cache,
-                                          bool seems_unique) {
+                                          Kind kind) {
   KeyReader reader(*table, keys);
   const Predicate predicate(WithoutNullKeys(keys, filter), reader.program);
   return std::unique_ptr<KeyIndex>(
-      new KeyIndex(table, std::move(lineage), reader, predicate, cache, seems_unique));
+      new KeyIndex(table, std::move(lineage), reader, predicate, cache, kind));
 }
 
 std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const Table>& table,
@@ -115,12 +115,12 @@ std::shared_ptr<const KeyIndex> KeyIndex::IfUnique(const std::shared_ptr<const T
     return std::make_shared<const bool>(table->rows > 1 && SampleHasRepeats(*table, keys));
   });
   if (*repeats) return nullptr;
-  auto index = Of(table, keys, nullptr, cache, true);
+  auto index = Of(table, keys, nullptr, cache, Kind::kSeeminglyUniqueRows);
   return index->is_unique() ? index : nullptr;
 }
 
 KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
-                   const Predicate& filter, DerivedCache& cache, bool seems_unique)
+                   const Predicate& filter, DerivedCache& cache, Kind kind)
     : table_(std::move(table)),
       lineage_(std::move(lineage)),
       starts_{0},
@@ -135,44 +135,46 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
     lease = {};
     lease = cache.Reserve(static_cast<double>(bytes), what);
   };
-  reserve(lease_, table_->rows * sizeof(uint32_t));
+  const size_t placed = kind == Kind::kKeysAlone ? 0 : table_->rows;
+  reserve(lease_, placed * sizeof(uint32_t));
   reserve(key_lease_, keys_.bytes());
-  if (seems_unique && table_->rows < std::min<uint64_t>(cache.limit() / 64, 1 << 29))
+  if (kind == Kind::kSeeminglyUniqueRows &&
+      table_->rows < std::min<uint64_t>(cache.limit() / 64, 1 << 29))
     keys_.Expect(table_->rows);
   for (const auto& segment : table_->segments) starts_.push_back(starts_.back() + segment->rows);
-  row_places_.resize(table_->rows);
+  row_places_.resize(placed);
   std::atomic<uint32_t> places = 0;
-  const size_t stripes = keys_.is_ranked() ? StripesForRows(table_->rows) : 1;
-  ForEachTile(reader.program, AllRows(*table_), stripes, [&](Tile& tile, Batch& batch) {
-    uint32_t* out = &row_places_[starts_[tile.segment()] + tile.first_row()];
+  const auto add = [&](size_t part, Tile& tile, Batch& batch) {
     Mask rows;
-    const size_t count = AddKeys(reader, filter, tile, batch, keys_, rows, out);
+    Places numbers;
+    const size_t count = AddKeys(reader, filter, tile, batch, keys_, part, rows, numbers.data());
     places += static_cast<uint32_t>(count);
     if (!keys_.is_ranked()) reserve(key_lease_, keys_.bytes());
-    if (count == tile.rows()) return;
-    Places numbers;
+    if (placed == 0) return;
+    uint32_t* out = &row_places_[starts_[tile.segment()] + tile.first_row()];
+    if (count == tile.rows()) return static_cast<void>(std::copy_n(numbers.begin(), count, out));
     const uint32_t* next = numbers.data();
-    std::copy_n(out, count, numbers.begin());
     std::fill_n(out, tile.rows(), KeySet::kNone);
     ForChosenRows({&rows, count}, [&](size_t row) { out[row] = *next++; });
-  });
-  places_ = places;
-  if (reader.nodes.empty()) {
-    NumberInOrder();
-    return;
-  }
-  keys_.Seal(row_places_);
+  };
+  ForEachTile(reader.program, AllRows(*table_), keys_.parts(), add);
+  const bool is_numbered_in_order = reader.nodes.empty() && placed > 0;
+  keys_.Seal(is_numbered_in_order ? std::span<uint32_t>() : row_places_);
   reserve(key_lease_, keys_.bytes());
+  places_ = kind == Kind::kKeysAlone ? entries() : places.load();
   fan_out_ = std::min<uint32_t>(places_, 1);
-  if (places_ == entries()) return;
-  reserve(lease_, (table_->rows + entries()) * sizeof(uint32_t));
-  SpreadOverPlaces();
+  if (is_numbered_in_order) {
+    NumberInOrder();
+  } else if (places_ > entries()) {
+    const size_t parts = PartsFor(placed, entries() * sizeof(uint32_t));
+    reserve(lease_, (placed + parts * entries()) * sizeof(uint32_t));
+    SpreadOverPlaces(parts);
+    reserve(lease_, (placed + entries()) * sizeof(uint32_t));
+  }
 }
 
 // Without keys, the rows that pass are one entry.
 void KeyIndex::NumberInOrder() {
-  std::vector<uint32_t> only(places_ > 0 ? 1 : 0);
-  keys_.Seal(only);
   fan_out_ = places_;
   firsts_ = {0, places_, places_};
   uint32_t numbered = 0;
@@ -187,21 +189,38 @@ void KeyIndex::NumberInOrder() {
   });
 }
 
-// A counting sort, which keeps the rows of an entry in stored order.
-void KeyIndex::SpreadOverPlaces() {
+// A counting sort, which keeps the rows of an entry in stored order. Each part of the rows counts
+// an entry in the next one's cell, which its rows then move up to their end. So the last part's
+// cells become the first places.
+void KeyIndex::SpreadOverPlaces(size_t parts) {
   const uint32_t none = entries();
-  PacedGrow(firsts_, size_t{none} + 2, 0U);
-  // Each entry counts in the next one's cell, which its rows then move up to their end.
-  uint32_t* next = firsts_.data() + 1;
-  PacedForEach(row_places_, [&](uint32_t entry) { next[entry] += entry != none ? 1 : 0; });
+  std::vector<Buffer<uint32_t>> cells(parts);
+  const auto rows_of = [&](size_t part) {
+    const size_t first = row_places_.size() * part / parts;
+    return std::span(row_places_).subspan(first, row_places_.size() * (part + 1) / parts - first);
+  };
+  ForEachInParallel(parts, [&](size_t part) {
+    PacedGrow(cells[part], size_t{none} + 2, 0U);
+    PacedForEach(rows_of(part), [next = cells[part].data() + 1](uint32_t entry) { ++next[entry]; });
+  });
   uint32_t total = 0;
-  PacedFor(size_t{none} + 1, [&](size_t entry) {
-    fan_out_ = std::max(fan_out_, next[entry]);
-    total += std::exchange(next[entry], total);
+  PacedRuns(none, [&](size_t begin, size_t end) {
+    uint32_t next = total;
+    uint32_t most = fan_out_;
+    for (size_t entry = begin; entry < end; ++entry) {
+      const uint32_t first = next;
+      for (Buffer<uint32_t>& own : cells) next += std::exchange(own[entry + 1], next);
+      most = std::max(most, next - first);
+    }
+    std::tie(total, fan_out_) = std::pair(next, most);
   });
-  PacedForEach(row_places_, [&](uint32_t& entry) {
-    entry = std::exchange(next[entry], next[entry] + (entry != none ? 1 : 0));
+  ForEachInParallel(parts, [&](size_t part) {
+    cells[part].back() = places_;
+    PacedForEach(rows_of(part), [none, next = cells[part].data() + 1](uint32_t& entry) {
+      entry = std::exchange(next[entry], next[entry] + (entry != none ? 1 : 0));
+    });
   });
+  firsts_ = std::move(cells.back());
 }
 
 std::span<const uint32_t> KeyIndex::PlacesIn(size_t segment) const {
@@ -211,7 +230,7 @@ std::span<const uint32_t> KeyIndex::PlacesIn(size_t segment) const {
 void KeyIndex::ForEachBatch(const Program& program,
                             const std::function<void(Batch&, const uint32_t*)>& visit) const {
   ForEachTile(program, AllRows(*table_), StripesForRows(table_->rows),
-              [&](Tile& tile, Batch& batch) {
+              [&](size_t /*stripe*/, Tile& tile, Batch& batch) {
                 const uint32_t* places = PlacesIn(tile.segment()).data() + tile.first_row();
                 Mask rows;
                 size_t count = tile.rows();

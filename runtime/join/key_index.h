@@ -21,12 +21,18 @@ namespace circa {
 // all rows are one entry. Immutable, and the same on any number of threads.
 class KeyIndex {
  public:
+  enum class Kind : uint8_t {
+    kRows,
+    kSeeminglyUniqueRows,
+    kKeysAlone,  // tells only whether a key occurs: each entry is one place, which no row has
+  };
+
   // From the cache, or else built on the threads of the calling arena. Both `keys` and `filter`,
   // which may be null, read the table's columns. Throws Error if it would not fit the memory limit.
   static std::shared_ptr<const KeyIndex> Of(std::shared_ptr<const Table> table,
                                             const std::vector<ExpressionPtr>& keys,
                                             const ExpressionPtr& filter, DerivedCache& cache,
-                                            bool seems_unique = false);
+                                            Kind kind = Kind::kRows);
 
   // The same without a filter, if the keys are unique. Most that are not, it tells from a sample.
   static std::shared_ptr<const KeyIndex> IfUnique(const std::shared_ptr<const Table>& table,
@@ -66,13 +72,13 @@ class KeyIndex {
 
  private:
   KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const KeyReader& reader,
-           const Predicate& filter, DerivedCache& cache, bool seems_unique);
+           const Predicate& filter, DerivedCache& cache, Kind kind);
   static std::unique_ptr<KeyIndex> Build(const std::shared_ptr<const Table>& table, Lineage lineage,
                                          const std::vector<ExpressionPtr>& keys,
                                          const ExpressionPtr& filter, DerivedCache& cache,
-                                         bool seems_unique);
+                                         Kind kind);
   void NumberInOrder();
-  void SpreadOverPlaces();
+  void SpreadOverPlaces(size_t parts);
 
   std::shared_ptr<const Table> table_;
   Lineage lineage_;

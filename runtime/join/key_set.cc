@@ -1,5 +1,7 @@
 #include "runtime/join/key_set.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -15,6 +17,11 @@ namespace {
 using Words = std::array<uint64_t, kTileRows>;
 
 }  // namespace
+
+size_t PartsFor(uint64_t rows, uint64_t bytes_each) {
+  const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
+  return std::min({StripesForRows(rows), threads, 1 + rows * sizeof(uint32_t) / bytes_each});
+}
 
 // Reals are equal where their ordered bits are, once the zeros are one.
 const std::string_view* BytesOfKeys(KeyColumns keys, size_t rows, KeyWriter& writer) {
@@ -50,11 +57,13 @@ KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t row
   // The bitmap then takes no more than a hash table would.
   constexpr uint64_t kMostKeysPerRow = 96;
   is_ranked_ = packing_.count < std::min<uint64_t>(kNone, (rows + 256) * kMostKeysPerRow);
+  if (is_ranked_) parts_.resize(PartsFor(rows, (packing_.count / 32 + 1) * sizeof(RankedSet::Run)));
 }
 
 size_t KeySet::bytes() const {
   constexpr size_t kHashedBytes = 32;
-  if (is_ranked_) return size_ == packing_.count ? 0 : packing_.count / 32 * sizeof(RankedSet::Run);
+  if (is_ranked_)
+    return size_ == packing_.count ? 0 : parts() * (packing_.count / 32) * sizeof(RankedSet::Run);
   return hashed_.size() * (kHashedBytes + (is_packed_ ? 0 : sizeof(std::string_view))) +
          text_bytes_;
 }
@@ -80,12 +89,19 @@ void KeyPacking::Pack(KeyColumns keys, size_t rows, uint64_t* __restrict packed)
   }
 }
 
-void KeySet::Add(KeyColumns keys, size_t rows, uint32_t* numbers) {
+void KeySet::Add(size_t part, KeyColumns keys, size_t rows, uint32_t* numbers) {
   Words words;
   auto* slots = reinterpret_cast<int64_t*>(words.data());
   if (is_packed_) {
     packing_.Pack(keys, rows, words.data());
-    if (!is_ranked_) hashed_.Find(slots, rows, slots);
+    if (is_ranked_) {
+      PacedGrow(parts_[part], packing_.count / 32 + 1, RankedSet::Run{});
+      RankedSet::Run* runs = parts_[part].data();
+      for (const uint64_t key : std::span(words).first(keys.empty() ? 1 : rows))
+        runs[key / 32].present |= 1U << (key % 32);
+    } else {
+      hashed_.Find(slots, rows, slots);
+    }
   } else {
     KeyWriter writer;
     const std::string_view* bytes = BytesOfKeys(keys, rows, writer);
@@ -96,18 +112,23 @@ void KeySet::Add(KeyColumns keys, size_t rows, uint32_t* numbers) {
   std::copy_n(words.begin(), rows, numbers);
 }
 
+void KeySet::MergeParts() {
+  std::vector<Buffer<RankedSet::Run>> parts = std::exchange(parts_, {});
+  runs_ = std::move(parts[0]);
+  PacedGrow(runs_, packing_.count / 32 + 1, RankedSet::Run{});
+  PacedRuns(runs_.size(), [&](size_t begin, size_t end) {
+    for (const Buffer<RankedSet::Run>& part : std::span(parts).subspan(1)) {
+      for (size_t i = begin; i < std::min(end, part.size()); ++i)
+        runs_[i].present |= part[i].present;
+    }
+    size_ = CountRuns(std::span(runs_).subspan(begin, end - begin), size_);
+  });
+  if (size_ == packing_.count) runs_ = Buffer<RankedSet::Run>();
+}
+
 void KeySet::Seal(std::span<uint32_t> numbers) {
   size_ = static_cast<uint32_t>(hashed_.size());
-  if (is_ranked_) {
-    PacedGrow(runs_, packing_.count / 32 + 1, RankedSet::Run{});
-    PacedForEach(numbers, [runs = runs_.data()](uint32_t key) {
-      if (key != kNone) runs[key / 32].present |= 1U << (key % 32);
-    });
-    PacedRuns(runs_.size(), [&](size_t begin, size_t end) {
-      size_ = CountRuns(std::span(runs_).subspan(begin, end - begin), size_);
-    });
-    if (size_ == packing_.count) runs_ = Buffer<RankedSet::Run>();
-  }
+  if (is_ranked_) MergeParts();
   const size_t stripes = StripesForRows(numbers.size());
   ForEachInParallel(stripes, [&](size_t stripe) {
     uint32_t* first = numbers.data() + numbers.size() * stripe / stripes;

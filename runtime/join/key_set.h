@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,6 +34,10 @@ struct KeyPacking {
   uint64_t count = 1;  // of the keys within them
 };
 
+// Among how many threads to share rows, if each needs a table of its own. Those after the first
+// take at most 4 bytes a row together.
+size_t PartsFor(uint64_t rows, uint64_t bytes_each);
+
 // For keys that do not pack: strings that are equal just if they are, and which `writer` owns.
 const std::string_view* BytesOfKeys(KeyColumns keys, size_t rows, KeyWriter& writer);
 // Sets the entry of each key that has a NULL to `none`.
@@ -47,15 +52,16 @@ class KeySet {
   // For each part: the range of its stored integers, if they have at most 64 bits.
   KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows);
 
-  // Whether several threads may call Add at once.
   bool is_ranked() const { return is_ranked_; }
+  // How many threads may call Add at once, each for a part of its own.
+  size_t parts() const { return std::max<size_t>(parts_.size(), 1); }
   // Gives each key, of which none is NULL, a number that Seal replaces.
-  void Add(KeyColumns keys, size_t rows, uint32_t* numbers);
+  void Add(size_t part, KeyColumns keys, size_t rows, uint32_t* numbers);
   // Spares a hash table the steps of its growth.
   void Expect(size_t keys) {
     if (!is_ranked_) hashed_.MakeRoom(keys);
   }
-  // Takes all numbers that Add gave, and any kNone, which becomes size().
+  // Takes numbers that Add gave, and any kNone, which becomes size().
   void Seal(std::span<uint32_t> numbers);
 
   uint32_t size() const { return size_; }
@@ -79,6 +85,7 @@ class KeySet {
   const GroupIndex& hashed() const { return hashed_; }
 
  private:
+  void MergeParts();
   uint32_t KeysBelow(uint64_t packed) const;
   // Hashed keys have all numbers below their count.
   RankedSet Ranks() const;
@@ -86,7 +93,8 @@ class KeySet {
   KeyPacking packing_;
   bool is_packed_ = true;
   bool is_ranked_ = false;
-  Buffer<RankedSet::Run> runs_;  // empty if every packed key occurs
+  Buffer<RankedSet::Run> runs_;                // empty if every packed key occurs
+  std::vector<Buffer<RankedSet::Run>> parts_;  // until they are merged into those
   GroupIndex hashed_{0};
   size_t text_bytes_ = 0;
   uint32_t size_ = 0;

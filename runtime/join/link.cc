@@ -46,11 +46,7 @@ class KeyLink : public SegmentLink {
     const Prober& prober = prober_.Get(table_, probes_, *index_, test_);
     Tile tile(*table_);
     tile.Open({0, first_block, blocks}, {});
-    Batch batch(prober.program(), tile);
-    Mask all;
-    all.Fill(tile.rows());
-    batch.Choose(all, tile.rows(), true);
-    prober.FindPlaces(batch, places);
+    prober.FindPlaces(tile, places);
   }
 
   // Of this segment alone, so that it keeps no snapshot alive.
@@ -88,11 +84,12 @@ Link Link::ByKeys(WideTable& from, const std::vector<ExpressionPtr>& probes,
                   const PartnerTest& test) {
   Link link{std::move(index), {}, {"link"}};
   bool reads_attached = false;
-  for (const auto* expressions : {&probes, &test.operands}) {
-    for (const ExpressionPtr& expression : *expressions) {
-      link.lineage += from.LineageOf(*expression);
-      reads_attached = reads_attached || from.ReadsAttached(*expression);
-    }
+  std::vector<ExpressionPtr> read = probes;
+  read.insert(read.end(), test.operands.begin(), test.operands.end());
+  if (test.worth_testing != nullptr) read.push_back(test.worth_testing);
+  for (const ExpressionPtr& expression : read) {
+    link.lineage += from.LineageOf(*expression);
+    reads_attached = reads_attached || from.ReadsAttached(*expression);
   }
   if (test.condition != nullptr) {
     link.lineage +=
@@ -113,7 +110,11 @@ Link Link::ByKeys(WideTable& from, const std::vector<ExpressionPtr>& probes,
 
 Prober::Prober(const std::shared_ptr<const Table>& table, const std::vector<ExpressionPtr>& probes,
                const KeyIndex& index, PartnerTest test)
-    : table_(table), index_(index), reader_(*table, probes), test_(std::move(test)) {
+    : table_(table),
+      index_(index),
+      reader_(*table, probes),
+      test_(std::move(test)),
+      worth_testing_(test_.worth_testing, reader_.program) {
   for (const ExpressionPtr& operand : test_.operands)
     operand_nodes_.push_back(reader_.program.AddTyped(operand));
   if (probes.size() != 1 || probes[0]->op != Op::kInput || !IsText(probes[0]->type)) return;
@@ -137,15 +138,26 @@ void Prober::Find(Batch& batch, uint32_t* entries) const {
   for (size_t row = 0; row < batch.size(); ++row) entries[row] = entry_of_ordinal_[ordinals[row]];
 }
 
-void Prober::FindPlaces(Batch& batch, uint32_t* places) const {
-  Find(batch, places);
+void Prober::FindPlaces(Tile& tile, uint32_t* places) const {
+  Batch batch(program(), tile);
+  Mask rows;
+  rows.Fill(tile.rows());
+  const size_t count = worth_testing_.Apply(tile, batch, rows, tile.rows());
+  const bool skips = count < tile.rows();
+  if (skips) std::fill_n(places, tile.rows(), index_.places());
+  if (count == 0) return;
+  std::array<uint32_t, kTileRows> of_chosen;
+  uint32_t* found = skips ? of_chosen.data() : places;
+  batch.Choose(rows, count, true);
+  Find(batch, found);
   if (test_.condition != nullptr) {
     std::vector<const Vector*> operands;
     for (const int node : operand_nodes_) operands.push_back(&batch.Values(node));
-    test_.FindFirst(index_, operands, {places, batch.size()});
+    test_.FindFirst(index_, operands, {found, count});
   } else if (!index_.is_unique()) {
-    for (size_t row = 0; row < batch.size(); ++row) places[row] = index_.FirstPlace(places[row]);
+    for (size_t row = 0; row < count; ++row) found[row] = index_.FirstPlace(found[row]);
   }
+  if (skips) ForChosenRows({&rows, count}, [&](size_t row) { places[row] = *found++; });
 }
 
 }  // namespace circa

@@ -60,14 +60,15 @@ class Prober {
 
   const Program& program() const { return reader_.program; }
   void Find(Batch& batch, uint32_t* entries) const;
-  // The first place of each that passes the test.
-  void FindPlaces(Batch& batch, uint32_t* places) const;
+  // For each of the tile's rows, the first place that passes the test.
+  void FindPlaces(Tile& tile, uint32_t* places) const;
 
  private:
   std::shared_ptr<const Table> table_;
   const KeyIndex& index_;
   KeyReader reader_;
   PartnerTest test_;
+  Predicate worth_testing_;
   std::vector<int> operand_nodes_;
   // For a column of repeated texts, which are then hashed just once.
   int ordinal_node_ = -1;

@@ -1,52 +1,69 @@
 #include "runtime/join/partner_test.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/interrupt.h"
 #include "runtime/answer.h"
 
 namespace circa {
 
-// Each round tests about a tile of pairs, shared among the rows that have found no partner yet.
+// Each round tests the next few partners of every row that has found none yet. One that has fewer
+// left tests its last again, which spares the loops all branches.
 void PartnerTest::FindFirst(const KeyIndex& index, KeyColumns values,
                             std::span<uint32_t> entries) const {
-  struct Search {
-    uint32_t row;
-    uint32_t next;
-    uint32_t end;
-  };
   const uint32_t none = index.places();
-  std::vector<Search> open;
+  // Of each open search.
+  std::array<uint32_t, kTileRows> searching;
+  std::array<uint32_t, kTileRows> nexts;
+  std::array<uint32_t, kTileRows> lasts;
+  size_t open = 0;
   for (uint32_t row = 0; row < entries.size(); ++row) {
     const uint32_t entry = std::exchange(entries[row], none);
     const uint32_t first = index.FirstPlace(entry);
-    if (first != none) open.push_back({row, first, first + index.RowsOf(entry)});
+    searching[open] = row;
+    nexts[open] = first;
+    lasts[open] = first + index.RowsOf(entry) - 1;
+    open += entry != index.entries() ? 1 : 0;  // which waits for no load
   }
-  std::vector<uint32_t> rows;
-  std::vector<Vector> inputs(values.size() + 1, Vector(kLaneType, 0));
-  Buffer<int64_t>& places = inputs[0].integers;
-  while (!open.empty()) {
+  std::array<uint32_t, kTileRows> rows;
+  std::array<uint32_t, kTileRows> found;
+  std::vector<Vector> inputs(values.size() + 1);
+  for (size_t tested = 0; open > 0;) {
     Checkpoint();
-    const size_t quota = kTileRows / open.size();
-    rows.clear();
-    places.clear();
-    for (Search& search : open) {
-      for (size_t i = 0; i < quota && search.next < search.end; ++i) {
-        rows.push_back(search.row);
-        places.push_back(search.next++);
+    const size_t quota = std::clamp<size_t>(tested, 1, kTileRows / open);
+    const size_t pairs = quota * open;
+    tested += quota;
+    inputs[0].Reset(kLaneType, pairs);
+    int64_t* places = inputs[0].integers.data();
+    for (size_t turn = 0; turn < quota; ++turn) {
+      std::copy_n(searching.begin(), open, &rows[turn * open]);
+      for (size_t i = 0; i < open; ++i)
+        places[turn * open + i] = static_cast<int64_t>(std::min<size_t>(nexts[i] + turn, lasts[i]));
+    }
+    for (size_t i = 0; i < values.size(); ++i)
+      inputs[i + 1] = values[i]->Take(std::span(rows).first(pairs));
+    Vector passes = EvaluateOn(*condition, inputs, pairs);
+    for (size_t i = 0; i < pairs && !passes.valid.empty(); ++i)
+      passes.integers[i] &= passes.valid[i];
+    std::fill_n(found.begin(), open, none);
+    for (size_t first = 0; first < pairs; first += open) {
+      for (size_t i = 0; i < open; ++i) {
+        const uint32_t fails = static_cast<uint32_t>(passes.integers[first + i]) - 1;
+        found[i] = std::min(found[i], static_cast<uint32_t>(places[first + i]) | fails);
       }
     }
-    inputs[0].size = rows.size();
-    for (size_t i = 0; i < values.size(); ++i) inputs[i + 1] = values[i]->Take(rows);
-    const Vector passes = EvaluateOn(*condition, inputs, rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const bool is_partner = !passes.IsNull(i) && passes.integers[i] != 0;
-      entries[rows[i]] =
-          std::min(entries[rows[i]], is_partner ? static_cast<uint32_t>(places[i]) : none);
+    size_t kept = 0;
+    for (size_t i = 0; i < open; ++i) {
+      const size_t next = nexts[i] + quota;
+      const size_t goes_on = size_t{found[i] == none} & size_t{next <= lasts[i]};
+      entries[searching[i]] = found[i];
+      searching[kept] = searching[i];
+      nexts[kept] = static_cast<uint32_t>(next);
+      lasts[kept] = lasts[i];
+      kept += goes_on;
     }
-    std::erase_if(open, [&](const Search& search) {
-      return search.next == search.end || entries[search.row] != none;
-    });
+    open = kept;
   }
 }
 

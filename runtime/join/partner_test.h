@@ -15,7 +15,8 @@ struct PartnerTest {
   void FindFirst(const KeyIndex& index, KeyColumns values, std::span<uint32_t> entries) const;
 
   std::vector<ExpressionPtr> operands;  // over the row's table
-  ExpressionPtr condition;  // over the partner's place, and then those; null for no test
+  ExpressionPtr condition;      // over the partner's place, and then those; null for no test
+  ExpressionPtr worth_testing;  // over the row's table: other rows get no partner; may be null
 };
 
 }  // namespace circa

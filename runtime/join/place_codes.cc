@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/paced.h"
+#include "base/parallel_copy.h"
 #include "kernels/encode.h"
 #include "kernels/look_up.h"
 
@@ -63,7 +64,7 @@ class ListedCodes : public PlaceCodes {
             cache.Reserve(static_cast<double>(index.places()) * sizeof(Code), "a decoded column")),
         ordinals_(size_t{index.places()} + 1) {
     ordinals_.back() = null_;
-    PacedTouch(std::span(ordinals_).first(index.places()));
+    TouchInParallel(std::span(ordinals_).first(index.places()));
     Program program(*table_);
     const int node = program.AddOrdinal(column);
     index.ForEachBatch(program, [&, out = ordinals_.data()](Batch& batch, const uint32_t* places) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/parallel_copy.h"
 #include "expression/node.h"
 #include "expression/rewrite.h"
 #include "expression/stored_range.h"
@@ -23,20 +24,29 @@ void ReadAtPlaces(scalar::Call& call, size_t count, Read read) {
     out[row] = read(std::min<uint64_t>(places[row], count - 1));
 }
 
-Bounds LimitsOf(const Vector& values) {
-  if (!scalar::HasBounds(values.type)) return {};
-  return VisitPhysical(values.type, [&]<typename T>(T) {
-    Bounds limits = Bounds::Empty();
-    if constexpr (!std::is_same_v<T, std::string_view>) {
-      PacedFor(values.size, [&](size_t row) {
-        const auto value = static_cast<double>(values.values<T>()[row]);
-        if (!values.IsNull(row))
-          limits = Hull(limits, Bounds::Point(std::isnan(value) ? kInfinity : value));
-      });
+// Of the values that are not NULL, with NaN as infinity.
+template <typename T>
+Bounds LimitsOf(const Vector& values, size_t count) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    return {};
+  } else {
+    const T* read = values.values<T>().data();
+    size_t row = 0;
+    while (row < count && values.IsNull(row)) ++row;
+    if (row == count) return Bounds::Empty();
+    const auto ordered = [](T value) {
+      if constexpr (std::is_same_v<T, double>) return std::isnan(value) ? kInfinity : value;
+      return value;
+    };
+    T least = ordered(read[row]);
+    T greatest = least;
+    for (; row < count; ++row) {
+      const T value = values.IsNull(row) ? least : ordered(read[row]);
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
     }
-    if (limits.empty()) return Bounds::Point(0);
-    return IsReal(values.type) ? limits : scalar::CoverRounding(limits);
-  });
+    return {static_cast<double>(least), static_cast<double>(greatest)};
+  }
 }
 
 }  // namespace
@@ -51,39 +61,51 @@ PlaceValues::PlaceValues(const KeyIndex& index, const Table& table, const Expres
   // There is always a value to read.
   values_.Reset(expression->type, std::max<size_t>(index.places(), 1));
   VisitPhysical(values_.type, [&]<typename T>(T) {
-    PacedTouch(std::span(values_.values<T>()));
+    TouchInParallel(std::span(values_.values<T>()));
     values_.values<T>()[0] = {};
   });
   if (program[node].nullable) PacedGrow(values_.valid, values_.size, 1);
 
-  struct Texts {
+  struct Share {
     TextArena arena;
     std::vector<Lease> leases;
+    Bounds limits = Bounds::Empty();
   };
-  const auto texts = std::make_shared<tbb::enumerable_thread_specific<Texts>>();
-  values_.owners.push_back(texts);
+  const auto shares = std::make_shared<tbb::enumerable_thread_specific<Share>>();
+  values_.owners.push_back(shares);
   index.ForEachBatch(program, [&](Batch& batch, const uint32_t* places) {
     const Vector& read = batch.Values(node);
     VisitPhysical(read.type, [&]<typename T>(T) {
-      Texts& own = texts->local();
+      Share& own = shares->local();
+      const size_t rows = batch.size();
+      own.limits = Hull(own.limits, LimitsOf<T>(read, rows));
+      const T* from = read.values<T>().data();
+      T* to = values_.values<T>().data();
       size_t bytes = 0;
-      for (size_t row = 0; row < batch.size(); ++row) {
-        T value = read.IsNull(row) ? T{} : read.values<T>()[row];
+      for (size_t row = 0; row < rows; ++row) {
+        T value = read.IsNull(row) ? T{} : from[row];
         if constexpr (std::is_same_v<T, std::string_view>)
           bytes += (value = own.arena.Copy(value)).size();
-        values_.values<T>()[places[row]] = value;
-        if (read.IsNull(row)) values_.valid[places[row]] = 0;
+        to[places[row]] = value;
       }
+      for (size_t row = 0; row < rows && !read.valid.empty(); ++row)
+        values_.valid[places[row]] = read.valid[row];
       if (bytes > 0)
         own.leases.push_back(cache.Reserve(static_cast<double>(bytes), "a decoded column"));
     });
   });
   bytes_ = lease_.bytes();
-  for (const Texts& own : *texts) {
+  Bounds limits = Bounds::Empty();
+  for (const Share& own : *shares) {
+    limits = Hull(limits, own.limits);
     for (const Lease& lease : own.leases) bytes_ += lease.bytes();
   }
   if (std::ranges::count(values_.valid, 0) == 0) values_.valid = Buffer<uint8_t>();
-  value_.limits = LimitsOf(values_);
+  if (scalar::HasBounds(values_.type)) {
+    value_.limits = limits.empty()         ? Bounds::Point(0)
+                    : IsReal(values_.type) ? limits
+                                           : scalar::CoverRounding(limits);
+  }
   if (values_.type.id != TypeId::kBoolean) return;
   flags_.resize(values_.size / 64 + 1);
   PacedFor(values_.size, [&](size_t place) {

@@ -64,6 +64,26 @@ def test_answers_depend_on_neither_synopses_nor_threads(tables):
     assert exact == loaded(tables, threads=1).sql(sql).rows
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("spread", [1, 3, 10**12])
+def test_indexes_that_are_built_in_parts_find_every_partner(threads, spread):
+    random = np.random.default_rng(spread)
+    keys, values = (random.random(300_000) ** 1.5 * 60_000).astype(int), random.random(300_000)
+    columns = {"k": keys * spread, "n": random.integers(100, size=len(keys))}
+    tables = {"t": pa.table({**columns, "x": pa.array(values, mask=values < 0.1)})}
+    db = loaded(tables, threads=threads, host=False)
+    partner = "EXISTS (SELECT 1 FROM t b WHERE b.k = a.k AND {})".format
+    for rest in [
+        f"WHERE {partner('b.n < 9')}",
+        f"WHERE {partner('b.x > a.x + 0.5')}",
+        f"WHERE a.n < 5 AND {partner('b.x > a.x')} AND NOT {partner('b.n = a.n + 1')}",
+        f"WHERE a.n < 5 OR NOT {partner('b.n > a.n + 50')}",
+        "JOIN t b ON a.k = b.k WHERE a.n < 3 AND b.n > 20 AND b.x < a.x",
+    ]:
+        sql = f"SELECT count(*), sum(a.n), sum(a.x) FROM t a {rest}"
+        assert agrees(answer(db.sql(sql)), exact_answer(tables, sql, 0)), rest
+
+
 def test_threads_fill_one_synopsis_together(tables):
     db, truth = loaded(tables), exact_answer(tables, KEY_JOIN, 0)
 
