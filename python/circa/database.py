@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Self, Unpack
 
 from circa import _core
 from circa._core import LoadMode
@@ -65,10 +65,29 @@ class Database:
     ) -> None:
         self._threads = checked_threads(threads)
         folder = None if path is None or path == ":memory:" else expanded_path(path)
-        self._native = _core.Database(
+        self._open: _core.Database | None = _core.Database(
             folder, self._threads, energy_profile, checked_memory_limit(memory_limit)
         )
         self._host = Host(self._native) if host else None
+
+    def close(self) -> None:
+        """Frees the tables in memory and the threads, once no query, stream or statement uses them.
+
+        A folder needs no closing to be whole. Any later call but this one is an error.
+        """
+        self._open = self._host = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _native(self) -> _core.Database:
+        if (native := self._open) is None:
+            raise _core.Error("the database is closed. Connect again")
+        return native
 
     def load(
         self,
@@ -229,8 +248,8 @@ class Database:
         It returns at once, and has no effect on later queries or on loads.
         """
         self._native.interrupt()
-        if self._host is not None:
-            self._host.interrupt()
+        if (host := self._host) is not None:
+            host.interrupt()
 
     def _take(
         self,

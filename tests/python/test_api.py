@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,24 @@ from circa.synopses import KLL
 BOUNDED = (
     "SELECT region, avg(price) AS p FROM sales GROUP BY region ORDER BY region ERROR WITHIN 5%"
 )
+
+
+def test_a_closed_database_lets_go_and_refuses_calls(tmp_path):
+    def maps_its_files():
+        return str(tmp_path) in Path("/proc/self/maps").read_text()
+
+    with circa.connect(tmp_path / "db", host=True) as db:
+        db.load("t", pa.table({"x": np.arange(100_000)}))
+        assert db.sql("FROM t SELECT max(x)").info["engine"] == "host"
+        result, statement = db.sql("SELECT max(x) FROM t"), db.prepare("SELECT min(x + 1) FROM t")
+    db.close()
+    with pytest.raises(circa.Error, match="the database is closed"):
+        db.sql("SELECT 1")
+    assert statement.sql().rows == [(1,)]
+    assert maps_its_files()
+    del statement
+    assert not maps_its_files()
+    assert result.rows == [(99_999,)]
 
 
 def test_tables_are_loaded_appended_replaced_and_dropped(db):
