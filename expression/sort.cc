@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/counting_sort.h"
 #include "base/paced.h"
 #include "base/parallel.h"
 #include "base/parallel_copy.h"
@@ -221,29 +222,15 @@ class Sorter {
     constexpr int kBits = 10;
     const int shift = std::max(0, static_cast<int>(std::bit_width(greatest - least)) - kBits);
     const size_t buckets = ((greatest - least) >> shift) + 1;
-    std::vector<uint32_t> places(parts * buckets);
-    const auto for_entries = [&](const auto& visit) {
-      ForParts(entries, parts, [&](size_t part, Entries own) {
-        PacedForEach(own, [=, next = &places[part * buckets]](const Entry& entry) {
-          visit(entry, next[(entry.key - least) >> shift]++);
-        });
-      });
-    };
-    for_entries([](const Entry& /*entry*/, uint32_t /*count*/) {});
-    uint32_t total = 0;
-    for (size_t bucket = 0; bucket < buckets; ++bucket) {
-      for (size_t i = bucket; i < places.size(); i += buckets)
-        total += std::exchange(places[i], total);
-    }
     Entry* spare = spare_.data() + PositionOf(entries);
-    ForParts({spare, entries.size()}, parts, [](size_t /*part*/, Entries own) { PacedTouch(own); });
-    for_entries([spare](const Entry& entry, uint32_t place) { spare[place] = entry; });
-
-    const std::span ends = std::span(places).last(buckets);
+    TouchInParallel(Entries(spare, entries.size()));
+    const Buffer<uint32_t> starts = CountingSort<uint32_t>(
+        entries.size(), buckets, parts, [=](size_t i) { return (entries[i].key - least) >> shift; },
+        [=](size_t i, uint32_t place) { spare[place] = entries[i]; });
     const auto order_bucket = [&](size_t bucket) {
-      const size_t start = bucket == 0 ? 0 : ends[bucket - 1];
-      CopyInParallel<Entry>({spare + start, spare + ends[bucket]}, entries.data() + start);
-      Order(entries.subspan(start, ends[bucket] - start), digit);
+      const Entries own = entries.subspan(starts[bucket], starts[bucket + 1] - starts[bucket]);
+      CopyInParallel<Entry>({spare + starts[bucket], own.size()}, own.data());
+      Order(own, digit);
     };
     if (entries.size() >= kParallelEntries) return ParallelFor(buckets, order_bucket);
     for (size_t bucket = 0; bucket < buckets; ++bucket) order_bucket(bucket);

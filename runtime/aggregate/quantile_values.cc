@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/counting_sort.h"
 #include "base/paced.h"
 #include "base/parallel_copy.h"
 #include "expression/quantile.h"
@@ -90,8 +91,7 @@ std::array<uint64_t, 2> RadixSelect(std::span<const uint64_t> keys, std::array<s
 // A list's keys, group by group. Values that are too wide for a key stand in by their ranks.
 class GroupedKeys {
  public:
-  GroupedKeys(const ValueList& list, size_t slots)
-      : starts_(PacedZeros<size_t>(slots + 1)), all_(list.bits) {
+  GroupedKeys(const ValueList& list, size_t slots) : all_(list.bits) {
     Buffer<uint64_t> ranks(list.others.size);
     if (!ranks.empty()) {
       const SortColumn column{&list.others};
@@ -100,32 +100,17 @@ class GroupedKeys {
       PacedFor(ranks.size(), [&](size_t rank) { ranks[order_[rank]] = rank; });
       all_ = ranks;
     } else if (slots == 1) {
-      starts_[1] = all_.size();
+      starts_ = {0, all_.size()};
       return;
     }
-    // A counting sort, in which each part of the list has counts of its own.
-    const size_t size = all_.size();
-    const size_t parts = std::min({StripesForRows(size), 1 + size / (2 * slots + 1),
-                                   static_cast<size_t>(tbb::this_task_arena::max_concurrency())});
-    std::vector<Buffer<size_t>> places(parts);
-    const auto for_items = [&](const auto& visit) {
-      ForEachInParallel(parts, [&](size_t part) {
-        PacedGrow(places[part], slots, 0);
-        const size_t first = size * part / parts;
-        PacedFor(size * (part + 1) / parts - first, [&, own = places[part].data()](size_t i) {
-          visit(first + i, own[list.slots[first + i]]);
-        });
-      });
-    };
-    for_items([](size_t /*item*/, size_t& count) { ++count; });
-    size_t total = 0;
-    PacedFor(slots, [&](size_t slot) {
-      for (Buffer<size_t>& part : places) total += std::exchange(part[slot], total);
-      starts_[slot + 1] = total;
-    });
-    sorted_.resize(size);
+    sorted_.resize(all_.size());
     TouchInParallel(std::span(sorted_));
-    for_items([&](size_t item, size_t& place) { sorted_[place++] = all_[item]; });
+    starts_ = CountingSort<size_t>(
+        all_.size(), slots, PartsWithTables(all_.size(), slots * sizeof(size_t)),
+        [of_item = list.slots.data()](size_t item) { return of_item[item]; },
+        [from = all_.data(), to = sorted_.data()](size_t item, size_t place) {
+          to[place] = from[item];
+        });
     all_ = sorted_;
   }
 
@@ -135,7 +120,7 @@ class GroupedKeys {
   uint32_t PlaceOfRank(uint64_t rank) const { return order_[rank]; }
 
  private:
-  std::vector<size_t> starts_;
+  Buffer<size_t> starts_;
   std::span<const uint64_t> all_;
   Buffer<uint64_t> sorted_;
   std::vector<uint32_t> order_;

@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 
+#include "base/counting_sort.h"
 #include "base/paced.h"
 #include "circa/error.h"
 #include "expression/node.h"
@@ -166,7 +167,7 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
   if (is_numbered_in_order) {
     NumberInOrder();
   } else if (places_ > entries()) {
-    const size_t parts = PartsFor(placed, entries() * sizeof(uint32_t));
+    const size_t parts = PartsWithTables(placed, entries() * sizeof(uint32_t));
     reserve(lease_, (placed + parts * entries()) * sizeof(uint32_t));
     SpreadOverPlaces(parts);
     reserve(lease_, (placed + entries()) * sizeof(uint32_t));
@@ -189,38 +190,18 @@ void KeyIndex::NumberInOrder() {
   });
 }
 
-// A counting sort, which keeps the rows of an entry in stored order. Each part of the rows counts
-// an entry in the next one's cell, which its rows then move up to their end. So the last part's
-// cells become the first places.
+// The rows of an entry stay in stored order.
 void KeyIndex::SpreadOverPlaces(size_t parts) {
-  const uint32_t none = entries();
-  std::vector<Buffer<uint32_t>> cells(parts);
-  const auto rows_of = [&](size_t part) {
-    const size_t first = row_places_.size() * part / parts;
-    return std::span(row_places_).subspan(first, row_places_.size() * (part + 1) / parts - first);
-  };
-  ForEachInParallel(parts, [&](size_t part) {
-    PacedGrow(cells[part], size_t{none} + 2, 0U);
-    PacedForEach(rows_of(part), [next = cells[part].data() + 1](uint32_t entry) { ++next[entry]; });
-  });
-  uint32_t total = 0;
-  PacedRuns(none, [&](size_t begin, size_t end) {
-    uint32_t next = total;
+  uint32_t* rows = row_places_.data();
+  firsts_ = CountingSort<uint32_t>(
+      row_places_.size(), size_t{entries()} + 1, parts, [rows](size_t row) { return rows[row]; },
+      [rows, none = places_](size_t row, uint32_t place) { rows[row] = std::min(place, none); });
+  firsts_.back() = places_;
+  PacedRuns(entries(), [&](size_t begin, size_t end) {
     uint32_t most = fan_out_;
-    for (size_t entry = begin; entry < end; ++entry) {
-      const uint32_t first = next;
-      for (Buffer<uint32_t>& own : cells) next += std::exchange(own[entry + 1], next);
-      most = std::max(most, next - first);
-    }
-    std::tie(total, fan_out_) = std::pair(next, most);
+    for (size_t i = begin; i < end; ++i) most = std::max(most, firsts_[i + 1] - firsts_[i]);
+    fan_out_ = most;
   });
-  ForEachInParallel(parts, [&](size_t part) {
-    cells[part].back() = places_;
-    PacedForEach(rows_of(part), [none, next = cells[part].data() + 1](uint32_t& entry) {
-      entry = std::exchange(next[entry], next[entry] + (entry != none ? 1 : 0));
-    });
-  });
-  firsts_ = std::move(cells.back());
 }
 
 std::span<const uint32_t> KeyIndex::PlacesIn(size_t segment) const {

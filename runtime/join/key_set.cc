@@ -1,7 +1,5 @@
 #include "runtime/join/key_set.h"
 
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -17,11 +15,6 @@ namespace {
 using Words = std::array<uint64_t, kTileRows>;
 
 }  // namespace
-
-size_t PartsFor(uint64_t rows, uint64_t bytes_each) {
-  const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  return std::min({StripesForRows(rows), threads, 1 + rows * sizeof(uint32_t) / bytes_each});
-}
 
 // Reals are equal where their ordered bits are, once the zeros are one.
 const std::string_view* BytesOfKeys(KeyColumns keys, size_t rows, KeyWriter& writer) {
@@ -57,7 +50,8 @@ KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t row
   // The bitmap then takes no more than a hash table would.
   constexpr uint64_t kMostKeysPerRow = 96;
   is_ranked_ = packing_.count < std::min<uint64_t>(kNone, (rows + 256) * kMostKeysPerRow);
-  if (is_ranked_) parts_.resize(PartsFor(rows, (packing_.count / 32 + 1) * sizeof(RankedSet::Run)));
+  if (is_ranked_)
+    parts_.resize(PartsWithTables(rows, (packing_.count / 32 + 1) * sizeof(RankedSet::Run)));
 }
 
 size_t KeySet::bytes() const {

@@ -34,10 +34,6 @@ struct KeyPacking {
   uint64_t count = 1;  // of the keys within them
 };
 
-// Among how many threads to share rows, if each needs a table of its own. Those after the first
-// take at most 4 bytes a row together.
-size_t PartsFor(uint64_t rows, uint64_t bytes_each);
-
 // For keys that do not pack: strings that are equal just if they are, and which `writer` owns.
 const std::string_view* BytesOfKeys(KeyColumns keys, size_t rows, KeyWriter& writer);
 // Sets the entry of each key that has a NULL to `none`.

@@ -25,6 +25,11 @@ size_t StripesForRows(uint64_t rows) {
   return std::bit_floor(std::clamp<uint64_t>(rows / kFewestRows, 1, kMostStripes));
 }
 
+size_t PartsWithTables(uint64_t rows, uint64_t table_bytes) {
+  const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
+  return std::min({StripesForRows(rows), threads, 1 + rows * sizeof(uint32_t) / (table_bytes + 1)});
+}
+
 std::vector<std::vector<Piece>> CutIntoStripes(std::span<const Piece> pieces, size_t count) {
   size_t blocks = 0;
   for (const Piece& piece : pieces) blocks += piece.blocks;

@@ -14,6 +14,10 @@ namespace circa {
 // How many stripes balance the load without their upkeep showing. It depends on the rows alone.
 size_t StripesForRows(uint64_t rows);
 
+// Among how many threads to share rows, if each needs a table of its own. Those after the first
+// take at most 4 bytes a row together.
+size_t PartsWithTables(uint64_t rows, uint64_t table_bytes);
+
 // `count` runs of about as many blocks each, in order, cut between tiles. Some may be empty.
 std::vector<std::vector<Piece>> CutIntoStripes(std::span<const Piece> pieces, size_t count);
 
