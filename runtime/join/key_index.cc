@@ -68,7 +68,7 @@ bool SampleHasRepeats(const Table& table, const std::vector<ExpressionPtr>& keys
   constexpr size_t kSampledBlocks = 64;
   KeyReader reader(table, keys);
   const Predicate filter(WithoutNullKeys(keys, nullptr), reader.program);
-  KeySet seen(reader.Ranges(), 0);
+  KeySet seen(reader.Ranges(), 0, 0);
   const Piece sample{0, 0, std::min(kSampledBlocks, table.segments[0]->blocks())};
   size_t count = 0;
   ForEachTile(reader.program, {&sample, 1}, 1, [&](size_t part, Tile& tile, Batch& batch) {
@@ -125,7 +125,7 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
     : table_(std::move(table)),
       lineage_(std::move(lineage)),
       starts_{0},
-      keys_(reader.Ranges(), table_->rows) {
+      keys_(reader.Ranges(), table_->rows, cache.limit()) {
   const std::string what =
       table_->name.empty() ? "the index of a join" : "an index of table " + Cite(table_->name);
   if (table_->rows >= KeySet::kNone) {
@@ -167,10 +167,8 @@ KeyIndex::KeyIndex(std::shared_ptr<const Table> table, Lineage lineage, const Ke
   if (is_numbered_in_order) {
     NumberInOrder();
   } else if (places_ > entries()) {
-    const size_t parts = PartsWithTables(placed, entries() * sizeof(uint32_t));
-    reserve(lease_, (placed + parts * entries()) * sizeof(uint32_t));
-    SpreadOverPlaces(parts);
     reserve(lease_, (placed + entries()) * sizeof(uint32_t));
+    SpreadOverPlaces(PartsWithTables(placed, entries() * sizeof(uint32_t), cache.limit()));
   }
 }
 

@@ -37,7 +37,8 @@ void MissNullKeys(KeyColumns keys, std::span<uint32_t> entries, uint32_t none) {
   }
 }
 
-KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows) {
+KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows,
+               uint64_t memory_limit) {
   for (const std::optional<IntegerRange>& range : ranges) {
     const UInt128 keys =
         range ? packing_.count * static_cast<UInt128>(range->hi - range->lo + 1) : 0;
@@ -50,14 +51,12 @@ KeySet::KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t row
   // The bitmap then takes no more than a hash table would.
   constexpr uint64_t kMostKeysPerRow = 96;
   is_ranked_ = packing_.count < std::min<uint64_t>(kNone, (rows + 256) * kMostKeysPerRow);
-  if (is_ranked_)
-    parts_.resize(PartsWithTables(rows, (packing_.count / 32 + 1) * sizeof(RankedSet::Run)));
+  if (is_ranked_) parts_.resize(PartsWithTables(rows, bytes(), memory_limit));
 }
 
 size_t KeySet::bytes() const {
   constexpr size_t kHashedBytes = 32;
-  if (is_ranked_)
-    return size_ == packing_.count ? 0 : parts() * (packing_.count / 32) * sizeof(RankedSet::Run);
+  if (is_ranked_) return size_ == packing_.count ? 0 : packing_.count / 32 * sizeof(RankedSet::Run);
   return hashed_.size() * (kHashedBytes + (is_packed_ ? 0 : sizeof(std::string_view))) +
          text_bytes_;
 }

@@ -46,7 +46,7 @@ class KeySet {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   // For each part: the range of its stored integers, if they have at most 64 bits.
-  KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows);
+  KeySet(std::span<const std::optional<IntegerRange>> ranges, uint64_t rows, uint64_t memory_limit);
 
   bool is_ranked() const { return is_ranked_; }
   // How many threads may call Add at once, each for a part of its own.
@@ -61,7 +61,7 @@ class KeySet {
   void Seal(std::span<uint32_t> numbers);
 
   uint32_t size() const { return size_; }
-  // About, also before it is sealed.
+  // About, also before it is sealed, and without the scratch of further parts.
   size_t bytes() const;
 
   // Gives size() for a key that is absent or has a NULL.

@@ -25,9 +25,10 @@ size_t StripesForRows(uint64_t rows) {
   return std::bit_floor(std::clamp<uint64_t>(rows / kFewestRows, 1, kMostStripes));
 }
 
-size_t PartsWithTables(uint64_t rows, uint64_t table_bytes) {
+size_t PartsWithTables(uint64_t rows, uint64_t table_bytes, uint64_t memory_limit) {
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  return std::min({StripesForRows(rows), threads, 1 + rows * sizeof(uint32_t) / (table_bytes + 1)});
+  const uint64_t spare = std::min(rows * sizeof(uint32_t), memory_limit / 8);
+  return std::min({StripesForRows(rows), threads, 1 + spare / (table_bytes + 1)});
 }
 
 std::vector<std::vector<Piece>> CutIntoStripes(std::span<const Piece> pieces, size_t count) {

@@ -15,8 +15,8 @@ namespace circa {
 size_t StripesForRows(uint64_t rows);
 
 // Among how many threads to share rows, if each needs a table of its own. Those after the first
-// take at most 4 bytes a row together.
-size_t PartsWithTables(uint64_t rows, uint64_t table_bytes);
+// are scratch, and together take at most 4 bytes a row and an eighth of `memory_limit`.
+size_t PartsWithTables(uint64_t rows, uint64_t table_bytes, uint64_t memory_limit = UINT64_MAX);
 
 // `count` runs of about as many blocks each, in order, cut between tiles. Some may be empty.
 std::vector<std::vector<Piece>> CutIntoStripes(std::span<const Piece> pieces, size_t count);

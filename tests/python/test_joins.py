@@ -237,3 +237,12 @@ def test_pairs_that_fit_a_limit_are_read_exactly(tables):
     result = loaded(tables).sql(f"{PAIRS} ERROR WITHIN 20% ROWS WITHIN 100000000")
     assert result.info["guarantee"] == "exact"
     assert holds(answer(result), exact_answer(tables, PAIRS, 0), 0)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_join_fits_its_limit_on_any_number_of_threads(threads):
+    keys = np.random.default_rng(0).integers(10_000_000, size=2_000_000)
+    tables = {"few": pa.table({"k": np.arange(1000)}), "many": pa.table({"k": keys})}
+    db = loaded(tables, threads=threads, memory_limit=4 << 20)
+    found = db.sql("SELECT count(*) FROM few WHERE k IN (SELECT k FROM many)").rows
+    assert found == [(len(np.unique(keys[keys < 1000])),)]
