@@ -145,6 +145,16 @@ def test_closed_pipe_is_quiet(write, sales):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.parametrize(
+    ("closed", "expected"),
+    [("2>&-", (0, "a\n1\n", "")), (">&-", (1, "", "circa: error: standard output is closed\n"))],
+)
+def test_a_closed_stream_spoils_no_other(closed, expected):
+    command = ["sh", "-c", f'"$@" {closed}', "sh", *COMMAND, "query", "SELECT 1 a", "--format=csv"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stdout, ended.stderr) == expected
+
+
 def test_terminal_shows_progress_and_the_same_answer(run, sales):
     pq.write_table(sales, "sales.parquet")
     arguments = ("query", BOUNDED, "sales.parquet", "--seed", "7")

@@ -27,6 +27,10 @@ class _SparedImports:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    sys.stderr = sys.stderr or io.StringIO()  # if it is closed, `print` would take standard output
+    if sys.stdout is None:
+        say("error", "standard output is closed")
+        return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     warnings.showwarning = lambda message, *_, **__: say("warning", message)
