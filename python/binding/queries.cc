@@ -136,8 +136,11 @@ void BindQueries(nb::module_& module, nb::class_<Connection>& database) {
              return std::make_unique<Stream>(self, self.brakes, OptionsOf(seed, parameters, plan),
                                              sql);
            })
-      .def("interrupt", [](const Connection& self) {
-        for (Brake* brake : *self.brakes) brake->Pull();
+      // The function does not keep the database alive.
+      .def("interrupter", [](const Connection& self) {
+        return nb::cpp_function([brakes = self.brakes] {
+          for (Brake* brake : *brakes) brake->Pull();
+        });
       });
 }
 

@@ -69,11 +69,14 @@ class Database:
             folder, self._threads, energy_profile, checked_memory_limit(memory_limit)
         )
         self._host = Host(self._native) if host else None
+        self._interrupts = [self._native.interrupter()]
+        if self._host is not None:
+            self._interrupts.append(self._host.interrupter())
 
     def close(self) -> None:
-        """Frees the tables in memory and the threads, once no query, stream or statement uses them.
+        """Lets go of the tables, which are freed once no query, stream or statement uses them.
 
-        A folder needs no closing to be whole. Any later call but this one is an error.
+        A folder needs no closing to be whole. After it, only `close` and `interrupt` work.
         """
         self._open = self._host = None
 
@@ -247,9 +250,8 @@ class Database:
 
         It returns at once, and has no effect on later queries or on loads.
         """
-        self._native.interrupt()
-        if (host := self._host) is not None:
-            host.interrupt()
+        for interrupt in self._interrupts:
+            interrupt()
 
     def _take(
         self,

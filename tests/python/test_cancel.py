@@ -97,6 +97,16 @@ def test_ctrl_c_spares_the_queries_of_other_threads(script):
     """)
 
 
+def test_interrupt_reaches_a_stream_of_a_closed_database(db, sales):
+    db.load("sales", sales)
+    stream = db.stream("SELECT sum(quantity) FROM sales WHERE price > 50")
+    assert not next(stream).info["is_final"]
+    db.close()
+    db.interrupt()
+    with pytest.raises(circa.Cancelled):
+        next(stream)
+
+
 def test_interrupt_reaches_just_the_unfinished_streams_of_its_database(db, sales):
     other = circa.connect()
     for each in (db, other):

@@ -5,7 +5,7 @@ docs/host.md describes it.
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -106,9 +106,15 @@ class Host:
         )
         return result
 
-    def interrupt(self) -> None:
-        for run in self._runs.copy():
-            run.cancel()
+    def interrupter(self) -> Callable[[], None]:
+        """A function that cancels the running queries, and does not keep the database alive."""
+        runs = self._runs
+
+        def interrupt() -> None:
+            for run in runs.copy():
+                run.cancel()
+
+        return interrupt
 
     def _session_of(self, view: _core.HostView) -> "Session":
         from circa.host.session import Session
