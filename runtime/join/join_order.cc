@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "expression/function.h"
 #include "expression/rewrite.h"
 
 namespace circa {
@@ -19,6 +20,29 @@ struct Terms {
   std::vector<ExpressionPtr> mixed;
 };
 
+// False only if no row can raise an error.
+bool MayFail(const BoundQuery& query, const ExpressionPtr& expression) {
+  if (expression == nullptr || expression->children.empty()) return false;
+  if (NeverFails(expression->op)) {
+    return std::ranges::any_of(expression->children,
+                               [&](const ExpressionPtr& child) { return MayFail(query, child); });
+  }
+  const std::vector<int> inputs = InputsOf(*expression);
+  if (inputs.empty()) return true;
+  const Relation& relation = query.relations[RelationOf(query, inputs.front())];
+  if (inputs.back() >= relation.mark()) return true;
+  Program program(*relation.table);
+  return program[program.Add(OverTable(relation, expression))].may_fail;
+}
+
+// Whether a condition may be true where all that it reads is NULL.
+bool MayPassNulls(const ExpressionPtr& condition) {
+  const auto null = [](const ExpressionPtr& input) {
+    return MakeConstant(Value::Null(input->type));
+  };
+  return RangeOf(*ReplaceInputs(condition, null), {}).bounds.Contains(1);
+}
+
 class Orderer {
  public:
   Orderer(const BoundQuery& query, size_t root, DerivedCache& cache)
@@ -27,6 +51,10 @@ class Orderer {
         is_joined_(query.relations.size()),
         conditions_(Conjuncts(query.filter)) {
     is_joined_[order_.root = root] = true;
+    // WHERE follows ON in the filter, and yet guards it.
+    std::ranges::stable_partition(conditions_, [&](const ExpressionPtr& condition) {
+      return RelationsOf(query, *condition).size() < 2 || !MayFail(query, condition);
+    });
   }
 
   const JoinOrder& Extend(bool may_multiply) {
@@ -67,12 +95,19 @@ class Orderer {
     return At(relation).on == nullptr || ReadsJoined(*At(relation).on, relation);
   }
 
+  bool IsOwn(const Expression& expression, size_t relation) const {
+    const std::vector<int> inputs = InputsOf(expression);
+    return !inputs.empty() && inputs.front() >= At(relation).first &&
+           inputs.back() < At(relation).mark();
+  }
+
+  bool KeysMayFail(const Terms& terms) const {
+    return std::ranges::any_of(terms.keys,
+                               [&](const ExpressionPtr& key) { return MayFail(query_, key); });
+  }
+
   Terms TermsFor(size_t relation) const {
-    const auto is_own = [&](const Expression& expression) {
-      const std::vector<int> inputs = InputsOf(expression);
-      return !inputs.empty() && inputs.front() >= At(relation).first &&
-             inputs.back() < At(relation).mark();
-    };
+    const auto is_own = [&](const Expression& expression) { return IsOwn(expression, relation); };
     const auto is_key = [&](const Expression& key, const Expression& probe) {
       // Equal intervals may be stored differently.
       return is_own(key) && key.type.id != TypeId::kInterval && !InputsOf(probe).empty() &&
@@ -105,12 +140,12 @@ class Orderer {
 
   std::optional<JoinStep> TryKeyJoin(size_t relation) {
     if (!IsReady(relation)) return std::nullopt;
-    if (At(relation).kind != JoinKind::kInner) {
+    const Terms terms = TermsFor(relation);
+    if (At(relation).kind != JoinKind::kInner || (!terms.own.empty() && KeysMayFail(terms))) {
       const JoinStep& step = AnyJoin(relation);
       return step.multiplies ? std::nullopt : std::optional(step);
     }
     // Its own conditions are left to the scan, so that its index serves any query.
-    const Terms terms = TermsFor(relation);
     const auto unique_by = [&](std::vector<ExpressionPtr> keys, std::vector<ExpressionPtr> probes) {
       auto index = KeyIndex::IfUnique(At(relation).table, Local(relation, keys), cache_);
       return index ? std::optional(
@@ -132,6 +167,12 @@ class Orderer {
     JoinStep& step = known->second;
     if (!is_new) return step;
     const Relation& joined = At(relation);
+    if (joined.kind == JoinKind::kLeft && KeysMayFail(terms)) {
+      // A partner that such a condition drops is as good as none.
+      for (const ExpressionPtr& condition : conditions_) {
+        if (IsOwn(*condition, relation) && !MayPassNulls(condition)) terms.own.push_back(condition);
+      }
+    }
     const bool reads_rows = joined.kind != JoinKind::kMark || !terms.mixed.empty();
     const auto index_by = [&](const std::vector<ExpressionPtr>& keys) {
       return KeyIndex::Of(joined.table, Local(relation, keys), OverTable(joined, AllOf(terms.own)),
@@ -153,6 +194,19 @@ class Orderer {
     return step;
   }
 
+  // What a row has to meet for its partner in the relation to matter, as far as that is known yet.
+  ExpressionPtr GuardFor(size_t relation) const {
+    std::vector<ExpressionPtr> parts;
+    for (const JoinStep& step : order_.steps) {
+      if (At(step.relation).kind == JoinKind::kInner) parts.push_back(MarkInput(At(step.relation)));
+    }
+    for (const ExpressionPtr& condition : conditions_) {
+      if (ReadsJoined(*condition)) parts.push_back(condition);
+    }
+    if (At(relation).kind != JoinKind::kInner) parts.push_back(AllOf(TermsFor(relation).others));
+    return AllOf(std::move(parts));
+  }
+
   // Removes the conditions that the step sees to.
   JoinStep Take(JoinStep step) {
     if (At(step.relation).kind == JoinKind::kInner) {
@@ -167,6 +221,12 @@ class Orderer {
            step.filter != nullptr ? terms.own : std::vector<ExpressionPtr>())
         std::erase(conditions_, own);
     }
+    const auto protect = [&](ExpressionPtr& part) {
+      if (ExpressionPtr guard = MayFail(query_, part) ? GuardFor(step.relation) : nullptr)
+        part = OnlyWhere(std::move(guard), part);
+    };
+    std::ranges::for_each(step.probes, protect);
+    protect(step.residual);
     is_joined_[step.relation] = true;
     return step;
   }
@@ -200,6 +260,10 @@ ExpressionPtr OverTable(const Relation& relation, const ExpressionPtr& expressio
   return ReplaceInputs(expression, [&](const ExpressionPtr& input) {
     return MakeInput(input->index - relation.first, input->type);
   });
+}
+
+ExpressionPtr MarkInput(const Relation& relation) {
+  return MakeInput(relation.mark(), scalar::kBoolean);
 }
 
 // The root is the largest table that all others can be looked up from, or else the largest.

@@ -16,8 +16,11 @@ size_t RelationOf(const BoundQuery& query, int input);
 std::vector<size_t> RelationsOf(const BoundQuery& query, const Expression& expression);
 // An expression that reads only this relation's columns, as one of its table. Null stays null.
 ExpressionPtr OverTable(const Relation& relation, const ExpressionPtr& expression);
+// Whether a row has a partner in the relation.
+ExpressionPtr MarkInput(const Relation& relation);
 
-// Expressions are over the query's inputs.
+// Expressions are over the query's inputs. A probe or a residual that may fail is NULL, without
+// being computed, for a row that the query drops before the step.
 struct JoinStep {
   size_t relation = 0;
   // The relation's rows that pass `filter`, by `keys`.

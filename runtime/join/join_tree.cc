@@ -17,10 +17,6 @@ bool IsColumn(const Expression& expression) {
          (expression.op == Op::kCast && IsColumn(*expression.children[0]));
 }
 
-ExpressionPtr MarkInput(const Relation& relation) {
-  return MakeInput(relation.mark(), scalar::kBoolean);
-}
-
 }  // namespace
 
 JoinTree::JoinTree(const BoundQuery& query, const JoinOrder& order, const Pairing& pairing,

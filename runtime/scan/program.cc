@@ -37,8 +37,6 @@ void SetRange(Node& node, IntegerRange range) {
   }
 }
 
-bool NeverFails(Op op) { return op >= Op::kEqual && op <= Op::kCoalesce; }
-
 // For the greater-than forms, with the operands swapped.
 Arithmetic ArithmeticOf(Op op) {
   static const std::map<Op, Arithmetic> kOfOp = {
@@ -52,6 +50,8 @@ Arithmetic ArithmeticOf(Op op) {
 }
 
 }  // namespace
+
+bool NeverFails(Op op) { return op >= Op::kEqual && op <= Op::kCoalesce; }
 
 std::vector<int> InputsOfAll(std::vector<ExpressionPtr> expressions) {
   Expression all;

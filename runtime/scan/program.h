@@ -70,6 +70,9 @@ struct Node {
   bool is_integer() const { return PhysicalOf(type) == Physical::kInt64; }
 };
 
+// Whether the operation itself is defined for all operands.
+bool NeverFails(Op op);
+
 // Nodes are numbered as they are added, and a Batch computes only those it is asked for.
 class Program {
  public:

@@ -66,6 +66,11 @@ def random_schema(random, rows):
     }
 
 
+def _spelled(alias, column):
+    """The column's value, by a way that Circa cannot tell is safe from errors."""
+    return f"({alias}.{column} || substr({alias}.note, 20))::BIGINT"
+
+
 class JoinGenerator:
     def __init__(self, random):
         self.random = random
@@ -92,6 +97,8 @@ class JoinGenerator:
                 f"{alias}.dense = {other}.other",
                 f"{alias}.dense = {other}.other",
                 f"{alias}.dense = coalesce({other}.other, 0) + 1",
+                f"{alias}.dense = {_spelled(other, 'other')}",
+                f"{_spelled(alias, 'dense')} = {other}.other",
                 f"{alias}.high = {other}.high AND {alias}.low = {self.random.choice(others)}.low",
                 f"{alias}.word = {other}.word AND {alias}.low = {other}.low",
             ]
@@ -104,7 +111,9 @@ class JoinGenerator:
         if self.random.random() < 0.2:
             terms.append(self.condition(self.random.choice(others)))
         if self.random.random() < 0.25:
-            terms.append(f"{alias}.n >= {self.random.choice(others)}.n")
+            other = self.random.choice(others)
+            least = self.random.choice([f"{other}.n", f"{other}.n", _spelled(other, "n")])
+            terms.append(f"{alias}.n >= {least}")
         return " AND ".join(terms)
 
     def mark(self, aliases):
