@@ -19,14 +19,12 @@ Buffer<Place> CountingSort(size_t count, size_t buckets, size_t parts, const Buc
   // A part counts a bucket in the next one's cell, which its items then move up to their end.
   std::vector<Buffer<Place>> cells(parts);
   const auto for_items = [&](const auto& visit) {
-    const auto run = [&](size_t part) {
+    ForParts(count, parts, [&](size_t part, size_t first, size_t end) {
       PacedGrow(cells[part], buckets + 1, 0);
-      const size_t first = count * part / parts;
-      PacedFor(count * (part + 1) / parts - first, [=, next = cells[part].data() + 1](size_t i) {
+      PacedFor(end - first, [=, next = cells[part].data() + 1](size_t i) {
         visit(first + i, next[bucket_of(first + i)]++);
       });
-    };
-    parts == 1 ? run(0) : ParallelFor(parts, run);
+    });
   };
   for_items([](size_t /*item*/, Place /*count*/) {});
   size_t total = 0;

@@ -32,4 +32,15 @@ void ParallelFor(size_t count, const Task& task, const Partitioner& partitioner 
       [&] { tbb::parallel_for(size_t{0}, count, watched, partitioner, context); });
 }
 
+// Calls visit(part, begin, end) in parallel, for `parts` ranges of about equal length that make up
+// 0 to `count`. A single part runs in place.
+template <typename Visit>
+void ForParts(size_t count, size_t parts, const Visit& visit) {
+  if (parts == 1) return visit(size_t{0}, size_t{0}, count);
+  const auto task = [&](size_t part) {
+    visit(part, count * part / parts, count * (part + 1) / parts);
+  };
+  ParallelFor(parts, task, tbb::simple_partitioner());
+}
+
 }  // namespace circa

@@ -189,10 +189,10 @@ class Sorter {
     if (entries.size() <= kFewEntries) return OrderFew(entries, digit);
     const size_t parts = std::clamp<size_t>(entries.size() / kParallelEntries, 1, kMostParts);
     std::array<std::pair<uint64_t, uint64_t>, kMostParts> ranges;
-    ForParts(entries, parts, [&](size_t part, Entries own) {
+    ForParts(entries.size(), parts, [&](size_t part, size_t begin, size_t end) {
       uint64_t least = ~uint64_t{0};
       uint64_t greatest = 0;
-      PacedForEach(own, [&](const Entry& entry) {
+      PacedForEach(entries.subspan(begin, end - begin), [&](const Entry& entry) {
         least = std::min(least, entry.key);
         greatest = std::max(greatest, entry.key);
       });
@@ -206,15 +206,6 @@ class Sorter {
     if (least == greatest) return Sort(entries, After(digit, least));
     if (entries.size() <= kCachedEntries) return OrderCached(entries, digit, least, greatest);
     Spread(entries, digit, least, greatest, parts);
-  }
-
-  template <typename Visit>
-  static void ForParts(Entries entries, size_t parts, const Visit& visit) {
-    if (parts == 1) return visit(0, entries);
-    ParallelFor(parts, [&](size_t part) {
-      const size_t first = entries.size() * part / parts;
-      visit(part, entries.subspan(first, entries.size() * (part + 1) / parts - first));
-    });
   }
 
   // One step of a radix sort, on the highest bits that differ.

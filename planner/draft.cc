@@ -119,10 +119,6 @@ ExpressionPtr FieldOf(const Relation& relation, size_t index) {
   return MakeInput(relation.first + static_cast<int>(index), relation.fields[index].type);
 }
 
-ExpressionPtr MarkOf(const Relation& relation) {
-  return MakeInput(relation.mark(), {TypeId::kBoolean});
-}
-
 std::vector<Field> FieldsOf(const BoundQuery& query) {
   std::vector<Field> fields;
   fields.reserve(query.outputs.size());

@@ -15,7 +15,6 @@ const std::shared_ptr<const Table>& TableOfOneRow();
 
 int DepthOf(const Expression& expression);
 ExpressionPtr FieldOf(const Relation& relation, size_t index);
-ExpressionPtr MarkOf(const Relation& relation);
 // Of its result.
 std::vector<Field> FieldsOf(const BoundQuery& query);
 

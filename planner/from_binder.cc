@@ -152,7 +152,7 @@ class FromBinder {
     if (join.join == JoinType::kSemi || join.join == JoinType::kAnti) {
       AddRelations(left.draft, AsOneRelation(context_, std::move(right.draft), JoinKind::kMark, {},
                                              join.offset));
-      const ExpressionPtr mark = MarkOf(left.draft.relations.back());
+      const ExpressionPtr mark = MarkInput(left.draft.relations.back());
       AddCondition(left.draft, join.join == JoinType::kSemi ? mark : MakeCall("not", {mark}, {}));
       return left;
     }

@@ -34,6 +34,10 @@ bool SameOrder(const OrderKey& a, const OrderKey& b) {
 
 }  // namespace
 
+ExpressionPtr MarkInput(const Relation& relation) {
+  return MakeInput(relation.mark(), {TypeId::kBoolean});
+}
+
 void VisitRowExpressions(BoundQuery& query, const ExpressionVisitor& visit) {
   for (Relation& relation : query.relations) VisitIfAny(relation.on, visit);
   VisitIfAny(query.filter, visit);

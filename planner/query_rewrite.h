@@ -11,6 +11,9 @@
 
 namespace circa {
 
+// Whether a row has a partner in the relation.
+ExpressionPtr MarkInput(const Relation& relation);
+
 // It is given no null, and may change what it is given.
 using ExpressionVisitor = std::function<void(ExpressionPtr&)>;
 

@@ -115,7 +115,7 @@ ExpressionPtr SubqueryBinder::AddMark(const Relation& rows, const ExpressionPtr&
     const bool is_own = input->index >= rows.first && input->index < rows.mark();
     return is_own ? FieldOf(copy, input->index - rows.first) : input;
   });
-  return MarkOf(relations_.emplace_back(std::move(copy)));
+  return MarkInput(relations_.emplace_back(std::move(copy)));
 }
 
 }  // namespace circa

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "base/paced.h"
+#include "base/parallel.h"
 #include "base/parallel_copy.h"
 #include "kernels/texts.h"
 #include "runtime/scan/batch.h"
@@ -65,12 +66,6 @@ std::vector<Stretch> CutIntoStretches(const Table& table, std::span<const RowId>
     }
   }
   return stretches;
-}
-
-// Calls `visit(i, begin, end)` in parallel, for parts i that cover 0 to `count`.
-template <typename Visit>
-void ForParts(size_t count, size_t parts, const Visit& visit) {
-  ForEachInParallel(parts, [&](size_t i) { visit(i, count * i / parts, count * (i + 1) / parts); });
 }
 
 size_t PartsFor(size_t stripes) {
@@ -246,11 +241,8 @@ class StretchFetcher {
   // Texts end up back to back, as Arrow wants them.
   void Gather(const Vector& staged, Vector& out, Buffer<char>& texts) const {
     const size_t parts = PartsFor(StripesForRows(sources_.size() * (IsText(out.type) ? 4 : 1)));
-    const auto for_parts = [&](const auto& visit) {
-      parts == 1 ? visit(0, 0, sources_.size()) : ForParts(sources_.size(), parts, visit);
-    };
     std::vector<size_t> starts(IsText(out.type) ? parts + 1 : 0);
-    for_parts([&](size_t part, size_t begin, size_t end) {
+    ForParts(sources_.size(), parts, [&](size_t part, size_t begin, size_t end) {
       const auto gather = [&](const auto& from, auto& to) {
         constexpr size_t kAhead = 96;
         PacedRuns(end - begin, [sources = &sources_[begin], values = from.data(),
@@ -273,7 +265,7 @@ class StretchFetcher {
     if (starts.empty()) return;
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     texts.resize(starts.back() + 1);
-    for_parts([&](size_t part, size_t begin, size_t end) {
+    ForParts(sources_.size(), parts, [&](size_t part, size_t begin, size_t end) {
       char* next = &texts[starts[part]];
       PacedRuns(end - begin, [&](size_t from, size_t to) {
         next = PackTexts({&out.texts[first_ + begin + from], to - from}, next);

@@ -130,13 +130,12 @@ class GroupedKeys {
 template <typename Visit>
 void ForGroups(size_t count, size_t keys, const Visit& visit) {
   const size_t parts = std::clamp<size_t>(count, 1, StripesForRows(keys));
-  const auto visit_part = [&](size_t part) {
-    for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
+  ForParts(count, parts, [&](size_t /*part*/, size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
       Spend(4);
       visit(i);
     }
-  };
-  parts == 1 ? visit_part(0) : ParallelFor(parts, visit_part, tbb::simple_partitioner());
+  });
 }
 
 std::array<uint64_t, 2> KeysAt(const QuantileCells& cells, const uint64_t* group,

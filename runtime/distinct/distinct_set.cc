@@ -3,21 +3,11 @@
 #include <algorithm>
 
 #include "base/paced.h"
+#include "base/parallel.h"
 #include "kernels/bitmaps.h"
 #include "runtime/scan/stripes.h"
 
 namespace circa {
-namespace {
-
-// Calls `visit(begin, end)` on parts of `count` items, in parallel if they come to many words.
-template <typename Visit>
-void ForParts(size_t count, uint64_t words, const Visit& visit) {
-  const size_t parts = std::min(StripesForRows(words), std::max<size_t>(count, 1));
-  ForEachInParallel(parts,
-                    [&](size_t part) { visit(part * count / parts, (part + 1) * count / parts); });
-}
-
-}  // namespace
 
 bool DistinctSet::Expect(size_t rows, const GroupIndex& index) {
   // Logging a row takes about as long as clearing and counting this many bits.
@@ -58,7 +48,8 @@ void DistinctSet::Merge(const GroupIndex& index, const DistinctSet& other,
     return log_.Merge(other.log_, keeps_slots ? slots.first(0) : slots);
   }
   MarkAll(other.log_, other_index);
-  ForParts(other.bitmap_.size(), other.bitmap_.size(), [&](size_t begin, size_t end) {
+  const size_t words = other.bitmap_.size();
+  ForParts(words, StripesForRows(words), [&](size_t /*part*/, size_t begin, size_t end) {
     uint64_t* to = bitmap_.data() + begin;
     const uint64_t* from = other.bitmap_.data() + begin;
     PacedFor(end - begin, [=](size_t word) { to[word] |= from[word]; });
@@ -74,7 +65,8 @@ std::vector<uint64_t> DistinctSet::Count(const GroupIndex& index,
     return counts;
   }
   const auto ids = static_cast<uint64_t>(measure_->key.ids);
-  ForParts(slots.size(), slots.size() * (ids / 64 + 1), [&](size_t begin, size_t end) {
+  const size_t parts = StripesForRows(slots.size() * (ids / 64 + 1));
+  ForParts(slots.size(), parts, [&](size_t /*part*/, size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       Spend(1 + ids / 512);
       const uint64_t first = FirstBit(index, slots[i]);

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "expression/function.h"
 #include "expression/rewrite.h"
+#include "planner/query_rewrite.h"
 
 namespace circa {
 namespace {
@@ -27,12 +27,11 @@ bool MayFail(const BoundQuery& query, const ExpressionPtr& expression) {
     return std::ranges::any_of(expression->children,
                                [&](const ExpressionPtr& child) { return MayFail(query, child); });
   }
-  const std::vector<int> inputs = InputsOf(*expression);
-  if (inputs.empty()) return true;
-  const Relation& relation = query.relations[RelationOf(query, inputs.front())];
-  if (inputs.back() >= relation.mark()) return true;
-  Program program(*relation.table);
-  return program[program.Add(OverTable(relation, expression))].may_fail;
+  const auto own = std::ranges::find_if(
+      query.relations, [&](const Relation& relation) { return ReadsOnly(relation, *expression); });
+  if (own == query.relations.end()) return true;
+  Program program(*own->table);
+  return program[program.Add(OverTable(*own, expression))].may_fail;
 }
 
 // Whether a condition may be true where all that it reads is NULL.
@@ -95,19 +94,15 @@ class Orderer {
     return At(relation).on == nullptr || ReadsJoined(*At(relation).on, relation);
   }
 
-  bool IsOwn(const Expression& expression, size_t relation) const {
-    const std::vector<int> inputs = InputsOf(expression);
-    return !inputs.empty() && inputs.front() >= At(relation).first &&
-           inputs.back() < At(relation).mark();
-  }
-
   bool KeysMayFail(const Terms& terms) const {
     return std::ranges::any_of(terms.keys,
                                [&](const ExpressionPtr& key) { return MayFail(query_, key); });
   }
 
   Terms TermsFor(size_t relation) const {
-    const auto is_own = [&](const Expression& expression) { return IsOwn(expression, relation); };
+    const auto is_own = [&](const Expression& expression) {
+      return ReadsOnly(At(relation), expression);
+    };
     const auto is_key = [&](const Expression& key, const Expression& probe) {
       // Equal intervals may be stored differently.
       return is_own(key) && key.type.id != TypeId::kInterval && !InputsOf(probe).empty() &&
@@ -170,7 +165,8 @@ class Orderer {
     if (joined.kind == JoinKind::kLeft && KeysMayFail(terms)) {
       // A partner that such a condition drops is as good as none.
       for (const ExpressionPtr& condition : conditions_) {
-        if (IsOwn(*condition, relation) && !MayPassNulls(condition)) terms.own.push_back(condition);
+        if (ReadsOnly(joined, *condition) && !MayPassNulls(condition))
+          terms.own.push_back(condition);
       }
     }
     const bool reads_rows = joined.kind != JoinKind::kMark || !terms.mixed.empty();
@@ -256,14 +252,15 @@ std::vector<size_t> RelationsOf(const BoundQuery& query, const Expression& expre
   return relations;
 }
 
+bool ReadsOnly(const Relation& relation, const Expression& expression) {
+  const std::vector<int> inputs = InputsOf(expression);
+  return !inputs.empty() && inputs.front() >= relation.first && inputs.back() < relation.mark();
+}
+
 ExpressionPtr OverTable(const Relation& relation, const ExpressionPtr& expression) {
   return ReplaceInputs(expression, [&](const ExpressionPtr& input) {
     return MakeInput(input->index - relation.first, input->type);
   });
-}
-
-ExpressionPtr MarkInput(const Relation& relation) {
-  return MakeInput(relation.mark(), scalar::kBoolean);
 }
 
 // The root is the largest table that all others can be looked up from, or else the largest.

@@ -14,10 +14,10 @@ namespace circa {
 size_t RelationOf(const BoundQuery& query, int input);
 // Those that an expression reads, ascending.
 std::vector<size_t> RelationsOf(const BoundQuery& query, const Expression& expression);
-// An expression that reads only this relation's columns, as one of its table. Null stays null.
+// Whether an expression reads this relation's columns, and nothing else.
+bool ReadsOnly(const Relation& relation, const Expression& expression);
+// Such an expression, as one of the relation's table. Null stays null.
 ExpressionPtr OverTable(const Relation& relation, const ExpressionPtr& expression);
-// Whether a row has a partner in the relation.
-ExpressionPtr MarkInput(const Relation& relation);
 
 // Expressions are over the query's inputs. A probe or a residual that may fail is NULL, without
 // being computed, for a row that the query drops before the step.

@@ -5,6 +5,7 @@
 #include "circa/error.h"
 #include "expression/build.h"
 #include "expression/rewrite.h"
+#include "planner/query_rewrite.h"
 #include "runtime/answer.h"
 #include "runtime/join/join_synopsis.h"
 

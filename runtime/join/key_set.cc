@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/paced.h"
+#include "base/parallel.h"
 #include "runtime/aggregate/key_bytes.h"
 #include "runtime/scan/stripes.h"
 
@@ -123,11 +124,10 @@ void KeySet::Seal(std::span<uint32_t> numbers) {
   size_ = static_cast<uint32_t>(hashed_.size());
   if (is_ranked_) MergeParts();
   const size_t stripes = StripesForRows(numbers.size());
-  ForEachInParallel(stripes, [&](size_t stripe) {
-    uint32_t* first = numbers.data() + numbers.size() * stripe / stripes;
-    const size_t count = numbers.data() + numbers.size() * (stripe + 1) / stripes - first;
-    PacedRuns(count,
-              [&](size_t begin, size_t end) { RankKeys(Ranks(), {first + begin, end - begin}); });
+  ForParts(numbers.size(), stripes, [&](size_t /*stripe*/, size_t first, size_t last) {
+    PacedRuns(last - first, [&](size_t begin, size_t end) {
+      RankKeys(Ranks(), numbers.subspan(first + begin, end - begin));
+    });
   });
 }
 

@@ -14,6 +14,7 @@
 #include "runtime/aggregate/grouping.h"
 #include "runtime/aggregate/measure.h"
 #include "runtime/answer.h"
+#include "runtime/join/join_order.h"
 #include "runtime/procedure/derived_tables.h"
 #include "runtime/procedure/shares.h"
 
@@ -42,16 +43,11 @@ bool CanMerge(const BoundQuery& query) {
 
 // The most values that a key can have, as far as one table tells.
 double MostValues(const BoundQuery& query, const ExpressionPtr& key) {
-  const std::vector<int> inputs = InputsOf(*key);
-  if (inputs.empty()) return 1;
+  if (InputsOf(*key).empty()) return 1;
   for (const Relation& relation : query.relations) {
-    if (relation.table == nullptr || inputs.front() < relation.first ||
-        inputs.back() >= relation.mark())
-      continue;
+    if (relation.table == nullptr || !ReadsOnly(relation, *key)) continue;
     Program program(*relation.table);
-    const ExpressionPtr own = ReplaceInputs(key, [&](const ExpressionPtr& input) {
-      return MakeInput(input->index - relation.first, input->type);
-    });
+    const ExpressionPtr own = OverTable(relation, key);
     const Grouping grouping({&own, 1}, program);
     if (grouping.is_packed) return static_cast<double>(grouping.ids);
   }

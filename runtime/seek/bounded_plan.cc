@@ -50,10 +50,7 @@ std::vector<Demands> DemandsOf(const BoundQuery& query) {
     std::vector<ExpressionPtr> own = is_needed[i] ? shared : Conjuncts(relation.on);
     for (size_t k = 0; k < own.size() && !is_needed[i]; ++k)
       demands.equalities.Add(demands.conditions.emplace_back(own[k]));
-    std::erase_if(own, [&](const ExpressionPtr& term) {
-      const std::vector<int> inputs = InputsOf(*term);
-      return inputs.empty() || inputs.front() < relation.first || inputs.back() >= relation.mark();
-    });
+    std::erase_if(own, [&](const ExpressionPtr& term) { return !ReadsOnly(relation, *term); });
     demands.own = OverTable(relation, AllOf(std::move(own)));
   }
   return all;

@@ -221,8 +221,7 @@ BoundQuery Seeker::Shrink() {
   VisitRowExpressions(small, [&](ExpressionPtr& expression) {
     expression = ReplaceInputs(expression, [&](const ExpressionPtr& input) {
       const size_t i = RelationOf(query_, input->index);
-      if (input->index == query_.relations[i].mark())
-        return MakeInput(small.relations[i].mark(), input->type);
+      if (input->index == query_.relations[i].mark()) return MarkInput(small.relations[i]);
       const int column = input->index - query_.relations[i].first;
       const int place = is_replaced[i] ? static_cast<int>(PlaceOf(columns_[i], column)) : column;
       return MakeInput(small.relations[i].first + place, input->type);

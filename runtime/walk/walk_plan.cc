@@ -74,10 +74,7 @@ WalkPlan::WalkPlan(const BoundQuery& query, const JoinOrder& order, bool filters
   std::vector<ExpressionPtr> own;
   std::vector<ExpressionPtr> others;
   for (const ExpressionPtr& condition : order.conditions) {
-    const std::vector<int> inputs = InputsOf(*condition);
-    const bool is_own =
-        !inputs.empty() && inputs.front() >= root.first && inputs.back() < root.mark();
-    (filters_root && is_own ? own : others).push_back(condition);
+    (filters_root && ReadsOnly(root, *condition) ? own : others).push_back(condition);
   }
   hops_.push_back({.relation = order.root,
                    .index = KeyIndex::Of(root.table, {}, OverTable(root, AllOf(own)), cache),

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/interrupt.h"
-#include "runtime/scan/stripes.h"
+#include "base/parallel.h"
 
 namespace circa {
 
@@ -55,13 +55,12 @@ WalkTally WalkTally::Of(const WalkPlan& plan, uint64_t stream, uint64_t first, u
   const size_t stripes = StripesFor(count);
   std::vector<WalkTally> tallies;
   while (tallies.size() < stripes) tallies.emplace_back(plan);
-  ForEachInParallel(stripes, [&](size_t stripe) {
+  ForParts(count, stripes, [&](size_t stripe, size_t begin, size_t end) {
     WalkTally& tally = tallies[stripe];
-    const uint64_t end = first + count * (stripe + 1) / stripes;
-    for (uint64_t next = first + count * stripe / stripes; next < end; next += kWalkTile) {
+    for (size_t next = begin; next < end; next += kWalkTile) {
       Checkpoint();
-      const size_t some = std::min<uint64_t>(kWalkTile, end - next);
-      tally.Add(plan.Walk(stream, next, some, tally.pairs_));
+      const size_t some = std::min<size_t>(kWalkTile, end - next);
+      tally.Add(plan.Walk(stream, first + next, some, tally.pairs_));
       tally.walks_ += some;
     }
   });
