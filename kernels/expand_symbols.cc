@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/expand_symbols.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+#include "kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
@@ -113,20 +117,75 @@ ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, si
 
 #else
 
+using Bytes = hn::ScalableTag<uint8_t>;
+constexpr size_t kBytes = hn::MaxLanes(Bytes());
+
+// Finds how many bytes each code stands for: none if it is an escape, and one if it follows one.
+class Sizer {
+ public:
+  explicit Sizer(const uint8_t* lengths) {
+    for (size_t code = 0; code < 128; ++code)
+      halves_[code] = static_cast<uint8_t>(lengths[code] | lengths[128 + code] << 4);
+    halves_[127] &= 15;
+  }
+
+  // It reads the code before `codes` too, and is wrong after a byte 255 that stands for itself.
+  HWY_INLINE hn::Vec<Bytes> At(const uint8_t* codes) const {
+    const Bytes d;
+#if HWY_TARGET == HWY_SCALAR
+    const auto sizes = hn::Set(d, OfSymbol(*codes));
+#else
+    const auto given = hn::LoadU(d, codes);
+    const auto is_set = [&](uint8_t bit) HWY_ATTR { return hn::TestBit(given, hn::Set(d, bit)); };
+    const auto among_16 = [&](size_t first) HWY_ATTR {
+      return hn::TableLookupBytes(hn::LoadDup128(d, &halves_[first]),
+                                  hn::And(given, hn::Set(d, 15)));
+    };
+    const auto among_64 = [&](size_t first) HWY_ATTR {
+      return hn::IfThenElse(is_set(32),
+                            hn::IfThenElse(is_set(16), among_16(first + 48), among_16(first + 32)),
+                            hn::IfThenElse(is_set(16), among_16(first + 16), among_16(first)));
+    };
+    const auto both = hn::IfThenElse(is_set(64), among_64(64), among_64(0));
+    const auto sizes =
+        hn::IfThenElse(is_set(128), hn::ShiftRight<4>(both), hn::And(both, hn::Set(d, 15)));
+#endif
+    return hn::IfThenElse(IsEscape(codes - 1), hn::Set(d, 1), sizes);
+  }
+
+  // Whether At is right for `count` codes.
+  static HWY_INLINE bool Covers(const uint8_t* codes, size_t count) {
+    auto twice = hn::FirstN(Bytes(), 0);
+    for (size_t i = 0; i < count; i += kBytes)
+      twice = hn::Or(twice, hn::And(IsEscape(codes + i - 1), IsEscape(codes + i)));
+    return hn::AllFalse(Bytes(), twice);
+  }
+
+  uint8_t OfSymbol(uint8_t code) const { return halves_[code % 128] >> (code / 128 * 4) & 15; }
+
+ private:
+  static HWY_INLINE hn::Mask<Bytes> IsEscape(const uint8_t* codes) {
+    return hn::Eq(hn::LoadU(Bytes(), codes), hn::Set(Bytes(), 255));
+  }
+
+  alignas(16) std::array<uint8_t, 128> halves_;  // of a code, and above it of that code + 128
+};
+
+// An escape is no place to stop at.
+ExpandedPrefix PrefixOf(std::span<const uint8_t> codes, size_t read, size_t bytes) {
+  return {read - (codes[read - 1] == 255 ? 1 : 0), bytes};
+}
+
 // A byte after an escape is looked up as a symbol of its own, so no branch depends on the codes.
 ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
                         std::span<const uint8_t> codes, std::span<char> out) {
   if (std::min(codes.size(), out.size()) < kFewestCodes) return {};
+  const Sizer sizer(lengths);
   std::array<uint64_t, 512> bytes;
-  std::array<uint8_t, 512> sizes;
-  for (size_t code = 0; code < 256; ++code) {
-    bytes[code] = symbols[code];
-    sizes[code] = code == 255 ? 0 : lengths[code];
-    bytes[256 + code] = code;
-    sizes[256 + code] = 1;
-  }
+  std::copy_n(symbols, 256, bytes.begin());
+  std::iota(bytes.begin() + 256, bytes.end(), 0);
   std::memcpy(out.data(), &bytes[codes[0]], sizeof(uint64_t));
-  char* next = out.data() + sizes[codes[0]];
+  char* next = out.data() + sizer.OfSymbol(codes[0]);
   const char* const end = out.data() + out.size();
   constexpr size_t kRun = 128;
   size_t read = 1;
@@ -134,39 +193,44 @@ ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
     const uint8_t* given = &codes[read];
     __builtin_prefetch(given + 1024);
     __builtin_prefetch(given + 1088);
+    if (!Sizer::Covers(given, kRun)) break;
     std::array<uint16_t, kRun> places;
-    uint16_t largest = 0;
-    for (size_t i = 0; i < kRun; ++i) {
-      places[i] = given[i] + ((given - 1)[i] == 255 ? 256 : 0);
-      largest = std::max(largest, places[i]);
-    }
-    if (largest == 511) break;
-    HWY_UNROLL(16)
-    for (const size_t place : places) {
-      std::memcpy(next, &bytes[place], sizeof(uint64_t));
-      next += sizes[place];
+    for (size_t i = 0; i < kRun; ++i) places[i] = given[i] + ((given - 1)[i] == 255 ? 256 : 0);
+    std::array<uint64_t, kRun / 8> sizes;
+    for (size_t i = 0; i < kRun; i += kBytes)
+      hn::StoreU(sizer.At(given + i), Bytes(), reinterpret_cast<uint8_t*>(sizes.data()) + i);
+    // A processor may hold a load back until it knows where each earlier store goes. So no
+    // store's place depends on a load that comes just before it.
+    uint64_t coming = sizes[0];
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      const uint64_t eight = std::exchange(coming, sizes[(i + 1) % sizes.size()]);
+      HWY_UNROLL(8)
+      for (size_t k = 0; k < 8; ++k) {
+        std::memcpy(next, &bytes[places[8 * i + k]], sizeof(uint64_t));
+        next += eight >> (8 * k) & 255;
+      }
     }
   }
-  return {read - (codes[read - 1] == 255 ? 1 : 0), static_cast<size_t>(next - out.data())};
+  return PrefixOf(codes, read, static_cast<size_t>(next - out.data()));
 }
 
 ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, size_t most) {
-  constexpr size_t kRun = 32;
-  ExpandedPrefix done;
-  while (done.codes + kRun < codes.size()) {
-    const uint8_t* given = &codes[done.codes];
-    __builtin_prefetch(given + 1024);
-    size_t more = 0;
-    size_t read = 0;
-    if (std::memchr(given, 255, kRun) == nullptr) {
-      for (; read < kRun; ++read) more += lengths[given[read]];
-    }
-    for (; read < kRun; read += given[read] == 255 ? 2 : 1)
-      more += given[read] == 255 ? 1 : lengths[given[read]];
-    if (done.bytes + more > most) break;
-    done = {done.codes + read, done.bytes + more};
+  constexpr size_t kRun = std::max<size_t>(kBytes, 32);
+  if (codes.empty() || most < kRun) return {};
+  const Sizer sizer(lengths);
+  const Words d;
+  size_t read = 1;
+  size_t bytes = sizer.OfSymbol(codes[0]);
+  for (; read + kRun <= codes.size() && Sizer::Covers(&codes[read], kRun); read += kRun) {
+    __builtin_prefetch(&codes[read] + 1024);
+    auto sums = hn::Zero(d);
+    for (size_t i = 0; i < kRun; i += kBytes)
+      sums = hn::Add(sums, hn::SumsOf8(sizer.At(&codes[read + i])));
+    const size_t more = hn::GetLane(hn::SumOfLanes(d, sums));
+    if (bytes + more > most) break;
+    bytes += more;
   }
-  return done;
+  return PrefixOf(codes, read, bytes);
 }
 
 #endif
