@@ -22,7 +22,7 @@ void Lengths(Call& call) {
   ForTextRuns<int64_t>(call, [](TextRun& run, int64_t* results) {
     std::array<int64_t, TextRun::kMost> counts;
     CountInEach(run.texts(), counts.data());
-    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = counts[i];
+    run.Put(results, [&](Text /*text*/, size_t i) { return counts[i]; });
   });
 }
 
@@ -119,14 +119,14 @@ void SplitParts(Call& call) {
   ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
     for (int64_t field = 1; field < position && run.size() > 0; ++field) run.SkipPast(separator);
     const auto ends = run.Find(separator);
-    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = run.texts()[i].substr(0, ends[i]);
+    run.Put(results, [&](Text text, size_t i) { return text.substr(0, ends[i]); });
   });
 }
 
 void Replace(Call& call) {
   std::string out;
   ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
-    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = run.texts()[i];
+    run.Put(results, [](Text text, size_t /*i*/) { return text; });
     if (const Text sought = FixedSecond(call); !sought.empty()) run.KeepContaining(sought);
     for (size_t i = 0; i < run.size(); ++i) {
       Text text = run.texts()[i];
@@ -200,10 +200,8 @@ void ChangeCase(Call& call) {
   ForTextRuns<Text>(call, [&](TextRun& run, Text* results) {
     std::array<bool, TextRun::kMost> beyond_ascii;
     room = ChangeCases(run.texts(), kToUpper ? 'a' : 'A', room, beyond_ascii.data());
-    run.KeepIf([&](Text text, size_t i) {
-      results[run.row(i)] = text;
-      return beyond_ascii[i];
-    });
+    run.Put(results, [](Text text, size_t /*i*/) { return text; });
+    run.KeepIf([&](Text /*text*/, size_t i) { return beyond_ascii[i]; });
     for (size_t i = 0; i < run.size(); ++i) {
       other.clear();
       if (AppendInOtherCase(other, run.texts()[i], kToUpper))

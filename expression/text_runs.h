@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -64,16 +65,32 @@ class TextRun {
   size_t row(size_t i) const { return rows_[i]; }
   std::span<Text> texts() { return std::span(texts_).first(size_); }
 
+  // Sets the result of each one's row to `value(text, i)`.
+  template <typename Out, typename Value>
+  void Put(Out* results, const Value& value) const {
+    const size_t size = size_;
+    if (size > 0 && rows_[size - 1] - rows_[0] == size - 1) {
+      results += rows_[0];
+      for (size_t i = 0; i < size; ++i) results[i] = value(texts_[i], i);
+    } else {
+      for (size_t i = 0; i < size; ++i) results[rows_[i]] = value(texts_[i], i);
+    }
+  }
+
   // Keeps those for which `passes(text, i)` is true. It may shorten the text.
   template <typename Test>
   void KeepIf(const Test& passes) {
+    // Testing and moving are apart, so that no load has to wait for the place of a store.
     size_t kept = 0;
-    for (size_t i = 0, size = size_; i < size; ++i) {
-      Text text = texts_[i];
-      const bool is_kept = passes(text, i);
-      texts_[kept] = text;
-      rows_[kept] = rows_[i];
-      kept += is_kept ? 1 : 0;
+    for (size_t first = 0, size = size_; first < size; first += 64) {
+      uint64_t passed = 0;
+      for (size_t i = first; i < std::min(size, first + 64); ++i)
+        passed |= uint64_t{passes(texts_[i], i)} << (i % 64);
+      for (; passed != 0; passed &= passed - 1, ++kept) {
+        const size_t i = first + std::countr_zero(passed);
+        texts_[kept] = texts_[i];
+        rows_[kept] = rows_[i];
+      }
     }
     size_ = kept;
   }
@@ -123,7 +140,7 @@ template <typename Filter>
 void FilterTexts(const Call& call, const Filter& filter) {
   ForTextRuns<int64_t>(call, [&](TextRun& run, int64_t* results) {
     filter(run);
-    for (size_t i = 0; i < run.size(); ++i) results[run.row(i)] = 1;
+    run.Put(results, [](Text /*text*/, size_t /*i*/) { return 1; });
   });
 }
 

@@ -117,8 +117,12 @@ ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, si
 
 #else
 
-using Bytes = hn::ScalableTag<uint8_t>;
+using Bytes = hn::CappedTag<uint8_t, 32>;
 constexpr size_t kBytes = hn::MaxLanes(Bytes());
+
+HWY_INLINE hn::Mask<Bytes> IsEscape(const uint8_t* codes) {
+  return hn::Eq(hn::LoadU(Bytes(), codes), hn::Set(Bytes(), 255));
+}
 
 // Finds how many bytes each code stands for: none if it is an escape, and one if it follows one.
 class Sizer {
@@ -164,10 +168,6 @@ class Sizer {
   uint8_t OfSymbol(uint8_t code) const { return halves_[code % 128] >> (code / 128 * 4) & 15; }
 
  private:
-  static HWY_INLINE hn::Mask<Bytes> IsEscape(const uint8_t* codes) {
-    return hn::Eq(hn::LoadU(Bytes(), codes), hn::Set(Bytes(), 255));
-  }
-
   alignas(16) std::array<uint8_t, 128> halves_;  // of a code, and above it of that code + 128
 };
 
@@ -176,7 +176,7 @@ ExpandedPrefix PrefixOf(std::span<const uint8_t> codes, size_t read, size_t byte
   return {read - (codes[read - 1] == 255 ? 1 : 0), bytes};
 }
 
-// A byte after an escape is looked up as a symbol of its own, so no branch depends on the codes.
+// A byte after an escape is looked up as a symbol of its own, so no code takes a branch.
 ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
                         std::span<const uint8_t> codes, std::span<char> out) {
   if (std::min(codes.size(), out.size()) < kFewestCodes) return {};
@@ -193,43 +193,59 @@ ExpandedPrefix ExpandOn(const uint64_t* symbols, const uint8_t* lengths,
     const uint8_t* given = &codes[read];
     __builtin_prefetch(given + 1024);
     __builtin_prefetch(given + 1088);
+    std::array<uint64_t, kRun / 8> sizes;
+    auto escapes = hn::FirstN(Bytes(), 0);
+    for (size_t i = 0; i < kRun; i += kBytes) {
+      hn::StoreU(sizer.At(given + i), Bytes(), reinterpret_cast<uint8_t*>(sizes.data()) + i);
+      escapes = hn::Or(escapes, IsEscape(given + i - 1));
+    }
+    // A processor may hold a load back until it knows where each earlier store goes. So no
+    // store's place depends on a load that comes just before it.
+    const auto put = [&](const auto* places) HWY_ATTR {
+      uint64_t coming = sizes[0];
+      HWY_UNROLL(16)
+      for (size_t i = 0; i < sizes.size(); ++i) {
+        const uint64_t eight = std::exchange(coming, sizes[(i + 1) % sizes.size()]);
+        HWY_UNROLL(8)
+        for (size_t k = 0; k < 8; ++k) {
+          std::memcpy(next, &bytes[places[8 * i + k]], sizeof(uint64_t));
+          next += eight >> (8 * k) & 255;
+        }
+      }
+    };
+    if (hn::AllFalse(Bytes(), escapes)) {
+      put(given);
+      continue;
+    }
     if (!Sizer::Covers(given, kRun)) break;
     std::array<uint16_t, kRun> places;
     for (size_t i = 0; i < kRun; ++i) places[i] = given[i] + ((given - 1)[i] == 255 ? 256 : 0);
-    std::array<uint64_t, kRun / 8> sizes;
-    for (size_t i = 0; i < kRun; i += kBytes)
-      hn::StoreU(sizer.At(given + i), Bytes(), reinterpret_cast<uint8_t*>(sizes.data()) + i);
-    // A processor may hold a load back until it knows where each earlier store goes. So no
-    // store's place depends on a load that comes just before it.
-    uint64_t coming = sizes[0];
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      const uint64_t eight = std::exchange(coming, sizes[(i + 1) % sizes.size()]);
-      HWY_UNROLL(8)
-      for (size_t k = 0; k < 8; ++k) {
-        std::memcpy(next, &bytes[places[8 * i + k]], sizeof(uint64_t));
-        next += eight >> (8 * k) & 255;
-      }
-    }
+    put(places.data());
   }
   return PrefixOf(codes, read, static_cast<size_t>(next - out.data()));
 }
 
 ExpandedPrefix SkipOn(const uint8_t* lengths, std::span<const uint8_t> codes, size_t most) {
-  constexpr size_t kRun = std::max<size_t>(kBytes, 32);
-  if (codes.empty() || most < kRun) return {};
+  constexpr size_t kShortRun = 32;
+  if (codes.empty() || most < kShortRun) return {};
   const Sizer sizer(lengths);
-  const Words d;
+  const hn::CappedTag<uint64_t, 4> d;
   size_t read = 1;
   size_t bytes = sizer.OfSymbol(codes[0]);
-  for (; read + kRun <= codes.size() && Sizer::Covers(&codes[read], kRun); read += kRun) {
-    __builtin_prefetch(&codes[read] + 1024);
-    auto sums = hn::Zero(d);
-    for (size_t i = 0; i < kRun; i += kBytes)
-      sums = hn::Add(sums, hn::SumsOf8(sizer.At(&codes[read + i])));
-    const size_t more = hn::GetLane(hn::SumOfLanes(d, sums));
-    if (bytes + more > most) break;
-    bytes += more;
-  }
+  const auto skip_runs = [&](size_t run) HWY_ATTR {
+    for (; read + run <= codes.size() && Sizer::Covers(&codes[read], run); read += run) {
+      __builtin_prefetch(&codes[read] + 1024);
+      __builtin_prefetch(&codes[read] + 1088);
+      auto sums = hn::Zero(d);
+      for (size_t i = 0; i < run; i += kBytes)
+        sums = hn::Add(sums, hn::SumsOf8(sizer.At(&codes[read + i])));
+      const size_t more = hn::GetLane(hn::SumOfLanes(d, sums));
+      if (bytes + more > most) break;
+      bytes += more;
+    }
+  };
+  skip_runs(4 * kShortRun);
+  skip_runs(kShortRun);
   return PrefixOf(codes, read, bytes);
 }
 

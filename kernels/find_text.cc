@@ -22,17 +22,18 @@ void Find(const char* bytes, const uint32_t* offsets, size_t rows, std::string_v
   const auto* text = reinterpret_cast<const uint8_t*>(bytes);
   const size_t size = needle.size();
   const size_t end = offsets[rows];
-  const auto matches = [&](size_t place, size_t i) HWY_ATTR {
-    return hn::Eq(hn::LoadU(d, text + place + i), hn::Set(d, static_cast<uint8_t>(needle[i])));
-  };
+  const auto front = hn::Set(d, static_cast<uint8_t>(needle.front()));
+  const auto middle = hn::Set(d, static_cast<uint8_t>(needle[size / 2]));
+  const auto back = hn::Set(d, static_cast<uint8_t>(needle.back()));
   out.Clear(BlocksFor(rows));
   size_t row = 0;
   for (size_t place = offsets[0]; place + size <= end; place += hn::Lanes(d)) {
-    auto likely =
-        hn::And(hn::And(matches(place, 0), matches(place, size / 2)), matches(place, size - 1));
-    if (hn::AllFalse(d, likely)) continue;
+    const auto is = [&](size_t i, auto byte)
+                        HWY_ATTR { return hn::Eq(hn::LoadU(d, text + place + i), byte); };
+    auto likely = hn::And(hn::And(is(0, front), is(size / 2, middle)), is(size - 1, back));
+    if (HWY_LIKELY(hn::AllFalse(d, likely))) continue;
     for (size_t i = 1; i < std::min(size - 1, kMostProbes); ++i)
-      likely = hn::And(likely, matches(place, i));
+      likely = hn::And(likely, is(i, hn::Set(d, static_cast<uint8_t>(needle[i]))));
     uint64_t hits = 0;
     hn::StoreMaskBits(d, likely, reinterpret_cast<uint8_t*>(&hits));
     for (; hits != 0; hits &= hits - 1) {

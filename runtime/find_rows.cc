@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <optional>
 
@@ -93,8 +94,9 @@ RowId IdOf(const Tile& tile, size_t row) {
 }
 
 // The places in `values` of the rows that may come before row `last` of `leading`, a first key.
-std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key, bool ties_lose,
-                                 const Vector& leading, size_t last) {
+[[gnu::flatten]] std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key,
+                                                  bool ties_lose, const Vector& leading,
+                                                  size_t last) {
   std::vector<uint32_t> places;
   VisitPhysical(values.type, [&]<typename T>(T) {
     const T* items = values.values<T>().data();
@@ -118,12 +120,16 @@ std::vector<uint32_t> Contenders(const Vector& values, const OrderKey& key, bool
             places.push_back(row);
         }
       };
+      // SqlLess takes a second branch for a real. One comparison rules out most of them.
+      constexpr bool kIsReal = std::is_floating_point_v<T>;
       if (key.descending) {
-        return ties_lose ? keep([=](T item) { return SqlLess(bar, item); })
-                         : keep([=](T item) { return !SqlLess(item, bar); });
+        return keep([=](T item) {
+          return !(kIsReal && item < bar) && (ties_lose ? SqlLess(bar, item) : !SqlLess(item, bar));
+        });
       }
-      return ties_lose ? keep([=](T item) { return SqlLess(item, bar); })
-                       : keep([=](T item) { return !SqlLess(bar, item); });
+      return keep([=](T item) {
+        return !(kIsReal && bar < item) && (ties_lose ? SqlLess(item, bar) : !SqlLess(bar, item));
+      });
     }
     for (uint32_t row = 0; row < values.size; ++row) {
       const bool is_null = values.IsNull(row);
@@ -177,11 +183,12 @@ Found FindLeading(const SelectionPlan& plan, std::span<const Piece> pieces, uint
       if (places.empty()) return;
     }
     Found added;
-    ForChosenRows(rows, [&](size_t row) { added.rows.push_back(IdOf(tile, row)); });
-    if (has_bar) {
-      for (size_t i = 0; i < places.size(); ++i) added.rows[i] = added.rows[places[i]];
-      added.rows.resize(places.size());
-    }
+    std::array<uint16_t, kTileRows> chosen;
+    uint16_t* next = chosen.data();
+    ForChosenRows(rows, [&](size_t row) { *next++ = row; });
+    added.rows.resize(has_bar ? places.size() : rows.count);
+    for (size_t i = 0; i < added.rows.size(); ++i)
+      added.rows[i] = IdOf(tile, chosen[has_bar ? places[i] : i]);
     for (const int node : plan.order_nodes) {
       added.keys.push_back(has_bar ? batch.Values(node).Take(places) : batch.Values(node));
       added.keys.back().OwnTexts();
