@@ -7,11 +7,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/count_ones-inl.h"
 #include "kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace circa::HWY_NAMESPACE {
 namespace {
+
+constexpr size_t kPerBlock = kBlockWords / kLanes;  // vectors of a plane
 
 enum class Test : uint8_t { kAtLeast, kAtMost, kBetween, kEqual };
 
@@ -38,7 +41,6 @@ HWY_INLINE uint32_t CompareBand(Band band, size_t block, Standing<const Mask> fr
                                 Standing<Mask> to) {
   constexpr bool kFirst = kTest == Test::kAtLeast || kTest == Test::kBetween;
   constexpr bool kLast = kTest == Test::kAtMost || kTest == Test::kBetween;
-  constexpr size_t kPerBlock = kBlockWords / kLanes;
   constexpr size_t kVectors = kBlocks * kPerBlock;
   const Words d;
   // NOLINTBEGIN(modernize-avoid-c-arrays): vectors lose their alignment
@@ -138,7 +140,6 @@ template <size_t kBlocks>
 HWY_INLINE void AddSquares(const PlaneSpan& span, const PlaneWalk* planes, size_t block,
                            const Mask& selected, hn::Vec<Words>& all_sums,
                            hn::Vec<Words>& all_squares) {
-  constexpr size_t kPerBlock = kBlockWords / kLanes;
   constexpr size_t kVectors = kBlocks * kPerBlock;
   const Words d;
   const int width = span.planes.width;
@@ -151,20 +152,15 @@ HWY_INLINE void AddSquares(const PlaneSpan& span, const PlaneWalk* planes, size_
   for (int high = 0; high < width; ++high) {
     if (high % 4 == 0) span.Tick();
     hn::Vec<Words> rows[kVectors];  // NOLINT(modernize-avoid-c-arrays): they lose their alignment
-    auto ones = hn::Zero(d);
-    HWY_UNROLL(8)
-    for (size_t i = 0; i < kVectors; ++i) {
-      rows[i] =
-          hn::And(hn::Load(d, &selected.words[block * kBlockWords + i * kLanes]), bits(high, i));
-      ones = hn::Add(ones, hn::PopulationCount(rows[i]));
-    }
+    const auto ones = CountOnes(kVectors, [&](size_t i) HWY_ATTR {
+      const auto chosen = hn::Load(d, &selected.words[block * kBlockWords + i * kLanes]);
+      return rows[i] = hn::And(chosen, bits(high, i));
+    });
     // Over the rows that have this bit, the sum of their lower bits.
     auto lower = hn::Zero(d);
     for (int low = high + 1; low < width; ++low) {
-      auto both = hn::PopulationCount(hn::And(rows[0], bits(low, 0)));
-      HWY_UNROLL(8)
-      for (size_t i = 1; i < kVectors; ++i)
-        both = hn::Add(both, hn::PopulationCount(hn::And(rows[i], bits(low, i))));
+      const auto both =
+          CountOnes(kVectors, [&](size_t i) HWY_ATTR { return hn::And(rows[i], bits(low, i)); });
       lower = hn::Add(hn::Add(lower, lower), both);
     }
     // A bit of the value b adds b × (b + 2 × the lower bits) to a code's square.
@@ -228,14 +224,10 @@ uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
       const uint8_t* planes = view.data + view.Offset(band, span.first);
       span.Tick();
       for (int plane = 0; plane < count; ++plane, planes += kBlockBytes) {
-        auto ones = hn::Zero(d);
-        for (size_t block = 0; block < blocks; ++block) {
-          for (size_t i = 0; i < kBlockWords; i += kLanes) {
-            const auto rows = hn::Load(d, &selected.words[block * kBlockWords + i]);
-            const auto bits = LoadPlane(planes + block * stride + i * 8);
-            ones = hn::Add(ones, hn::PopulationCount(hn::And(rows, bits)));
-          }
-        }
+        const auto ones = CountOnes(blocks * kPerBlock, [&](size_t i) HWY_ATTR {
+          return hn::And(hn::Load(d, &selected.words[i * kLanes]),
+                         LoadPlane(planes + i / kPerBlock * stride + i % kPerBlock * kLanes * 8));
+        });
         total = hn::Add(hn::Add(total, total), ones);
       }
     }

@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/count_ones-inl.h"
 #include "kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -58,25 +59,23 @@ HWY_INLINE void FromFlags(const T* flags, T value, size_t rows, Mask& out) {
 
 size_t Combine(MaskOp op, const Mask& a, const Mask& b, size_t blocks, Mask& out) {
   const Words d;
-  auto count = hn::Zero(d);
-  for (size_t i = 0; i < blocks * kBlockWords; i += kLanes) {
-    const auto x = hn::Load(d, &a.words[i]);
-    const auto y = hn::Load(d, &b.words[i]);
+  const auto count = CountOnes(blocks * kBlockWords / kLanes, [&](size_t i) HWY_ATTR {
+    const auto x = hn::Load(d, &a.words[i * kLanes]);
+    const auto y = hn::Load(d, &b.words[i * kLanes]);
     auto both = hn::And(x, y);
     if (op == MaskOp::kOr) both = hn::Or(x, y);
     if (op == MaskOp::kAndNot) both = hn::AndNot(y, x);
-    hn::Store(both, d, &out.words[i]);
-    count = hn::Add(count, hn::PopulationCount(both));
-  }
+    hn::Store(both, d, &out.words[i * kLanes]);
+    return both;
+  });
   return hn::GetLane(hn::SumOfLanes(d, count));
 }
 
 size_t Count(const Mask& mask, size_t blocks) {
   const Words d;
-  auto count = hn::Zero(d);
-  for (size_t i = 0; i < blocks * kBlockWords; i += kLanes) {
-    count = hn::Add(count, hn::PopulationCount(hn::Load(d, &mask.words[i])));
-  }
+  const auto count = CountOnes(blocks * kBlockWords / kLanes, [&](size_t i) HWY_ATTR {
+    return hn::Load(d, &mask.words[i * kLanes]);
+  });
   return hn::GetLane(hn::SumOfLanes(d, count));
 }
 

@@ -43,15 +43,22 @@ HWY_INLINE hn::Vec<Words> Deal(hn::Vec<Words> vector) {
 template <int kDistance>
 HWY_INLINE void SwapBits(Eight& bits, uint64_t pattern) {
   const auto low = hn::Set(Words(), pattern);
-  // Spelled out, since IfVecThenElse is not bitwise on every target. Compilers fuse it.
-  const auto select = [&](auto yes, auto no)
-                          HWY_ATTR { return hn::Xor(no, hn::And(low, hn::Xor(yes, no))); };
   HWY_UNROLL(8)
   for (int k = 0; k < 8; ++k) {
     if ((k & kDistance) != 0) continue;
     const auto first = bits[k];
-    bits[k] = select(first, hn::ShiftLeft<kDistance>(bits[k + kDistance]));
-    bits[k + kDistance] = select(hn::ShiftRight<kDistance>(first), bits[k + kDistance]);
+    const auto second = bits[k + kDistance];
+#if HWY_MAX_BYTES == 64
+    // Spelled out, since IfVecThenElse is not bitwise on every target. Compilers fuse it.
+    const auto select = [&](auto yes, auto no)
+                            HWY_ATTR { return hn::Xor(no, hn::And(low, hn::Xor(yes, no))); };
+    bits[k] = select(first, hn::ShiftLeft<kDistance>(second));
+    bits[k + kDistance] = select(hn::ShiftRight<kDistance>(first), second);
+#else
+    const auto changes = hn::And(low, hn::Xor(hn::ShiftRight<kDistance>(first), second));
+    bits[k] = hn::Xor(first, hn::ShiftLeft<kDistance>(changes));
+    bits[k + kDistance] = hn::Xor(second, changes);
+#endif
   }
 }
 
