@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/byte_sums-inl.h"
 #include "kernels/count_ones-inl.h"
 #include "kernels/lanes-inl.h"
 
@@ -188,6 +189,9 @@ size_t Select(const PlaneSpan& span, CodeRange range, const Mask& candidates, Ma
 }
 
 SumAndSquares<uint64_t> SquaredCodes(const PlaneSpan& span, const Mask& selected) {
+#if HWY_TARGET != HWY_AVX3_DL && HWY_TARGET != HWY_SCALAR
+  if (const auto sums = SquaresOfBytes(span, selected)) return *sums;
+#endif
   // As many blocks as eight vectors hold, and then fewer.
   constexpr size_t kMost = kLanes;
   constexpr size_t kSome = std::max<size_t>(kLanes / 4, 1);
@@ -216,14 +220,15 @@ SumAndSquares<uint64_t> SquaredCodes(const PlaneSpan& span, const Mask& selected
 uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
   const Words d;
   const PlaneView view = span.planes;
+  constexpr int kPlanesPerTick = kLanes == 8 ? kBandPlanes : 2;
   const auto sum_blocks = [&](auto blocks) HWY_ATTR {
     auto total = hn::Zero(d);
     for (int band = view.bands() - 1; band >= 0; --band) {
       const int count = view.PlanesIn(band);
       const size_t stride = count * kBlockBytes;
       const uint8_t* planes = view.data + view.Offset(band, span.first);
-      span.Tick();
       for (int plane = 0; plane < count; ++plane, planes += kBlockBytes) {
+        if (plane % kPlanesPerTick == 0) span.Tick();
         const auto ones = CountOnes(blocks * kPerBlock, [&](size_t i) HWY_ATTR {
           return hn::And(hn::Load(d, &selected.words[i * kLanes]),
                          LoadPlane(planes + i / kPerBlock * stride + i % kPerBlock * kLanes * 8));
@@ -239,12 +244,12 @@ uint64_t Sum(const PlaneSpan& span, const Mask& selected) {
 }
 
 // Sums the wider column once under each plane of the narrower one.
-ProductSums Products(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {
+ProductSums Products(const PlaneSpan& narrow, const PlaneSpan& wide, const Mask& selected) {
+#if HWY_TARGET != HWY_AVX3_DL && HWY_TARGET != HWY_SCALAR
+  if (const auto sums = ProductsOfBytes(narrow, wide, selected)) return *sums;
+#endif
   const Words d;
-  const PlaneSpan& narrow = a.planes.width < b.planes.width ? a : b;
-  const PlaneSpan& wide = a.planes.width < b.planes.width ? b : a;
-  ProductSums sums{Sum(a, selected), Sum(b, selected)};
-
+  ProductSums sums{Sum(narrow, selected), Sum(wide, selected)};
   for (int band = narrow.planes.bands() - 1; band >= 0; --band) {
     const int count = narrow.planes.PlanesIn(band);
     const uint8_t* planes = narrow.planes.data + narrow.planes.Offset(band, narrow.first);
@@ -285,7 +290,9 @@ SumAndSquares<uint64_t> SumSquaredCodes(const PlaneSpan& span, const Mask& selec
 }
 
 ProductSums SumProducts(const PlaneSpan& a, const PlaneSpan& b, const Mask& selected) {
-  return HWY_DYNAMIC_DISPATCH(Products)(a, b, selected);
+  if (a.planes.width <= b.planes.width) return HWY_DYNAMIC_DISPATCH(Products)(a, b, selected);
+  const ProductSums sums = HWY_DYNAMIC_DISPATCH(Products)(b, a, selected);
+  return {sums.b, sums.a, sums.products};
 }
 
 }  // namespace circa
