@@ -240,16 +240,14 @@ HWY_INLINE hn::Vec<Words> ToForm(hn::Vec<Words> scaled, Form form, double diviso
   return hn::BitCast(d, real);
 }
 
-template <int kBands>
-HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint64_t* out) {
+// Stores `value_of(codes)` for each vector of rows.
+template <int kBands, typename ValueOf>
+HWY_INLINE void ForWidened(const uint8_t* bytes, size_t count, uint64_t* out,
+                           const ValueOf& value_of) {
   const Words d;
   const hn::Rebind<uint32_t, Words> half;
-  const auto base = hn::Set(d, finish.scale.base);
-  const auto step = hn::Set(d, finish.scale.step);
-  const auto store = [&](auto codes, size_t row) HWY_ATTR {
-    if (finish.scale.step != 1) codes = hn::Mul(codes, step);
-    hn::StoreU(ToForm(hn::Add(codes, base), finish.form, finish.divisor), d, out + row);
-  };
+  const auto store = [&](auto codes, size_t row)
+                         HWY_ATTR { hn::StoreU(value_of(codes), d, out + row); };
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (kBands > 4) {
     for (size_t row = 0; row < count; row += kByteLanes) {
@@ -279,6 +277,30 @@ HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint6
       store(codes, row + i);
     }
   }
+}
+
+template <int kBands>
+HWY_NOINLINE void Widen(const uint8_t* bytes, size_t count, Finish finish, uint64_t* out) {
+  const Words d;
+  const auto base = hn::Set(d, finish.scale.base);
+  const auto step = hn::Set(d, finish.scale.step);
+  const auto run = [&](const auto& times_step) HWY_ATTR {
+    const auto run_as = [&](Form form) HWY_ATTR {
+      ForWidened<kBands>(bytes, count, out, [&](auto codes) HWY_ATTR {
+        return ToForm(hn::Add(times_step(codes), base), form, finish.divisor);
+      });
+    };
+    finish.form == Form::kInteger ? run_as(Form::kInteger) : run_as(finish.form);
+  };
+  if (finish.scale.step == 1) return run([](auto codes) HWY_ATTR { return codes; });
+  // Most targets take several instructions to multiply 64 bits.
+  if (kBands < 4 && std::in_range<int32_t>(static_cast<int64_t>(finish.scale.step))) {
+    const hn::ScalableTag<int32_t> halves;
+    return run([&](auto codes) HWY_ATTR {
+      return hn::BitCast(d, hn::MulEven(hn::BitCast(halves, codes), hn::BitCast(halves, step)));
+    });
+  }
+  run([&](auto codes) HWY_ATTR { return hn::Mul(codes, step); });
 }
 
 using Widener = void (*)(const uint8_t*, size_t, Finish, uint64_t*);

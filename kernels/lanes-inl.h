@@ -8,6 +8,8 @@
 
 #include <hwy/highway.h>
 
+#include <array>
+
 #include "kernels/masks.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,6 +22,15 @@ using Integers = hn::ScalableTag<int64_t>;
 using Reals = hn::ScalableTag<double>;
 inline constexpr size_t kLanes = hn::MaxLanes(Words());
 
+// For each four bits, four lanes of all ones or all zeros.
+template <typename T>
+alignas(32) inline constexpr auto kLanePatterns = [] {
+  std::array<std::array<T, 4>, 16> patterns{};
+  for (size_t i = 0; i < 64; ++i)
+    patterns[i / 4][i % 4] = T{0} - static_cast<T>(i / 4 >> i % 4 & 1);
+  return patterns;
+}();
+
 // The lane mask of the rows from `row` on, which is a multiple of the number of lanes.
 template <typename D>
 HWY_INLINE auto LanesAt(D d, const void* bits, size_t row) {
@@ -27,9 +38,22 @@ HWY_INLINE auto LanesAt(D d, const void* bits, size_t row) {
   if constexpr (hn::MaxLanes(D()) >= 8) {
     return hn::LoadMaskBits(d, bytes);
   } else {
-    const uint64_t shifted = *bytes >> (row % 8);
-    return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&shifted));
+    constexpr size_t kCount = hn::MaxLanes(D());
+    const hn::RebindToUnsigned<D> lanes;
+    const auto& pattern =
+        kLanePatterns<hn::TFromD<decltype(lanes)>>[(*bytes >> (row % 8)) % (1 << kCount)];
+    return hn::MaskFromVec(hn::BitCast(d, hn::Load(lanes, pattern.data())));
   }
+}
+
+// A sum that starts at +0 never becomes −0, so adding a zero changes no bit of it.
+template <typename M, typename V>
+HWY_INLINE V AddWhere(M lanes, V sum, V term) {
+#if HWY_MAX_BYTES == 64
+  return hn::IfThenElse(lanes, hn::Add(sum, term), sum);
+#else
+  return hn::Add(sum, hn::IfThenElseZero(lanes, term));
+#endif
 }
 
 // Around this number, neighbouring doubles are 1 apart, and so are their bit patterns. That

@@ -70,7 +70,7 @@ HWY_INLINE void SumColumns(const int64_t* const* columns, const Mask& selected, 
         for (size_t i = 0; i < kColumns; ++i) {
           auto& sum = sums[i].vectors[strand];
           const auto values = hn::BitCast(d, hn::LoadU(Integers(), columns[i] + (at - columns[0])));
-          sum = hn::IfThenElse(lanes, hn::Add(sum, values), sum);
+          sum = AddWhere(lanes, sum, values);
         }
       });
   for (size_t i = 0; i < kColumns; ++i) out[i] = static_cast<int64_t>(sums[i].Sum());
@@ -120,8 +120,8 @@ HWY_INLINE void SquaresUnder(const T* values, const Mask* const* masks, size_t r
         const auto lanes = LanesAt(Reals(), bits, strand * kLanes);
         auto& sum = sums[i].vectors[strand];
         auto& sum_of_squares = squares[i].vectors[strand];
-        sum = hn::IfThenElse(lanes, hn::Add(sum, value), sum);
-        sum_of_squares = hn::IfThenElse(lanes, hn::Add(sum_of_squares, square), sum_of_squares);
+        sum = AddWhere(lanes, sum, value);
+        sum_of_squares = AddWhere(lanes, sum_of_squares, square);
       }
     }
   }
@@ -189,7 +189,7 @@ double SumReals(const double* values, const Mask& selected, size_t rows) {
   ForVectors<Reals, kRows>(values, selected, rows,
                            [&](size_t strand, auto* at, auto lanes) HWY_ATTR {
                              auto& sum = sums.vectors[strand];
-                             sum = hn::IfThenElse(lanes, hn::Add(sum, hn::LoadU(d, at)), sum);
+                             sum = AddWhere(lanes, sum, hn::LoadU(d, at));
                            });
   return sums.Sum();
 }
@@ -205,7 +205,7 @@ double SumFloats(const float* values, const float* factors, const Mask& selected
                               auto term = hn::LoadU(d, at);
                               if (factors != nullptr)
                                 term = hn::Mul(term, hn::LoadU(d, factors + (at - values)));
-                              sum = hn::IfThenElse(lanes, hn::Add(sum, term), sum);
+                              sum = AddWhere(lanes, sum, term);
                             });
   return sums.Sum();
 }
