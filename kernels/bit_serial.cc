@@ -19,7 +19,8 @@ constexpr size_t kPerBlock = kBlockWords / kLanes;  // vectors of a plane
 
 enum class Test : uint8_t { kAtLeast, kAtMost, kBetween, kEqual };
 
-// Per row: whether it may still be in the range, and whether its planes so far equal each limit's.
+// Per row: whether it may still be in the range and, if so, whether its planes so far equal each
+// limit's.
 template <typename T>
 struct Standing {
   T* inside;
@@ -57,23 +58,42 @@ HWY_INLINE uint32_t CompareBand(Band band, size_t block, Standing<const Mask> fr
   }
   const size_t stride = band.count * kBlockBytes;
   const uint8_t* plane = band.planes + block * stride;
+  HWY_UNROLL(8)
   for (int bit = band.count - 1; bit >= 0; --bit, plane += kBlockBytes) {
-    const auto first = hn::Set(d, -(band.limits.first >> bit & 1));
-    const auto last = hn::Set(d, -(band.limits.last >> bit & 1));
-    HWY_UNROLL(8)
-    for (size_t i = 0; i < kVectors; ++i) {
-      const auto bits = LoadPlane(plane + i / kPerBlock * stride + i % kPerBlock * kLanes * 8);
-      if constexpr (kTest == Test::kEqual) inside[i] = hn::AndNot(hn::Xor(bits, first), inside[i]);
-      if constexpr (kFirst) {
-        const auto parts = hn::And(tied_first[i], hn::Xor(bits, first));
-        inside[i] = hn::AndNot(hn::And(parts, first), inside[i]);
-        tied_first[i] = hn::Xor(tied_first[i], parts);
+    // Calls `update(i, bits)` for the plane's vectors.
+    const auto each = [&](const auto& update) HWY_ATTR {
+      HWY_UNROLL(8)
+      for (size_t i = 0; i < kVectors; ++i)
+        update(i, LoadPlane(plane + i / kPerBlock * stride + i % kPerBlock * kLanes * 8));
+    };
+    // A tied row whose bit is not the limit's falls below it or rises above it.
+    const auto meet = [&](auto& tied, uint64_t limit, bool is_first) HWY_ATTR {
+      const bool is_set = (limit >> bit & 1) != 0;
+      if constexpr (kLanes == 8) {
+        const auto limit_bits = hn::Set(d, -uint64_t{is_set});
+        each([&](size_t i, auto bits) HWY_ATTR {
+          const auto parts = hn::And(tied[i], hn::Xor(bits, limit_bits));
+          inside[i] = hn::AndNot(hn::And(parts, is_first ? limit_bits : bits), inside[i]);
+          tied[i] = hn::Xor(tied[i], parts);
+        });
+      } else if (is_set == is_first) {
+        // Without logic on three operands, a branch is quicker. A row that leaves may stay tied.
+        each([&](size_t i, auto bits) HWY_ATTR {
+          inside[i] =
+              hn::AndNot(is_first ? hn::AndNot(bits, tied[i]) : hn::And(bits, tied[i]), inside[i]);
+        });
+      } else {
+        each([&](size_t i, auto bits) HWY_ATTR {
+          tied[i] = is_first ? hn::AndNot(bits, tied[i]) : hn::And(bits, tied[i]);
+        });
       }
-      if constexpr (kLast) {
-        const auto parts = hn::And(tied_last[i], hn::Xor(bits, last));
-        inside[i] = hn::AndNot(hn::And(parts, bits), inside[i]);
-        tied_last[i] = hn::Xor(tied_last[i], parts);
-      }
+    };
+    if constexpr (kFirst) meet(tied_first, band.limits.first, true);
+    if constexpr (kLast) meet(tied_last, band.limits.last, false);
+    if constexpr (kTest == Test::kEqual) {
+      const auto wanted = hn::Set(d, -(band.limits.first >> bit & 1));
+      each([&](size_t i, auto bits)
+               HWY_ATTR { inside[i] = hn::AndNot(hn::Xor(bits, wanted), inside[i]); });
     }
   }
   for (size_t i = 0; i < kVectors; ++i)
@@ -84,7 +104,8 @@ HWY_INLINE uint32_t CompareBand(Band band, size_t block, Standing<const Mask> fr
   for (size_t i = 0; i < kVectors; ++i) {
     if constexpr (kFirst) hn::Store(tied_first[i], d, &to.tied_first->words[word + i * kLanes]);
     if constexpr (kLast) hn::Store(tied_last[i], d, &to.tied_last->words[word + i * kLanes]);
-    const auto tied = kTest == Test::kEqual ? inside[i] : hn::Or(tied_first[i], tied_last[i]);
+    const auto tied =
+        kTest == Test::kEqual ? inside[i] : hn::And(inside[i], hn::Or(tied_first[i], tied_last[i]));
     open |= uint32_t{!hn::AllTrue(d, hn::Eq(tied, hn::Zero(d)))} << (i / kPerBlock);
   }
   return open << block;
