@@ -95,8 +95,9 @@ std::optional<SymbolCoder> CoderFor(const Buffer<char>& plain, size_t text_bytes
 template <typename Length>
 void SumLengths(const char* lengths, std::span<uint32_t> offsets) {
   uint32_t end = offsets[0] = 0;
+  const size_t rows = offsets.size() - 1;
 #pragma GCC unroll 8
-  for (size_t row = 0; row < offsets.size() - 1; ++row) {
+  for (size_t row = 0; row < rows; ++row) {
     Length length = 0;
     std::memcpy(&length, lengths + row * sizeof(Length), sizeof(Length));
     offsets[row + 1] = end += length;

@@ -163,6 +163,43 @@ TEST_P(ScanKernels, RangesAndSumsOnPlanes) {
   }
 }
 
+TEST_P(ScanKernels, SumsHoldATileOfTheLargestCodes) {
+  const Buffer<uint8_t> ones(kMaxSummedPlanes * kTileBlocks * kBlockBytes, 0xff);
+  const auto span_of = [&](int width) {
+    return PlaneSpan{{ones.data(), kTileBlocks, width}, 0, kTileBlocks};
+  };
+  const auto top = [](int width) { return (uint64_t{1} << width) - 1; };
+  Mask all;
+  all.Fill(kTileRows);
+  EXPECT_EQ(CountRows(all, kTileBlocks), kTileRows);
+  for (int a = 0; a <= kMaxSummedPlanes; ++a) {
+    for (int b = 0; a + b <= kMaxSummedPlanes; ++b) {
+      const ProductSums sums = SumProducts(span_of(a), span_of(b), all);
+      ASSERT_EQ(std::tuple(sums.a, sums.b, sums.products),
+                std::tuple(kTileRows * top(a), kTileRows * top(b), kTileRows * top(a) * top(b)))
+          << a << " and " << b << " bits";
+    }
+    if (a > kMaxSquaredPlanes) continue;
+    ASSERT_EQ(SumSquaredCodes(span_of(a), all).squares, kTileRows * top(a) * top(a)) << a;
+  }
+}
+
+TEST_P(ScanKernels, DecodingScalesByAnyStep) {
+  constexpr int64_t kHalf = int64_t{1} << 31;
+  for (const int width : {3, 24, 25, 32, 40}) {
+    const PlaneSpan span = RandomPlanes(width, 700);
+    for (const int64_t step : {int64_t{-1}, int64_t{100}, kHalf - 1, kHalf, -kHalf, -kHalf - 1}) {
+      const CodeScale scale{Random(), static_cast<uint64_t>(step)};
+      std::vector<int64_t> values(kRoom);
+      DecodeIntegers(span, {nullptr, codes_.size()}, scale, values.data());
+      for (size_t row = 0; row < codes_.size(); ++row) {
+        ASSERT_EQ(static_cast<uint64_t>(values[row]), scale.base + scale.step * codes_[row])
+            << width << " bits by " << step;
+      }
+    }
+  }
+}
+
 TEST_P(ScanKernels, DecodingGivesBackTheChosenCodes) {
   for (const int width : {0, 1, 2, 3, 4, 6, 7, 8, 13, 24, 32, 33, 48, 56, 64}) {
     ForShapes([&](size_t rows, const Mask& mask) {

@@ -50,10 +50,11 @@ TEST(SymbolTable, ExpandsLongTextsAmidEscapes) {
   };
   const std::string sample = letters(1, 5008);
   const SymbolCoder coder({sample.data(), 5000});
-  for (const std::string_view strangers :
-       {std::string_view("xy"), std::string_view("x\0\xff", 3)}) {
+  const std::string_view awkward("x\0\xff", 3);
+  for (const auto& [strangers, count] :
+       {std::pair<std::string_view, size_t>("xy", 4000), {awkward, 4000}, {"xy", 30}}) {
     std::string text = letters(2, 50'008);
-    for (size_t i = 0; i < 4000; ++i)
+    for (size_t i = 0; i < count; ++i)
       text[RandomAt(3, i) % text.size()] = i % 500 == 0 ? strangers[i % strangers.size()] : 'z';
     const size_t size = text.size() - 8;
     std::vector<uint8_t> codes(2 * size);
