@@ -61,6 +61,7 @@ std::string_view ObstacleToDamage(const Run& run) {
   if (!run.budget.error || run.settings.streams)
     return "it serves only an error budget, outside a stream";
   if (run.plan.aggregation()->scanned.empty()) return "no row has to be read";
+  if (const auto obstacle = run.ObstacleToCopies(); !obstacle.empty()) return obstacle;
   if (!Judge::CanJudge(run.plan.query())) return "bounds cannot settle these outputs or this order";
   const bool is_bounded = std::ranges::all_of(run.plan.twin().damage()->drifts, &Bounds::finite);
   return is_bounded ? "" : "nothing bounds the errors of an argument";

@@ -44,6 +44,13 @@ Run::Run(const QueryPlan& query_plan, const RunSettings& run_settings, Meter& me
     meter.SetLimits(budget.seconds.value_or(kInfinity), budget.joules.value_or(kInfinity));
 }
 
+std::string_view Run::ObstacleToCopies() const {
+  const uint64_t all = plan.table().rows;
+  return most_rows_ == kInfinity && RowLimit(budget, all) < static_cast<double>(all)
+             ? "the limit on rows covers the exact scan, but may not cover this too"
+             : "";
+}
+
 Allowance Run::Left() const {
   constexpr double kReturning = 20e-6;
   Allowance left{budget.seconds.value_or(kInfinity), budget.joules.value_or(kInfinity), most_rows_};

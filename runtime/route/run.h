@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "planner/cost/choice.h"
@@ -73,6 +74,8 @@ class Run {
   Objective objective() const { return objective_; }
   // The budget of rows. It is infinite if it covers all that have to be scanned.
   double most_rows() const { return most_rows_; }
+  // Such a budget is not counted against, so it would not stop a read of another copy of the table.
+  std::string_view ObstacleToCopies() const;
 
   // Of the chance of failure, for each copy's sampler. Any one of them may give the answer, also
   // after another has come close, so their shares have to add up.

@@ -58,6 +58,7 @@ class StoredPath : public Path {
     if (run_.plan.aggregation()->scanned.empty()) return "no row has to be read";
     if (!run_.budget.error && !run_.is_limited() && !run_.settings.is_forced)
       return "the budget covers all rows";
+    if (const auto obstacle = run_.ObstacleToCopies(); !obstacle.empty()) return obstacle;
     if (run_.settings.streams && run_.is_limited() && run_.budget.interval)
       return "it gives no interim results";
     return run_.spender != nullptr && run_.spender != source_ ? kSpentElsewhere : "";

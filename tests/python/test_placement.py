@@ -163,6 +163,16 @@ def test_a_budget_of_rows_binds_where_the_statistics_would_answer(db):
     assert 0 < result.info["rows_read"] <= ROWS / 10
 
 
+def test_a_budget_of_rows_binds_where_the_statistics_spare_the_exact_scan_some(db, table):
+    db.append("t", table.filter(table["k"].to_numpy() == 0).slice(0, 5000))
+    db.place("t", {"x": 6}, threshold=0.08, queries_per_write=1)
+    query = f"{AVERAGE} ERROR WITHIN 0.01%"
+    assert db.sql(query).info["plan"] == APPROXIMATE
+    info = db.sql(f"{query} ROWS WITHIN {ROWS}").info
+    assert info["budget_met"]
+    assert info["rows_read"] <= ROWS
+
+
 def test_the_report_agrees_with_the_device(db):
     report = db.place("t", {"x": 4}, threshold=0.1)
     words = np.random.default_rng(1).integers(2**16, size=ROWS, dtype=np.uint16)
