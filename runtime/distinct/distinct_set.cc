@@ -65,7 +65,8 @@ std::vector<uint64_t> DistinctSet::Count(const GroupIndex& index,
     return counts;
   }
   const auto ids = static_cast<uint64_t>(measure_->key.ids);
-  const size_t parts = StripesForRows(slots.size() * (ids / 64 + 1));
+  const size_t parts =
+      std::clamp<size_t>(slots.size(), 1, StripesForRows(slots.size() * (ids / 64 + 1)));
   ForParts(slots.size(), parts, [&](size_t /*part*/, size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       Spend(1 + ids / 512);
